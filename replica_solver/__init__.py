@@ -1,0 +1,76 @@
+"""Predict how kernel machines learn, and check the prediction against real training.
+
+The names in `__all__`, `replica_solver.data` and `replica_solver.estimators` are the public interface.
+They load on first use, which keeps `import replica_solver` and `--help` quick.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError, ReplicaWarning
+from replica_solver.core._version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from replica_solver import data, estimators
+    from replica_solver.api._capacity import Capacity, capacity
+    from replica_solver.api._curve import Curve, curve
+    from replica_solver.api._sweep import Sweep, sweep
+    from replica_solver.api._validate import Validation, validate
+    from replica_solver.core._result import Result
+    from replica_solver.experiments._reproduce import Reproduction, reproduce
+    from replica_solver.model._model import Model
+    from replica_solver.montecarlo._simulate import Simulation, simulate
+    from replica_solver.training._fit import Fit
+    from replica_solver.training._train import train
+
+__all__ = [
+    "Capacity",
+    "Curve",
+    "Fit",
+    "InputError",
+    "Model",
+    "NotConvergedError",
+    "NotSeparableError",
+    "ReplicaWarning",
+    "Reproduction",
+    "Result",
+    "Simulation",
+    "Sweep",
+    "Validation",
+    "__version__",
+    "capacity",
+    "curve",
+    "data",
+    "estimators",
+    "reproduce",
+    "simulate",
+    "sweep",
+    "train",
+    "validate",
+]
+
+_HOMES = {
+    "api._capacity": ("Capacity", "capacity"),
+    "api._curve": ("Curve", "curve"),
+    "api._sweep": ("Sweep", "sweep"),
+    "api._validate": ("Validation", "validate"),
+    "core._result": ("Result",),
+    "experiments._reproduce": ("Reproduction", "reproduce"),
+    "model._model": ("Model",),
+    "montecarlo._simulate": ("Simulation", "simulate"),
+    "training._fit": ("Fit",),
+    "training._train": ("train",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("data", "estimators"):
+        return importlib.import_module(f"{__name__}.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

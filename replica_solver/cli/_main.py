@@ -1,0 +1,100 @@
+"""The command line: finding the commands, and turning errors and warnings into messages and exit statuses."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError, ReplicaWarning
+from replica_solver.core._plugins import load_plugin, plugin_names
+from replica_solver.core._version import VERSION
+
+_FOLDER = "replica_solver.cli"
+
+
+class _Commands(click.Group):
+    """Its commands are the files `PREFIX<name>.py`, each of which defines `command`."""
+
+    def __init__(self, *arguments: Any, prefix: str, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.prefix = prefix
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*plugin_names(_FOLDER, self.prefix), *self.commands]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in plugin_names(_FOLDER, self.prefix):
+            return self.commands.get(name)
+        command: click.Command = load_plugin(_FOLDER, name, self.prefix).command
+        return command
+
+
+class _BadInput(click.ClickException):
+    exit_code = 2
+
+
+@contextmanager
+def _messages() -> Iterator[None]:
+    said: set[str] = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            click.echo(f"Note: {message}", err=True)
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", ReplicaWarning)
+            warnings.showwarning = show
+            yield
+    except InputError as error:
+        raise _BadInput(error._with_flags()) from None
+    except NotSeparableError as error:
+        raise _BadInput(str(error)) from None
+    except NotConvergedError as error:
+        raise click.ClickException(str(error)) from None
+    except MemoryError:
+        raise _BadInput("out of memory; ask for a smaller problem, or fewer --jobs") from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise _BadInput(str(error)) from None
+    except KeyboardInterrupt as interrupt:
+        click.echo(f"\nInterrupted. {interrupt}".rstrip(), err=True)
+        raise click.exceptions.Exit(130) from None
+
+
+@click.group(cls=_Commands, prefix="_command_", context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="replica-solver", message="%(prog)s %(version)s")
+@click.pass_context
+def program(context: click.Context) -> None:
+    """Predict how kernel machines learn, and check the prediction against real training.
+
+    \b
+    Example:
+      replica-solver validate --gap 1 --alpha 1,2,5
+    """
+    context.with_resource(_messages())
+
+
+@program.group("data", cls=_Commands, prefix="_data_")
+def _data() -> None:
+    """Learning curves and error estimates for your own table.
+
+    \b
+    Example:
+      replica-solver data curve sklearn:diabetes
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # Greek letters must not crash a narrow console.
+    os.environ.setdefault("MPLBACKEND", "agg")
+    program(prog_name="replica-solver")

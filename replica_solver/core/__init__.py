@@ -1,0 +1,1 @@
+"""What every layer shares: errors, checks, results, compilation and the figure style."""

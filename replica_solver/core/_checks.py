@@ -1,0 +1,124 @@
+"""Checks of users' arguments. Each returns the clean value, or raises an InputError that names the option."""
+
+import math
+import numbers
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from replica_solver.core._errors import InputError
+from replica_solver.core._types import FloatArray
+
+NumberList: TypeAlias = str | float | Iterable[float]
+FileName: TypeAlias = str | os.PathLike[str]
+
+MAX_POINTS = 1_000_000
+_LIST_FORMS = "write 1,2,5 or START:STOP:COUNT or log:START:STOP:COUNT"
+
+
+def number(
+    option: str,
+    value: Any,
+    low: float = -math.inf,
+    high: float = math.inf,
+    *,
+    above: bool = False,
+    infinite: bool = False,
+) -> float:
+    """A float in [low, high]. `above` excludes `low`, and `infinite` admits ∞."""
+    try:
+        parsed = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        parsed = math.nan
+    if math.isnan(parsed) or (math.isinf(parsed) and not infinite):
+        raise InputError(option, f"must be a {'' if infinite else 'finite '}number; got {value!r}")
+    if parsed < low or (above and parsed == low):
+        raise InputError(option, f"must be {'above' if above else 'at least'} {low:g}; got {value}")
+    if parsed > high:
+        raise InputError(option, f"must be at most {high:g}; got {value}")
+    return parsed + 0.0  # −0.0 becomes 0.0
+
+
+def whole(option: str, value: Any, low: float = 0, high: float = math.inf) -> int:
+    """An integer in [low, high]; 1e3 counts as one."""
+    parsed = number(option, value, low, high)
+    if not parsed.is_integer():
+        raise InputError(option, f"must be a whole number; got {value}")
+    exact = isinstance(value, numbers.Integral) or (isinstance(value, str) and value.isdecimal())
+    return int(value) if exact else int(parsed)
+
+
+def choice(option: str, value: Any, allowed: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise InputError(option, f"must be one of {', '.join(allowed)}; got {value!r}")
+    return value
+
+
+def number_list(
+    option: str, value: NumberList, low: float = 0.0, high: float = math.inf, *, integers: bool = False
+) -> FloatArray:
+    """A LIST, a number or a sequence, as finite floats in the order given.
+
+    With `integers`, the points of a range are rounded, and a fraction that is spelled out is refused.
+    """
+    if isinstance(value, str) and ":" in value:
+        points = _range(option, value)
+        points = np.rint(points) if integers else points
+    else:
+        points = _listed(option, value)
+    if points.ndim != 1 or points.size == 0:
+        raise InputError(option, f"needs a flat list of at least one number; {_LIST_FORMS}")
+    for extreme in (points.min(), points.max()):
+        number(option, float(extreme), low, high)
+    if integers and (fractions := points[points != np.rint(points)]).size:
+        raise InputError(option, f"must be whole numbers; got {fractions[0]:g}")
+    return points + 0.0
+
+
+def _listed(option: str, value: Any) -> FloatArray:
+    if isinstance(value, str):
+        value = value.split(",")
+    try:
+        if isinstance(value, Iterable) and not isinstance(value, Collection):
+            value = [point for _, point in zip(range(MAX_POINTS + 1), value, strict=False)]
+        if isinstance(value, Collection) and getattr(value, "ndim", 1) and len(value) > MAX_POINTS:
+            raise InputError(option, f"the limit is {MAX_POINTS:,} points")
+        return np.atleast_1d(np.array(value, dtype=np.float64))
+    except InputError:
+        raise
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(option, f"is not a list of numbers ({error}); {_LIST_FORMS}") from None
+
+
+def _range(option: str, text: str) -> FloatArray:
+    logarithmic = text.strip().startswith("log:")
+    try:
+        start, stop, count = map(float, text.strip().removeprefix("log:").split(":"))
+    except ValueError:
+        raise InputError(option, f"cannot read {text!r}; {_LIST_FORMS}") from None
+    if not (math.isfinite(start) and math.isfinite(stop) and count >= 1 and count.is_integer()):
+        raise InputError(option, f"{text!r} needs finite ends and a whole COUNT of at least 1")
+    if count > MAX_POINTS:
+        raise InputError(option, f"asks for {count:g} points; the limit is {MAX_POINTS:,}")
+    if logarithmic and min(start, stop) <= 0:
+        raise InputError(option, f"a logarithmic range needs positive ends; got {text!r}")
+    spaced = np.geomspace if logarithmic else np.linspace
+    return np.asarray(spaced(start, stop, int(count)), dtype=np.float64)
+
+
+def writable_file(option: str, name: FileName) -> Path:
+    """A path that can be written later. Nothing is created or changed."""
+    path = Path(name)
+    try:
+        if path.is_dir():
+            raise InputError(option, f"{path} is a folder; give a file name")
+        if not path.parent.is_dir():
+            raise InputError(option, f"the folder {path.parent} does not exist; create it first")
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise InputError(option, f"{path} cannot be written; choose another place")
+    except OSError as error:
+        raise InputError(option, f"{path} cannot be written: {error.strerror}") from None
+    return path

@@ -1,0 +1,87 @@
+"""The one figure style. Series differ in colour, dash and marker at once, so they read in grey too."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from replica_solver.core._checks import FileName, writable_file
+from replica_solver.core._errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which stays distinct under colour blindness
+COLORS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)), (0, (2, 2)))
+GUIDE: dict[str, Any] = {"color": "0.45", "linewidth": 0.9, "linestyle": ":", "zorder": 0}
+
+_FILE_TYPES = ("png", "pdf", "svg", "eps", "jpg", "jpeg")
+_STYLE: dict[Any, Any] = {
+    "font.size": 10,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.fontsize": 8.5,
+    "legend.frameon": False,
+    "lines.linewidth": 1.5,
+    "savefig.dpi": 160,
+    "pdf.fonttype": 42,
+}
+
+
+def line(series: int) -> dict[str, Any]:
+    """Keywords for `ax.plot`: the theory of the given series."""
+    return {"color": COLORS[series % len(COLORS)], "linestyle": DASHES[series % len(DASHES)]}
+
+
+def points(series: int) -> dict[str, Any]:
+    """Keywords for `ax.errorbar`: the measurements of the given series."""
+    return {
+        "color": COLORS[series % len(COLORS)],
+        "marker": MARKERS[series % len(MARKERS)],
+        "markerfacecolor": "white",
+        "markersize": 4.5,
+        "linestyle": "none",
+        "elinewidth": 1.0,
+        "capsize": 2,
+        "zorder": 3,
+    }
+
+
+def plain(text: str) -> str:
+    """A user's text as a label: never mathtext."""
+    return text.replace("$", r"\$")
+
+
+def scale_for(values: ArrayLike) -> str:
+    """`log` for positive values that span decades, else `linear`."""
+    finite = np.asarray(values, dtype=np.float64)
+    finite = finite[np.isfinite(finite)]
+    return "log" if finite.size and finite.min() > 0 and finite.max() >= 100 * finite.min() else "linear"
+
+
+def figure_file(option: str, name: FileName) -> Path:
+    path = writable_file(option, name)
+    if path.suffix.lower().lstrip(".") not in _FILE_TYPES:
+        raise InputError(option, f"{path.name} must end in one of .{', .'.join(_FILE_TYPES)}")
+    return path
+
+
+@contextmanager
+def styled_figure(*paths: Path, panels: int = 1, rows: int = 1) -> Iterator[tuple["Figure", list["Axes"]]]:
+    """A figure of `rows` × `panels` axes, saved to each path on leaving. It needs no screen."""
+    import matplotlib
+    from cycler import cycler
+    from matplotlib.figure import Figure
+
+    with matplotlib.rc_context(_STYLE | {"axes.prop_cycle": cycler(color=COLORS)}):
+        figure = Figure(figsize=(1.2 + 3.9 * panels, 0.3 + 3.5 * rows), layout="constrained")
+        yield figure, list(figure.subplots(rows, panels, squeeze=False).ravel())
+        for path in paths:
+            figure.savefig(path)

@@ -1,0 +1,15 @@
+"""Losses, kernels, experiments and commands are found by file name, so that a new one is one new file."""
+
+import importlib
+import pkgutil
+from types import ModuleType
+
+
+def plugin_names(package: str, prefix: str = "_") -> list[str]:
+    """The names in a folder, without importing its files: `_squared_hinge.py` is `squared-hinge`."""
+    modules = pkgutil.iter_modules(importlib.import_module(package).__path__)
+    return sorted(m.name.removeprefix(prefix).replace("_", "-") for m in modules if m.name.startswith(prefix))
+
+
+def load_plugin(package: str, name: str, prefix: str = "_") -> ModuleType:
+    return importlib.import_module(f"{package}.{prefix}{name.replace('-', '_')}")

@@ -1,0 +1,95 @@
+"""What every call returns: read-only numpy columns, one row per point, and the description that made them."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from replica_solver.core._formats import csv_text, json_text, records, table_text
+from replica_solver.core._version import VERSION
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+OK, NOT_SEPARABLE, NOT_CONVERGED = "ok", "not-separable", "not-converged"
+
+
+class Result:
+    """Columns are attributes (`result.error`) and items (`result["error"]`). A missing value is NaN.
+
+    `model` describes what was computed, and `settings` how: the seed, the number of runs and the like.
+    """
+
+    # A subclass annotates its columns, names those that a person reads, and draws itself in `_draw`.
+    _shown: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(
+        self,
+        model: Mapping[str, Any],
+        columns: Mapping[str, ArrayLike],
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.model = dict(model)
+        self.settings = dict(settings or {})
+        self._columns: dict[str, NDArray[Any]] = {name: np.array(c, ndmin=1) for name, c in columns.items()}
+        for column in self._columns.values():
+            column.flags.writeable = False
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self._columns)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self._columns[name]
+
+    def __getattr__(self, name: str) -> NDArray[Any]:
+        columns: dict[str, NDArray[Any]] = self.__dict__.get("_columns", {})
+        if name not in columns:
+            raise AttributeError(
+                f"{type(self).__name__} has no {name!r}; its columns are {', '.join(columns)}"
+            )
+        return columns[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._columns]
+
+    def __len__(self) -> int:
+        return len(next(iter(self._columns.values())))
+
+    def __repr__(self) -> str:
+        shown = [name for name in self._shown or self._columns if name in self._columns]
+        filled = [name for name in shown if np.any(self[name] == self[name]) or name == "error"]
+        return table_text({name: self[name] for name in filled}).rstrip("\n")
+
+    def to_csv(self) -> str:
+        """One header row and all columns, at full precision."""
+        return csv_text(self._columns)
+
+    def to_json(self) -> str:
+        """Strict JSON with the version, the model, the settings and the points."""
+        return json_text(
+            {"version": VERSION, "model": self.model, **self.settings, "points": records(self._columns)}
+        )
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self._columns)
+
+    def plot(self, ax: "Axes | None" = None, **style: Any) -> "Axes":
+        """Draw on `ax`, or on a new pyplot figure. `style` (label, color, …) goes to the main artist."""
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            _, ax = plt.subplots(layout="constrained")
+        self._draw(ax, **style)
+        return ax
+
+    def _draw(self, ax: "Axes", **style: Any) -> None:
+        raise TypeError(f"a {type(self).__name__} has nothing to plot")
+
+    def _failed(self) -> bool:
+        """Whether the command exits with status 1."""
+        return "status" in self._columns and bool(np.any(self["status"] == NOT_CONVERGED))

@@ -1,0 +1,1 @@
+"""Named experiments: a figure, its table, and claims that are checked by numbers."""

@@ -1,0 +1,1 @@
+"""What is learnt, and by what: kernels, teachers, noise and losses."""

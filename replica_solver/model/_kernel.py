@@ -1,0 +1,126 @@
+"""A kernel K = k(z), z = x·x′/N: its values on any inputs, and its weights on the levels of {±1}^N."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from replica_solver.core._errors import InputError
+from replica_solver.core._plugins import load_plugin, plugin_names
+from replica_solver.core._types import FloatArray
+
+_FOLDER = "replica_solver.model.kernels"
+
+
+@dataclass(frozen=True)
+class Kernel(ABC):
+    """A new kernel gives `profile`. Its weights then follow numerically, unless it has a closed form."""
+
+    name: str
+
+    # Whether the name alone determines the kernel, as a store and a JSON result need.
+    named: ClassVar[bool] = True
+
+    @abstractmethod
+    def profile(self, z: Any, math: Any = np) -> Any:
+        """k(z), written with the functions of `math`: numpy for arrays, mpmath for exact weights."""
+
+    @property
+    def coefficients(self) -> tuple[float, ...] | None:
+        """(c₀, c₁, …) if k is the polynomial Σ c_l z^l, without trailing zeros."""
+        return None
+
+    def from_products(self, products: FloatArray, left: FloatArray, right: FloatArray) -> FloatArray:
+        """K for any real inputs, from x·x′/N, x·x/N and x′·x′/N, which broadcast."""
+        return np.asarray(self.profile(products), dtype=np.float64)
+
+    def gram(self, X: ArrayLike, Y: ArrayLike | None = None) -> FloatArray:
+        rows = np.asarray(X, dtype=np.float64)
+        others = rows if Y is None else np.asarray(Y, dtype=np.float64)
+        products = rows @ others.T
+        products /= rows.shape[1]
+        return self.from_products(products, _mean_square(rows)[:, None], _mean_square(others)[None, :])
+
+    def diagonal(self, X: ArrayLike) -> FloatArray:
+        squares = _mean_square(np.asarray(X, dtype=np.float64))
+        return self.from_products(squares, squares, squares)
+
+    def by_distance(self, N: int) -> FloatArray:
+        """K between ±1 inputs that differ in d = 0 … N places."""
+        return np.asarray(self.profile((N - 2.0 * np.arange(N + 1)) / N), dtype=np.float64)
+
+    def weights(self, N: int | None, top: int) -> tuple[FloatArray, float]:
+        """Λ_0 … Λ_top, and the weight left for the higher levels. N = None is the limit N → ∞.
+
+        Raises an InputError if a weight is negative, for then k is not a kernel.
+        """
+        return _checked_weights(self, N, top)
+
+    def raw_weights(self, N: int | None, top: int) -> FloatArray:
+        """Λ_0 … Λ_top and then the rest, for top ≤ N. A weight that vanishes is exactly 0."""
+        from replica_solver.model._weights import exact_weights
+
+        return exact_weights(self.profile, N, top)
+
+    def require_positive(self, N: int | None) -> None:
+        """Refuse a function that is not a kernel on {±1}^N, or with N = None on real inputs."""
+        self.weights(N, max(len(self.coefficients or ()), 8 if N is None or N > 64 else N))
+
+
+def _mean_square(X: FloatArray) -> FloatArray:
+    return np.asarray(np.einsum("ij,ij->i", X, X) / X.shape[1])
+
+
+@lru_cache(maxsize=512)
+def _checked_weights(kernel: Kernel, N: int | None, top: int) -> tuple[FloatArray, float]:
+    computed = kernel.raw_weights(N, top if N is None else min(top, N))
+    if np.any(computed < 0):
+        level = int(np.argmax(computed < 0))
+        place = f"level {level}" if level < len(computed) - 1 else f"the levels above {level - 1}"
+        size = "as N → ∞" if N is None else f"at N = {N}"
+        raise InputError(
+            "kernel",
+            f"{kernel.name} is not a kernel: its weight on {place} is {computed[level]:.3g} {size}. "
+            "The Taylor coefficients of k(z) must not be negative",
+        )
+    weights = np.zeros(top + 1)
+    weights[: len(computed) - 1] = computed[:-1]
+    weights.flags.writeable = False
+    return weights, float(computed[-1])
+
+
+KernelLike: TypeAlias = Kernel | str | Callable[[Any], Any]
+
+
+def as_kernel(kernel: KernelLike) -> Kernel:
+    """The kernel for `NAME`, `NAME:ARGUMENT` or a Python function k(z)."""
+    if isinstance(kernel, Kernel):
+        return kernel
+    if callable(kernel):
+        from replica_solver.model._function_kernel import wrap_function
+
+        return wrap_function(kernel)
+    if not isinstance(kernel, str):
+        raise InputError("kernel", f"must be a name or a function k(z); got {kernel!r}")
+    return _named_kernel(kernel)
+
+
+@lru_cache(maxsize=512)
+def _named_kernel(text: str) -> Kernel:
+    name, colon, argument = text.strip().partition(":")
+    if name not in plugin_names(_FOLDER):
+        raise InputError(
+            "kernel", f"there is no kernel {text!r}; take one of {', '.join(plugin_names(_FOLDER))}"
+        )
+    module = load_plugin(_FOLDER, name)
+    if hasattr(module, "build"):
+        built: Kernel = module.build(argument)
+        return built
+    if colon:
+        raise InputError("kernel", f"{name} takes no argument; got {text!r}")
+    fixed: Kernel = module.KERNEL
+    return fixed

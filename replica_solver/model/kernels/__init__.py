@@ -1,0 +1,1 @@
+"""One file per kernel. It defines `KERNEL`, or `build(argument)` for `--kernel NAME:ARGUMENT`."""

@@ -1,0 +1,46 @@
+"""`rbf:W` is exp(−‖x − x′‖²/(W·N)), which is exp(−2(1 − z)/W) on ±1 inputs. `rbf` alone has W = 2."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from replica_solver.core._checks import number
+from replica_solver.core._types import FloatArray
+from replica_solver.model._kernel import Kernel
+
+
+@dataclass(frozen=True)
+class RadialKernel(Kernel):
+    width: float
+
+    def profile(self, z: Any, math: Any = np) -> Any:
+        return math.exp(2 * (z - 1) / self.width)
+
+    def from_products(self, products: FloatArray, left: FloatArray, right: FloatArray) -> FloatArray:
+        return np.asarray(self.profile(np.minimum(1 + (products - (left + right) / 2), 1.0)))
+
+    def raw_weights(self, N: int | None, top: int) -> FloatArray:
+        """The kernel is a product over places, so the weights are binomial, and Poisson in the limit."""
+        from scipy import special
+
+        levels = np.arange(top + 1)
+        if N is None:
+            mean = 2 / self.width
+            weights = np.exp(-mean) * np.cumprod(np.append(1.0, mean / levels[1:]))
+            return np.append(weights, special.pdtrc(top, mean))
+        p = -np.expm1(-4 / (self.width * N)) / 2
+        ratios = (N - levels[:-1]) / levels[1:] * p / (1 - p)
+        weights = np.exp(N * np.log1p(-p) + np.cumsum(np.append(0.0, np.log(ratios))))
+        return np.append(weights, special.betainc(top + 1, N - top, p) if top < N else 0.0)
+
+    def gram(self, X: Any, Y: Any = None) -> FloatArray:
+        # Far from the origin x·x + x′·x′ − 2x·x′ cancels. A shift leaves the kernel unchanged.
+        rows = np.asarray(X, dtype=np.float64)
+        centre = rows.mean(axis=0) if len(rows) else 0.0
+        return super().gram(rows - centre, None if Y is None else np.asarray(Y) - centre)
+
+
+def build(argument: str) -> Kernel:
+    width = number("kernel", argument or 2, 0, above=True)
+    return RadialKernel(f"rbf:{width!r}".removesuffix(".0"), width)

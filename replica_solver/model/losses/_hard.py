@@ -1,0 +1,7 @@
+"""The hard margin: ℓ(t) = 0 for t ≥ 1, else ∞. C plays no part."""
+
+import math
+
+from replica_solver.model._loss import Loss, Ramp
+
+LOSS = Loss(ramp=lambda C: Ramp(ridge=0, lower=0, upper=math.inf))

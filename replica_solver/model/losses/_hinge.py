@@ -1,0 +1,5 @@
+"""ℓ(t) = (1 − t)₊"""
+
+from replica_solver.model._loss import Loss, Ramp
+
+LOSS = Loss(ramp=lambda C: Ramp(ridge=0, lower=0, upper=C))

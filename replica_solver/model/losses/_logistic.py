@@ -1,0 +1,14 @@
+"""ℓ(t) = ln(1 + e^−t)"""
+
+import math
+
+from replica_solver.model._loss import Loss
+
+
+def derivatives(t: float) -> tuple[float, float]:
+    small = math.exp(-abs(t))  # never overflows
+    large = 1 / (1 + small)
+    return -small * large if t > 0 else -large, small * large * large
+
+
+LOSS = Loss(derivatives=derivatives, bends=(0.0,))

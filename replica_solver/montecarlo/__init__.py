@@ -1,0 +1,1 @@
+"""Drawing tasks, running trials and keeping their results."""

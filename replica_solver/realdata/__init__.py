@@ -1,0 +1,1 @@
+"""Field equations, estimators and margins on a pool of rows."""

@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("MPLBACKEND", "agg")
+for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")  # The tests already run on all cores.
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of public data sets, which are other people's work and not part of the project."""
+    folder = Path(os.environ.get("REPLICA_SOLVER_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the public data sets are absent; set REPLICA_SOLVER_DATA to their folder")
+    return folder
+
+
+@pytest.fixture
+def cli():
+    """Run the command line in this process: `cli("curve", "--gap", 1).stdout`."""
+    from click.testing import CliRunner
+
+    from replica_solver.cli._main import program
+
+    return lambda *words, **options: CliRunner().invoke(
+        program, [str(word) for word in words], catch_exceptions=False, **options
+    )
