@@ -1,0 +1,23 @@
+"""Training for callers that already have the Gram matrix."""
+
+import numpy as np
+
+from replica_solver.core._types import FloatArray
+from replica_solver.model._loss import Penalty
+from replica_solver.training._judge import not_converged
+from replica_solver.training._kernel_space import GramSpace
+from replica_solver.training._problem import pose
+from replica_solver.training._solve import solve
+
+
+def solve_gram(K: FloatArray, y: FloatArray, penalty: Penalty, tol: float = 1e-3) -> FloatArray:
+    """The signed coefficients c, with f = Kc. K must be symmetric and finite, and is left unchanged.
+
+    Raises the errors of `train`. The `fit` of a NotConvergedError is the best coefficients found.
+    """
+    gram = np.require(K, np.float64, "CW")
+    problem = pose(np.array(y, np.float64), penalty, tol)
+    solution = solve(GramSpace(gram, gram.diagonal()), problem)
+    if solution.violation > problem.tol:
+        raise not_converged(solution.violation, problem.tol, solution.coefficients)
+    return solution.coefficients

@@ -1,0 +1,33 @@
+"""Dense factorisations, straight from LAPACK because the wrappers cost more than a small matrix does."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from replica_solver.core._errors import InputError
+from replica_solver.core._types import FloatArray
+
+# The largest side of a matrix that is factorised in every step, and of a Gram matrix that is stored.
+FACTOR_LIMIT = 6000
+GRAM_LIMIT = 12000
+
+
+def not_a_kernel() -> InputError:
+    return InputError(
+        "kernel", "is not positive semidefinite on these inputs, so training has no minimum; choose another"
+    )
+
+
+def cholesky(matrix: FloatArray, ridge: FloatArray | float) -> FloatArray:
+    """The factor of matrix + diag(ridge). The diagonal is raised a little if rounding made it indefinite."""
+    for lift in (0.0, 1e-14, 1e-12, 1e-10, 1e-8):
+        shifted = matrix.copy()
+        shifted.ravel()[:: len(matrix) + 1] += ridge + lift * matrix.diagonal()
+        factor, failed = lapack.dpotrf(shifted.T, lower=True, overwrite_a=True, clean=False)
+        if not failed:
+            return np.asarray(factor)
+    raise not_a_kernel()
+
+
+def solve_factored(factor: FloatArray, right: FloatArray) -> FloatArray:
+    half = lapack.dtrtrs(factor, right, lower=True)[0]
+    return np.asarray(lapack.dtrtrs(factor, half, lower=True, trans=1)[0])

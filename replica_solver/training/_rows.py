@@ -1,0 +1,136 @@
+"""Inputs, held as real numbers or as packed signs, behind the same few operations.
+
+The forms and moments are those of `_forms.py`: they see each input followed by the constant 1.
+"""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replica_solver.core._errors import InputError
+from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.model._kernel import Kernel
+from replica_solver.training import _bits, _forms
+from replica_solver.training._forms import Reals
+
+BLOCK_CELLS = 1 << 19
+
+
+def blocks(count: int, width: int) -> list[slice]:
+    """Slices of `count` rows, so that a temporary of `width` columns stays small."""
+    step = max(64, BLOCK_CELLS // max(width, 1))
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
+@dataclass(frozen=True)
+class RealRows:
+    X: FloatArray
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    @property
+    def N(self) -> int:
+        return int(self.X.shape[1])
+
+    def take(self, rows: IntArray | slice) -> "RealRows":
+        return RealRows(self.X[rows])
+
+    def dense(self) -> FloatArray:
+        return self.X
+
+    def with_constant(self) -> FloatArray:
+        return np.column_stack([self.X, np.ones(len(self))])
+
+    def diagonal(self, kernel: Kernel) -> FloatArray:
+        with np.errstate(over="ignore", invalid="ignore"):
+            diagonal = kernel.diagonal(self.X)
+        if not diagonal.max() < 1e100:
+            raise InputError("X", "is so large that the kernel overflows; standardise its columns")
+        return diagonal
+
+    def linear_form(self, weights: FloatArray) -> FloatArray:
+        return np.asarray(self.X @ weights[:-1] + weights[-1])
+
+    def first_moments(self, weights: FloatArray) -> FloatArray:
+        return np.append(weights @ self.X, weights.sum())
+
+    def quadratic_form(self, matrix: Reals) -> FloatArray:
+        fields = np.empty(len(self))
+        for rows in blocks(len(self), self.N):
+            x = self.take(rows).with_constant()
+            fields[rows] = np.einsum("ij,ij->i", x @ matrix, x)
+        return fields
+
+    def second_moments(self, weights: Reals) -> Reals:
+        used = np.flatnonzero(weights)
+        moments = np.zeros((self.N + 1, self.N + 1))
+        for part in blocks(len(used), self.N):
+            x = self.take(used[part]).with_constant()
+            moments += (x.T * weights[used[part]]) @ x
+        return moments
+
+
+@dataclass(frozen=True)
+class SignRows:
+    bits: _bits.Bits
+    N: int
+
+    def __len__(self) -> int:
+        return len(self.bits)
+
+    def take(self, rows: IntArray | slice) -> "SignRows":
+        return SignRows(self.bits[rows] if isinstance(rows, slice) else self.bits.take(rows, axis=0), self.N)
+
+    def dense(self) -> FloatArray:
+        return _bits.unpack(self.bits, self.N).astype(np.float64)
+
+    def with_constant(self) -> FloatArray:
+        return _bits.unpack(self.bits, self.N + 1).astype(np.float64)
+
+    def diagonal(self, kernel: Kernel) -> FloatArray:
+        return np.full(len(self), kernel.by_distance(self.N)[0])
+
+    def linear_form(self, weights: FloatArray) -> FloatArray:
+        return _forms.linear_form(self.bits, weights)
+
+    def first_moments(self, weights: FloatArray) -> FloatArray:
+        return _forms.first_moments(self.bits, weights, self.N + 1)
+
+    def quadratic_form(self, matrix: Reals) -> FloatArray:
+        return _forms.quadratic_form(self.bits, matrix)
+
+    def second_moments(self, weights: Reals) -> Reals:
+        return _forms.second_moments(self.bits, weights, self.N + 1)
+
+
+Rows: TypeAlias = RealRows | SignRows
+
+
+def as_rows(X: NDArray[Any]) -> Rows:
+    """A checked matrix, packed if all its entries are ±1."""
+    bits = _bits.pack_if_signs(X)
+    return RealRows(np.ascontiguousarray(X, np.float64)) if bits is None else SignRows(bits, X.shape[1])
+
+
+def kernel_matrix(kernel: Kernel, left: Rows, right: Rows) -> FloatArray:
+    if isinstance(left, SignRows) and isinstance(right, SignRows):
+        return _bits.table_gram(left.bits, right.bits, kernel.by_distance(left.N))
+    gram, others = np.empty((len(left), len(right))), right.dense()
+    for rows in blocks(len(left), len(right)):
+        gram[rows] = kernel.gram(left.take(rows).dense(), others)
+    return gram
+
+
+def kernel_product(kernel: Kernel, left: Rows, right: Rows, vector: FloatArray) -> FloatArray:
+    """kernel_matrix(kernel, left, right) @ vector, without storing the matrix."""
+    if isinstance(left, SignRows) and isinstance(right, SignRows):
+        return _bits.table_product(left.bits, right.bits, kernel.by_distance(left.N), vector)
+    product = np.zeros(len(left))
+    for columns in blocks(len(right), 256):
+        others = right.take(columns).dense()
+        for rows in blocks(len(left), max(len(others), left.N)):
+            product[rows] += kernel.gram(left.take(rows).dense(), others) @ vector[columns]
+    return product

@@ -1,0 +1,123 @@
+"""The kernel matrix K of the training inputs as an operator, however it is held."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.training._linalg import FACTOR_LIMIT, cholesky, solve_factored
+
+if TYPE_CHECKING:
+    from replica_solver.training._polynomial import LinearSpace
+
+
+class Space(ABC):
+    """Kc is computed in two halves. `lift` maps coefficients to an image: the weight vector if the
+    kernel's features are known, else Kc itself. `fields` maps the image to Kc.
+
+    `rough` permits single precision.
+    """
+
+    method: str
+    diagonal: FloatArray
+
+    @abstractmethod
+    def lift(self, coefficients: FloatArray, rough: bool = False) -> FloatArray: ...
+
+    @abstractmethod
+    def take(self, rows: IntArray) -> "Space":
+        """The space of some of the examples."""
+
+    @abstractmethod
+    def block(self, rows: IntArray) -> FloatArray:
+        """K among some of the examples."""
+
+    def fields(self, image: FloatArray, rough: bool = False) -> FloatArray:
+        return image
+
+    def apply(self, coefficients: FloatArray) -> FloatArray:
+        return self.fields(self.lift(coefficients))
+
+    def inner(self, coefficients: FloatArray, image: FloatArray, other_image: FloatArray) -> float:
+        """cᵀKc′, from c, its image, and the image of c′."""
+        return float(coefficients @ other_image)
+
+    @property
+    def rank(self) -> int:
+        """An upper bound on the rank of K."""
+        return len(self.diagonal)
+
+    @property
+    def patience(self) -> int:
+        """The number of gradient steps that cost about as much as Newton's method does."""
+        return 100 + self.rank // 2
+
+    def factorises(self, count: int) -> bool:
+        """Whether `solve` is cheaper than an iteration, for this many examples."""
+        return min(count, self.rank) <= FACTOR_LIMIT
+
+    def outliers(self) -> "LinearSpace | None":
+        """A part of the kernel of low rank that holds its few very large eigenvalues."""
+        return None
+
+    def solve(self, rows: IntArray, ridge: FloatArray, right: FloatArray) -> FloatArray:
+        """(block(rows) + diag ridge)⁻¹ right"""
+        return solve_factored(cholesky(self.block(rows), ridge), right)
+
+    def cancels(self, coefficients: FloatArray, image: FloatArray, resolution: float) -> bool:
+        """Whether ‖Σ cᵢφᵢ‖ ≤ resolution·Σ‖cᵢφᵢ‖, where φᵢ are the examples' feature vectors."""
+        lengths = float(np.abs(coefficients) @ np.sqrt(self.diagonal))
+        return self.inner(coefficients, image, image) <= (resolution * lengths) ** 2
+
+
+class FeatureSpace(Space):
+    """K = ΦΦᵀ with a known matrix of features Φ. The image is the weight vector Φᵀc."""
+
+    @abstractmethod
+    def take(self, rows: IntArray) -> "FeatureSpace": ...
+
+    @abstractmethod
+    def features(self, rows: IntArray) -> FloatArray:
+        """Some rows of Φ."""
+
+    @property
+    @abstractmethod
+    def dimension(self) -> int:
+        """The number of columns of Φ."""
+
+    @property
+    def rank(self) -> int:
+        return min(len(self.diagonal), self.dimension)
+
+    def inner(self, coefficients: FloatArray, image: FloatArray, other_image: FloatArray) -> float:
+        return float(image @ other_image)
+
+    def _parts(self, count: int) -> list[slice]:
+        return [slice(start, start + 1024) for start in range(0, count, 1024)]
+
+    def solve(self, rows: IntArray, ridge: FloatArray, right: FloatArray) -> FloatArray:
+        """With more examples than features, Woodbury's identity gives the smaller system."""
+        if len(rows) <= self.dimension:
+            return super().solve(rows, ridge, right)
+        root = 1 / np.sqrt(ridge)
+        moments, pull = np.zeros((self.dimension, self.dimension)), np.zeros(self.dimension)
+        for part in self._parts(len(rows)):
+            scaled = self.features(rows[part]) * root[part, None]
+            moments += scaled.T @ scaled
+            pull += (right[part] * root[part]) @ scaled
+        weights = solve_factored(cholesky(moments, 1.0), pull)
+        fitted = np.concatenate([self.features(rows[part]) @ weights for part in self._parts(len(rows))])
+        return (right - fitted) / ridge
+
+    def cancels(self, coefficients: FloatArray, image: FloatArray, resolution: float) -> bool:
+        """Each feature must also cancel on its own scale, or small columns would be overlooked."""
+        if not super().cancels(coefficients, image, resolution):
+            return False
+        used = np.flatnonzero(coefficients)
+        signed, sizes = np.zeros(self.dimension), np.zeros(self.dimension)
+        for part in self._parts(len(used)):
+            terms = self.features(used[part]) * coefficients[used[part], None]
+            signed += terms.sum(axis=0)
+            sizes += np.abs(terms).sum(axis=0)
+        return bool(np.all(np.abs(signed) <= 30 * resolution * sizes))
