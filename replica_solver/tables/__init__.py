@@ -1,1 +1,1 @@
-"""Reading users' files."""
+"""Reading the tables that users bring: files, data frames and arrays."""

@@ -1,0 +1,256 @@
+"""Finding the header and the first row of data below titles, comments and rows of units."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from replica_solver.tables._messages import TableError, listed, quoted
+from replica_solver.tables._numbers import is_missing, is_number
+from replica_solver.tables._options import Settings
+from replica_solver.tables._table import Table, fold
+
+_UNIT = re.compile(r"[(\[].*[)\]]|[-%°µ].*|.{1,3}/.{1,4}|[kcmµn]?(m|g|s|l|pa|v|hz)|years?|days?")
+_WIDEST = 200  # columns looked at
+
+
+@dataclass(frozen=True)
+class Row:
+    """The stripped cells of one record, and the line on which it starts."""
+
+    line: int
+    cells: Sequence[str]
+
+    @property
+    def filled(self) -> list[str]:
+        """The cells that hold something."""
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def is_comment(self) -> bool:
+        """Whether the record starts with a '#' that is no spreadsheet error."""
+        return self.cells[0].startswith("#") and not is_missing(self.cells[0])
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the table stands among the first rows of a file."""
+
+    width: int
+    names: Sequence[str]  # one for each column; empty texts without a header
+    header_line: int | None
+    data: Sequence[Row]
+    skipped: Sequence[Row]
+
+    def report(self, table: Table) -> None:
+        """Enter the layout in the table's dialect and notes."""
+        table.dialect |= {"header_line": self.header_line, "first_data_line": self.data[0].line}
+        table.skipped += [row.line for row in self.skipped if not row.is_comment]
+        if self.skipped:
+            texts = (f"{row.line} ({quoted(' '.join(row.filled))})" for row in self.skipped)
+            table.notes.append(
+                f"Skipped {table.unit}{'s' * (len(self.skipped) > 1)} {listed(texts, 3)} above the data."
+            )
+        if self.header_line is None:
+            table.notes.append("Found no header, so the columns are numbered from 1.")
+        elif sum(map(is_number, self.names)) * 2 >= self.width:
+            table.notes.append(
+                f"Read the numbers in {table.unit} {self.header_line} as column names; "
+                "--header no reads them as data."
+            )
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The number of fields that holds most cells."""
+    counts = Counter(len(row.cells) for row in [r for r in rows if not r.is_comment] or rows)
+    return max(counts, key=lambda width: (counts[width] * min(width, 3), width))
+
+
+def find_layout(rows: Sequence[Row], settings: Settings, *, spaced: bool = False) -> Layout:
+    """`rows` are the first records, none blank. `spaced`: runs of spaces divided the fields."""
+    if not rows:
+        raise TableError("the file holds no table")
+    width = usual_width(rows)
+    shape = _Shape(rows, width, settings)
+    if settings.header is not None and settings.skip_rows is not None:
+        header, start = (rows[0], 1) if settings.header else (None, 0)
+    else:
+        header, start = _find_header(rows, shape, settings, spaced)
+    if start >= len(rows):
+        raise TableError("the table has no rows of data", "--header no reads its first line as data")
+    names = _names(header, rows[start:], width, spaced) if header else None
+    if names is None:
+        header, names = None, [""] * width
+    skipped = [row for row in rows[:start] if row is not header]
+    return Layout(len(names), names, header.line if header else None, rows[start:], skipped)
+
+
+class _Shape:
+    """Which columns are in use and which are numeric, judged by the lower rows."""
+
+    def __init__(self, rows: Sequence[Row], width: int, settings: Settings) -> None:
+        self.width = width
+        self.markers = {fold(marker) for marker in settings.missing_values}
+        full = [row for row in rows if len(row.cells) == width]
+        self.body = full[len(full) // 2 :][-25:]
+        self.used, self.numeric = [], []
+        for j in range(width) if width <= _WIDEST else [*range(_WIDEST - 1), width - 1]:
+            cells = [row.cells[j] for row in self.body if row.cells[j]]
+            present = [cell for cell in cells if not self._absent(cell)]
+            if cells:
+                self.used.append(j)
+            if present and 2 * sum(map(is_number, present)) >= len(present):
+                self.numeric.append(j)
+
+    def _absent(self, cell: str) -> bool:
+        return is_missing(cell) or fold(cell) in self.markers
+
+    def tally(self, row: Row) -> tuple[int, list[str]]:
+        """How many numbers, and which words, the row has in the numeric columns."""
+        cells = [row.cells[j] for j in self.numeric if j < len(row.cells)]
+        words = [cell for cell in cells if not is_number(cell) and not self._absent(cell)]
+        return sum(map(is_number, cells)), words
+
+    def is_wide(self, row: Row) -> bool:
+        """Whether the row fills enough cells to be more than a title."""
+        if len(self.used) == 2 and len(row.cells) > 1 and not row.cells[self.used[0]]:
+            return True  # an index and one name
+        return 2 * len(row.filled) > len(self.used) or 2 * len(row.filled) == len(self.used) > 2
+
+    def is_data(self, row: Row) -> bool:
+        """Whether the row is plainly no title or row of names."""
+        if not self.numeric:
+            return self.is_wide(row) and not row.is_comment
+        numbers, words = self.tally(row)
+        commented = row.is_comment and (len(row.cells) != self.width or 0 in self.numeric)
+        return numbers > len(words) and self.is_wide(row) and not commented
+
+
+def _find_header(
+    rows: Sequence[Row], shape: _Shape, settings: Settings, spaced: bool
+) -> tuple[Row | None, int]:
+    """The header, if any, and the index of the first row of data."""
+    first = next((i for i, row in enumerate(rows) if shape.is_data(row)), len(rows))
+    if not shape.numeric:
+        named = first < len(rows) and _names_text(rows[first], rows[first + 1 :])
+        named = named if settings.header is None else settings.header
+        return (rows[first], first + 1) if named and first < len(rows) else (None, first)
+    wordy = [i for i, row in enumerate(rows[:first]) if _is_wordy(row, shape)]
+    if wordy:
+        start = wordy[-1] + 1
+        header = max((rows[i] for i in wordy), key=lambda row: _rank(row, shape, spaced))
+        if settings.header is not False:
+            return header, _past_remarks(rows, start, first, shape)
+        if not header.is_comment:
+            return None, rows.index(header)
+    start = _past_remarks(rows, 0, first, shape)
+    if settings.header is False or start >= len(rows):
+        return None, start
+    if settings.header or _names_numbers(rows[start], rows[start + 1 :], shape):
+        return rows[start], start + 1
+    if words := shape.tally(rows[start])[1]:
+        raise TableError(
+            f"line {rows[start].line} has {quoted(words[0])} above a column of numbers, and "
+            "numbers elsewhere: it may be a header or data",
+            "Give --header yes or --header no, or pass over it with --skip-rows",
+            option="header",
+        )
+    return None, start
+
+
+def _is_wordy(row: Row, shape: _Shape) -> bool:
+    numbers, words = shape.tally(row)
+    if row.is_comment and len(row.cells) - (row.cells[0] == "#") > shape.width:
+        return False
+    blank = not numbers and any(j < len(row.cells) and not row.cells[j] for j in shape.numeric[:1])
+    if blank and shape.numeric == [0]:  # only an unnamed index is numeric
+        return _names_text(row, shape.body)
+    return len(words) > numbers and shape.is_wide(row)
+
+
+def _rank(row: Row, shape: _Shape, spaced: bool) -> tuple[bool, bool, bool, int, int]:
+    """Of several rows of words, the names are complete, distinct, no units, and lowest."""
+    fits = len(row.cells) == shape.width or (not spaced and len(row.cells) > shape.width)
+    fits = fits or len(row.cells) == shape.width - 1
+    units = 2 * sum(bool(_UNIT.fullmatch(fold(cell))) for cell in row.filled) > len(row.filled)
+    distinct = min(len(set(row.filled)), len(shape.used))
+    return fits, not row.is_comment or (row.cells[0] == "#" and not spaced), not units, distinct, row.line
+
+
+def _past_remarks(rows: Sequence[Row], start: int, first: int, shape: _Shape) -> int:
+    """Pass over titles, comments and rules, but not over sparse rows of data."""
+    for index in range(start, first):
+        row = rows[index]
+        numbers, words = shape.tally(row)
+        rule = all(not cell.strip("-=:+") for cell in row.cells)
+        title = not shape.is_wide(row) and (bool(words) or (start == 0 and not numbers))
+        title = title or (len(row.cells) == 1 < shape.width and not numbers)
+        if not (row.is_comment or rule or title):
+            return index
+    return first
+
+
+def _names_text(row: Row, below: Sequence[Row]) -> bool:
+    """In a table of text, names are the cells that do not come again in their columns."""
+    again = [
+        any(other.cells[j : j + 1] == row.cells[j : j + 1] for other in below)
+        for j in range(min(len(row.cells), _WIDEST))
+        if row.cells[j]
+    ]
+    return 2 * sum(again) < len(again)
+
+
+def _names_numbers(row: Row, below: Sequence[Row], shape: _Shape) -> bool:
+    """Names such as 0, 1, 2 or years or wavelengths rise in equal steps; data seldom do."""
+
+    def steps(candidate: Row) -> list[int]:
+        cells = [cell for cell in candidate.cells if is_number(cell)]
+        whole = all(cell.isascii() and cell.isdigit() for cell in cells)
+        values = [int(cell) for cell in cells] if whole else []
+        if len(values) > 3 and values[0] == values[-1] == 0:  # pandas: features, then the target
+            values.pop()
+        differences = {b - a for a, b in pairwise(values)}
+        return values if len(differences) == 1 and min(differences) > 0 else []
+
+    values = steps(row)
+    if not values or not below or any(steps(other) for other in below[:3]):
+        return False
+    if len(values) >= 5 or shape.tally(row)[1] or (not row.cells[0] and values[0] == 0):
+        return True
+    fractions = all(
+        any(not other.cells[j].lstrip("+-").isdigit() for other in shape.body)
+        for j in shape.numeric[: len(values) - 1]
+    )
+    return fractions and len(values) >= 3 and (values[:2] == [0, 1] or values[0] >= 1900)
+
+
+def _names(header: Row, data: Sequence[Row], width: int, spaced: bool) -> list[str] | None:
+    """One name for each column; None if a line of words turns out to be a title."""
+    names = list(header.cells)
+    if header.is_comment and (spaced or names[0] != "#"):  # as numpy.savetxt writes it
+        names[0] = names[0].lstrip("# ")
+        names = names[1:] if spaced and not names[0] else names
+        return names if len(names) == width else None
+    while len(names) > width and not names[-1]:
+        names.pop()
+    full = [row for row in data if len(row.cells) == width]
+    if len(names) <= width and not any(cell for row in full for cell in row.cells[len(names) :]):
+        return names + [""] * (width - len(names))
+    if len(names) == width - 1 and _are_row_names([row.cells[0] for row in full]):
+        return ["", *names]  # as R's write.table writes it
+    if any(len(row.cells) == len(names) for row in data):
+        return names  # the rows that differ are reported by their lines
+    if spaced:
+        return None
+    raise TableError(
+        f"line {header.line} has {len(names)} names, but line {data[0].line} has "
+        f"{len(data[0].cells)} fields; a number with a comma in it needs quotes",
+        f"If line {header.line} is a title, give --skip-rows {header.line}",
+    )
+
+
+def _are_row_names(cells: Sequence[str]) -> bool:
+    if all(cell.isascii() and cell.isdigit() and len(cell) < 19 for cell in cells):
+        return all(int(a) < int(b) for a, b in pairwise(cells))
+    return len(set(cells)) == len(cells) and not any(map(is_number, cells))

@@ -1,0 +1,32 @@
+"""The largest table that is read. docs/files.md lists the same numbers."""
+
+from replica_solver.tables._messages import TableError
+
+MAX_BYTES = 2**30  # after decompression
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 100_000
+MAX_CELLS = 100_000_000  # rows × columns, also after one-hot encoding: 0.8 GB of float64
+MAX_CATEGORIES = 1_000
+
+
+def check_bytes(size: int) -> None:
+    """Refuse more than MAX_BYTES."""
+    if size > MAX_BYTES:
+        raise TableError(
+            f"the file holds more than the limit of {MAX_BYTES:,} bytes (after decompression); "
+            "save a sample of its rows"
+        )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    """Refuse a table with too many rows, columns or cells."""
+    for count, limit, what in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise TableError(
+                f"the table has {count:,} {what}, above the limit of {limit:,}; "
+                f"keep fewer {'columns' if what == 'columns' else 'rows'}"
+            )

@@ -1,0 +1,86 @@
+"""Numbers as people write them: decimal and thousands marks, signs, percentages, currencies."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+
+_SHEET_ERRORS = {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+# Folded texts that mean "no value" in any column, and only among numbers: "None" is a fair category.
+MISSING = frozenset({"?", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "\\n", *_SHEET_ERRORS})
+MISSING_NUMBER = frozenset({"none", "nil", "missing", ".", "..", "-", "--", "---", "–", "—"})
+
+_SYMBOLS = "%$€£¥₹"
+_AFFIX = re.compile(rf"([+-]?)([{_SYMBOLS}]) ?(.+)|(.+?) ?([{_SYMBOLS}])", re.DOTALL)
+_LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
+_LONGEST = 400  # characters; float64 in fixed notation needs no more
+
+
+@cache
+def _pattern(decimal: str, thousands: str | None) -> re.Pattern[str]:
+    marks = thousands if thousands is not None else " '" + ("," if decimal == "." else ".")
+    whole = r"\d+"
+    if marks:  # groups of three; in India, groups of two before the last
+        whole += rf"|[1-9]\d{{0,2}}(?P<mark>[{marks}])(?:\d{{3}}(?P=mark))*\d{{3}}"
+        whole += r"|[1-9]\d?(?:,\d\d)+,\d{3}" if "," in marks else ""
+    return re.compile(
+        rf"[+-]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+|d[+-]\d+)?"
+        r"|[+-]?inf(?:inity)?",
+        re.ASCII | re.IGNORECASE,
+    )
+
+
+@cache
+def _to_python(decimal: str) -> dict[int, int | None]:
+    return str.maketrans(f"{decimal}dD", ".ee", " '" + ("," if decimal == "." else "."))
+
+
+def split_symbol(text: str) -> tuple[str, str]:
+    """A cell in plain characters, and apart from it any percent or currency sign."""
+    if len(text) > _LONGEST:
+        return "", ""
+    if not text.isascii():  # full-width digits and no-break spaces; 10² must not become 102
+        narrow = (unicodedata.normalize("NFKC", c) if c.isspace() or "！" <= c <= "～" else c for c in text)
+        text = "".join(narrow).translate(_LOOKALIKES).replace("∞", "inf")
+    text = text.strip(" '\"")
+    if not (text[:1].isdigit() and text[-1:].isdigit()) and (match := _AFFIX.fullmatch(text)):
+        return (match[1] + match[3], match[2]) if match[2] else (match[4], match[5])
+    return text, ""
+
+
+def parse_number(plain: str, decimal: str, thousands: str | None = None) -> float | None:
+    """The value of text from `split_symbol`, or None if it is no number with these marks."""
+    if not _pattern(decimal, thousands).fullmatch(plain):
+        return None
+    return float(plain.translate(_to_python(decimal)))
+
+
+def readings(text: str) -> str:
+    """The decimal marks under which a cell is a number: '', '.', ',' or '.,'."""
+    plain = split_symbol(text)[0]
+    return "".join(mark for mark in ".," if _pattern(mark, None).fullmatch(plain))
+
+
+def is_number(text: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    return bool(_pattern(".", None).fullmatch(text) or readings(text))
+
+
+def is_missing(text: str) -> bool:
+    """Whether a cell among numbers stands for no value."""
+    text = text.casefold()
+    return not text or text in MISSING or text in MISSING_NUMBER
+
+
+def guess_decimal(cells: Iterable[str]) -> str | None:
+    """The mark that most cells need. 12,5 and 1.234,5 need the comma; 1,234 needs neither."""
+    votes = Counter[str]()
+    for cell in cells:
+        if "." in cell or "," in cell:
+            votes[readings(cell)] += 1
+            if votes["."] + votes[","] >= 500:
+                break
+    if votes["."] == votes[","] == 0:
+        return None
+    return "." if votes["."] >= votes[","] else ","

@@ -1,0 +1,137 @@
+"""The options of the table reader, as given and as checked."""
+
+import codecs
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, TypedDict
+
+from replica_solver.core._checks import choice, whole
+from replica_solver.core._errors import InputError
+
+TASKS = ("classification", "regression")
+MISSING_POLICIES = ("drop", "fill")
+FILE_TYPES = ("text", "excel", "libsvm", "arff", "numpy")
+DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+DECIMALS = {"point": ".", "comma": ","}
+THOUSANDS = {"point": ".", "comma": ",", "space": " ", "apostrophe": "'", "none": ""}
+
+Selector = str | int  # a name in any letter case, or a position from 1
+Values = str | float | Sequence[str | float]
+
+
+class TableOptions(TypedDict, total=False):
+    """How to read a table. Whatever is absent or None is guessed; see docs/files.md."""
+
+    target: Selector | None
+    ignore: Selector | Sequence[Selector] | None
+    task: str | None
+    positive: Values | None
+    categorical: Selector | Sequence[Selector] | None
+    keep: Selector | Sequence[Selector] | None
+    missing: str | None
+    missing_values: Values | None
+    not_missing: Values | None
+    file_type: str | None
+    sheet: Selector | None
+    encoding: str | None
+    delimiter: str | None
+    decimal: str | None
+    thousands: str | None
+    header: bool | str | None
+    skip_rows: int | None
+    skip_footer: int | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """TableOptions after checking: marks are characters, and lists are tuples."""
+
+    target: Selector | None = None
+    ignore: tuple[Selector, ...] = ()
+    task: str | None = None
+    positive: tuple[str, ...] = ()
+    categorical: tuple[Selector, ...] = ()
+    keep: tuple[Selector, ...] = ()
+    missing: str | None = None
+    missing_values: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
+    file_type: str | None = None
+    sheet: Selector | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    skip_footer: int | None = None
+
+
+def check_options(options: Mapping[str, Any]) -> Settings:
+    """Check every option before the file is opened."""
+    known = TableOptions.__annotations__
+    for name in options.keys() - known.keys():
+        raise TypeError(f"unexpected option {name!r}; a table's options are {', '.join(known)}")
+    given = {name: _checked(name, value) for name, value in options.items() if value is not None}
+    if given.get("thousands") in DECIMALS.values():
+        given.setdefault("decimal", "," if given["thousands"] == "." else ".")
+        if given["decimal"] == given["thousands"]:
+            raise InputError("thousands", "must be another mark than --decimal")
+    if given.get("positive") and given.get("task") == "regression":
+        raise InputError("positive", "names a class, so --task cannot be regression")
+    return Settings(**given)
+
+
+def _checked(name: str, value: Any) -> object:
+    match name:
+        case "target" | "sheet":
+            return _selector(name, value)
+        case "ignore" | "categorical" | "keep":
+            return tuple(_selector(name, item) for item in _several(value))
+        case "positive":
+            return tuple(str(item) for item in _several(value))
+        case "missing_values" | "not_missing":  # "-999,0" may be one number or two
+            texts = [str(item) for item in _several(value)]
+            return tuple(texts + (value.split(",") if isinstance(value, str) else []))
+        case "task" | "missing" | "file_type":
+            words = {"task": TASKS, "missing": MISSING_POLICIES, "file_type": FILE_TYPES}[name]
+            return choice(name, value, words)
+        case "delimiter":
+            value = "\t" if value == "\\t" else value
+            if isinstance(value, str) and len(value) == 1 and value in "!#$%&*/:@\\^~":
+                return value
+            return _named(name, value, DELIMITERS)
+        case "decimal" | "thousands":
+            return _named(name, value, DECIMALS if name == "decimal" else THOUSANDS)
+        case "encoding":
+            try:
+                "a".encode(value)
+            except (LookupError, TypeError, ValueError):
+                raise _refusal(name, value, "a text encoding such as utf-8 or cp1252") from None
+            return codecs.lookup(value).name
+        case "header":
+            return value if isinstance(value, bool) else choice(name, value, ("yes", "no")) == "yes"
+        case _:
+            return whole(name, value)
+
+
+def _several(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _selector(name: str, value: object) -> Selector:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return int(value)
+    raise _refusal(name, value, "a name, or a position from 1")
+
+
+def _named(name: str, value: object, meanings: Mapping[str, str]) -> str:
+    if isinstance(value, str) and (value in meanings.values() or value.lower() in meanings):
+        return meanings.get(value.lower(), value)
+    raise _refusal(name, value, f"one of {', '.join(meanings)}")
+
+
+def _refusal(name: str, value: object, wanted: str) -> InputError:
+    return InputError(name, f"must be {wanted}; got {value!r}")
