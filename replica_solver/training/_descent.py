@@ -41,7 +41,7 @@ class _Preconditioner:
             return scaled
         weights = self.inverse * (pull != 0)
         if not np.array_equal(weights, self.weights):
-            self.moments = self.moments + self.outliers.moments(weights - self.weights)
+            self.moments = self.moments + self.outliers.moments(weights - self.weights, rough=True)
             self.factor = cholesky(self.moments, 1.0 + 1e-5 * self.moments.diagonal())
             self.weights = weights
         return scaled - weights * self.outliers.fields(
@@ -78,9 +78,9 @@ class Descent:
         old = self.previous
         # The floor keeps the step finite along a direction in which K vanishes.
         floor = 1e-13 * float(self.space.diagonal[0] + self.space.diagonal.mean())
-        a = max(self._curvature(fresh, fresh), floor * (fresh.change @ fresh.change))
+        a = max(self._curvature(fresh, fresh), floor * float(fresh.change @ fresh.change))
         b = self._curvature(fresh, old)
-        c = max(self._curvature(old, old), floor * (old.change @ old.change))
+        c = max(self._curvature(old, old), floor * float(old.change @ old.change))
         p, q = -(self.gradient @ fresh.change), -(self.gradient @ old.change)
         determinant = a * c - b * b
         if determinant > 1e-8 * a * c:
@@ -122,7 +122,7 @@ def descend(judge: Judge) -> FloatArray:
     steps, length, reach = 0, 8, np.inf
     while steps < MAX_STEPS and not judge.satisfied:
         inside = np.count_nonzero((box.lower < coefficients) & (coefficients < box.upper))
-        if steps >= space.patience and space.factorises(inside):
+        if steps >= space.patience and space.factorises(int(inside)):
             break
         gradient = box.gradient(coefficients, fields)
         # An example at a bound rests while the gradient holds it there by more than the fields have moved.

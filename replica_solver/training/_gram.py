@@ -15,7 +15,7 @@ def solve_gram(K: FloatArray, y: FloatArray, penalty: Penalty, tol: float = 1e-3
 
     Raises the errors of `train`. The `fit` of a NotConvergedError is the best coefficients found.
     """
-    gram = np.require(K, np.float64, "CW")
+    gram = np.require(K, np.float64, ["C", "W"])
     problem = pose(np.array(y, np.float64), penalty, tol)
     solution = solve(GramSpace(gram, gram.diagonal()), problem)
     if solution.violation > problem.tol:

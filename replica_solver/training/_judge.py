@@ -64,7 +64,7 @@ def not_separable(evidence: str) -> NotSeparableError:
 
 def not_converged(violation: float, tol: float, fit: object) -> NotConvergedError:
     return NotConvergedError(
-        f"training stopped {violation:.2g} from optimality, above the tolerance {tol:.2g}: the problem is too "
-        "ill-conditioned. Standardise the inputs, lower C, narrow the kernel or raise tol",
+        f"training stopped {violation:.2g} from optimality, above the tolerance {tol:.2g}: the problem is "
+        "too ill-conditioned. Standardise the inputs, lower C, narrow the kernel or raise tol",
         fit,
     )

@@ -59,7 +59,7 @@ def _from_products(space: FeatureSpace, y: FloatArray, tol: float) -> Solution:
     """LSQR finds the weights, then the coefficients that give them, then what is left to fit."""
     from scipy.sparse.linalg import LinearOperator, lsqr
 
-    size = len(space.lift(np.zeros(len(y))))
+    size = space.dimension
     features = LinearOperator((len(y), size), matvec=space.fields, rmatvec=space.lift, dtype=np.float64)
 
     def solve(operator: LinearOperator, right: FloatArray) -> FloatArray:

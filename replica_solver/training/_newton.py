@@ -44,15 +44,12 @@ def _minimise_ramp(judge: Judge, coefficients: FloatArray) -> None:
     least = max(_SMALLEST_CHI * scale - ridge, 0.0)
     chi = least if problem.is_linear_system else 0.01 * scale
     centre, fields = coefficients, space.apply(coefficients)
-    inner, futile = 0, 0
+    inner = wholes = futile = 0
     for _ in range(MAX_STEPS):
         accuracy = min(judge.best.violation, 1.0)
         coefficients, fields, whole = _step(judge, coefficients, fields, centre, chi, accuracy)
-        called_for = problem.response(fields, centre, chi)[0]
-        inner += 1
-        residual = np.abs(called_for - coefficients).max() * (chi + ridge)
-        settled = whole and residual <= 0.01 * max(problem.tol, chi * np.abs(coefficients - centre).max())
-        if not settled and inner < (10 if whole else 100):
+        inner, wholes = inner + 1, wholes + whole
+        if not (whole and _settled(judge, coefficients, fields, centre, chi)) and wholes < 20 and inner < 200:
             continue
         best = judge.best.violation
         found = judge.check(problem.box.clip(coefficients), "Newton")
@@ -62,7 +59,18 @@ def _minimise_ramp(judge: Judge, coefficients: FloatArray) -> None:
         same = np.array_equal(found.coefficients, coefficients)
         centre, fields = found.coefficients, found.fields if same else space.apply(coefficients)
         chi = least if chi < ridge else max(chi / (100 if inner <= 2 else 10), least)
-        inner = 0
+        inner = wholes = 0
+
+
+def _settled(
+    judge: Judge, coefficients: FloatArray, fields: FloatArray, centre: FloatArray, chi: float
+) -> bool:
+    """Whether the error left at this χ, in units of the margin, is far below the error that χ itself causes."""
+    problem = judge.problem
+    residual = (problem.response(fields, centre, chi)[0] - coefficients) * (chi + problem.penalty.ridge)
+    trespass = (problem.box.clip(coefficients) - coefficients) * judge.space.diagonal
+    bias = chi * np.abs(coefficients - centre).max()
+    return bool(max(np.abs(residual).max(), np.abs(trespass).max()) <= 0.1 * max(problem.tol, bias))
 
 
 def _step(
@@ -121,7 +129,7 @@ def _line_search(slope: Callable[[float], float], initial: float) -> float:
     for _ in range(60):
         length = low + (high - low) * min(max(at_low / (at_low - at_high), 0.1), 0.9)
         here = slope(length)
-        if abs(here) <= -0.1 * initial:
+        if abs(here) <= -0.01 * initial:
             break
         if here < 0:
             low, at_low = length, here

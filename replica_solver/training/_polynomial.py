@@ -1,13 +1,15 @@
 """Kernels of degree one and two, whose weights are a vector or a symmetric matrix. No Gram matrix is kept."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._kernel import Kernel
-from replica_solver.training._rows import Rows, SignRows, kernel_matrix
+from replica_solver.training._forms import Reals
+from replica_solver.training._rows import RealRows, Rows, SignRows, kernel_matrix
 from replica_solver.training._space import FeatureSpace
 
 _PRECONDITION_UP_TO = 1500  # inputs; a matrix of this side is factorised in every step
@@ -71,59 +73,74 @@ class LinearSpace(FeatureSpace):
         features = self.features(rows)
         return features @ features.T
 
-    def moments(self, weights: FloatArray) -> FloatArray:
-        """Φᵀ diag(weights) Φ, roughly."""
-        return np.asarray(
-            self.root * self.rows.second_moments(weights.astype(np.float32)) * self.root[:, None]
-        )
+    def moments(self, weights: FloatArray, rough: bool = False) -> FloatArray:
+        moments = self.rows.second_moments(_rounded(weights, rough))
+        return np.asarray(moments * self._root_products)
+
+    @cached_property
+    def _root_products(self) -> FloatArray:
+        return np.outer(self.root, self.root)
+
+
+def _rounded(values: FloatArray, rough: bool) -> Reals:
+    """Single precision, if that is permitted and the values are well within its range."""
+    return values.astype(np.float32) if rough and 1e-25 < max(values.max(), -values.min()) < 1e25 else values
 
 
 def sign_outliers(rows: Rows, constant: float, linear: float) -> LinearSpace | None:
-    """On ±1 inputs the constant and the N linear features have eigenvalues of order m/N, the rest of order 1."""
+    """On ±1 inputs the constant and the linear features have eigenvalues of order m/N, far above the rest."""
     if not isinstance(rows, SignRows) or min(_PRECONDITION_UP_TO, len(rows) // 2) < rows.N:
         return None
     root = np.sqrt(linear_metric(rows.N, constant, linear))
     return LinearSpace(rows, root, np.full(len(rows), constant + linear))
 
 
+class Triangle(NamedTuple):
+    """The features scale·xᵢxⱼ for i ≤ j, and how they sit in a symmetric matrix."""
+
+    cells: IntArray  # the flat index of each feature in the matrix
+    feature_at: IntArray  # the feature of each cell
+    scale: FloatArray
+    cell_scale: FloatArray  # the scale, shared between a feature's cells
+
+
+@lru_cache(maxsize=2)
+def triangle(kernel: Kernel, N: int) -> Triangle:
+    i, j = np.triu_indices(N + 1)
+    feature_at = np.empty((N + 1, N + 1), np.int64)
+    feature_at[i, j] = feature_at[j, i] = np.arange(len(i))
+    copies = np.where(i == j, 1.0, 2.0)
+    scale = np.sqrt(metric(kernel, N)[i, j] * copies)
+    return Triangle(i * (N + 1) + j, feature_at, scale, scale / copies)
+
+
 @dataclass(frozen=True)
 class QuadraticSpace(FeatureSpace):
-    """The image is the matrix root·Σ cₑxₑxₑᵀ, flattened. The features are its distinct entries."""
-
     rows: Rows
     kernel: Kernel
-    root: FloatArray
+    triangle: Triangle
     diagonal: FloatArray
     method = "quadratic"
 
     @property
     def dimension(self) -> int:
-        return len(self.root) * (len(self.root) + 1) // 2
-
-    @cached_property
-    def _upper(self) -> tuple[IntArray, IntArray, FloatArray]:
-        i, j = np.triu_indices(len(self.root))
-        return i, j, self.root[i, j] * np.where(i == j, 1.0, np.sqrt(2))
+        return len(self.triangle.cells)
 
     def lift(self, coefficients: FloatArray, rough: bool = False) -> FloatArray:
-        weights = coefficients.astype(self._precision(rough), copy=False)
-        return np.asarray(self.root * self.rows.second_moments(weights)).ravel()
+        moments = self.rows.second_moments(_rounded(coefficients, rough))
+        return np.asarray(self.triangle.scale * moments.take(self.triangle.cells))
 
     def fields(self, image: FloatArray, rough: bool = False) -> FloatArray:
-        matrix = self.root * image.reshape(self.root.shape)
-        return self.rows.quadratic_form(matrix.astype(self._precision(rough), copy=False))
-
-    def _precision(self, rough: bool) -> type[np.float32 | np.float64]:
-        in_range = isinstance(self.rows, SignRows) and 1e-10 < self.diagonal[0] < 1e10
-        return np.float32 if rough and in_range else np.float64
+        weights = _rounded(self.triangle.cell_scale * image, rough)
+        return self.rows.quadratic_form(weights.take(self.triangle.feature_at))
 
     def take(self, rows: IntArray) -> "QuadraticSpace":
         return replace(self, rows=self.rows.take(rows), diagonal=self.diagonal[rows])
 
     def features(self, rows: IntArray) -> FloatArray:
-        i, j, scale = self._upper
         x = self.rows.take(rows).with_constant()
-        return np.asarray(x[:, i] * x[:, j] * scale)
+        i, j = np.divmod(self.triangle.cells, x.shape[1])
+        return np.asarray(x.take(i, axis=1) * x.take(j, axis=1) * self.triangle.scale)
 
     def block(self, rows: IntArray) -> FloatArray:
         chosen = self.rows.take(rows)
@@ -133,7 +150,7 @@ class QuadraticSpace(FeatureSpace):
         constant, linear, square = _terms(self.kernel)
         return sign_outliers(self.rows, constant + square / self.rows.N, linear)  # xᵢ² = 1 is constant too
 
-    def cancels(self, coefficients: FloatArray, image: FloatArray, resolution: float) -> bool:
-        # The features of ±1 inputs all have one scale, and there are too many to list.
-        test = super(FeatureSpace, self) if isinstance(self.rows, SignRows) else super()
-        return test.cancels(coefficients, image, resolution)
+    def _sizes(self, weights: FloatArray) -> FloatArray:
+        if isinstance(self.rows, SignRows):
+            return np.asarray(self.triangle.scale * weights.sum())
+        return replace(self, rows=RealRows(np.abs(self.rows.X))).lift(weights)

@@ -1,15 +1,11 @@
 """The kernel matrix K of the training inputs as an operator, however it is held."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.training._linalg import FACTOR_LIMIT, cholesky, solve_factored
-
-if TYPE_CHECKING:
-    from replica_solver.training._polynomial import LinearSpace
 
 
 class Space(ABC):
@@ -57,7 +53,7 @@ class Space(ABC):
         """Whether `solve` is cheaper than an iteration, for this many examples."""
         return min(count, self.rank) <= FACTOR_LIMIT
 
-    def outliers(self) -> "LinearSpace | None":
+    def outliers(self) -> "FeatureSpace | None":
         """A part of the kernel of low rank that holds its few very large eigenvalues."""
         return None
 
@@ -93,31 +89,37 @@ class FeatureSpace(Space):
     def inner(self, coefficients: FloatArray, image: FloatArray, other_image: FloatArray) -> float:
         return float(image @ other_image)
 
-    def _parts(self, count: int) -> list[slice]:
-        return [slice(start, start + 1024) for start in range(0, count, 1024)]
+    def moments(self, weights: FloatArray, rough: bool = False) -> FloatArray:
+        """Φᵀ diag(weights) Φ"""
+        moments = np.zeros((self.dimension, self.dimension))
+        for rows in _parts(np.flatnonzero(weights)):
+            scaled = self.features(rows) * np.sqrt(weights[rows, None])
+            moments += scaled.T @ scaled
+        return moments
 
     def solve(self, rows: IntArray, ridge: FloatArray, right: FloatArray) -> FloatArray:
         """With more examples than features, Woodbury's identity gives the smaller system."""
         if len(rows) <= self.dimension:
             return super().solve(rows, ridge, right)
-        root = 1 / np.sqrt(ridge)
-        moments, pull = np.zeros((self.dimension, self.dimension)), np.zeros(self.dimension)
-        for part in self._parts(len(rows)):
-            scaled = self.features(rows[part]) * root[part, None]
-            moments += scaled.T @ scaled
-            pull += (right[part] * root[part]) @ scaled
-        weights = solve_factored(cholesky(moments, 1.0), pull)
-        fitted = np.concatenate([self.features(rows[part]) @ weights for part in self._parts(len(rows))])
-        return (right - fitted) / ridge
+        chosen = self.take(rows)
+        factor = cholesky(chosen.moments(1 / ridge), 1.0)
+        weights = solve_factored(factor, chosen.lift(right / ridge))
+        solution = (right - chosen.fields(weights)) / ridge
+        for _ in range(2):  # That difference cancels when the ridge is small. Restore Φᵀ·solution = weights.
+            solution += chosen.fields(solve_factored(factor, weights - chosen.lift(solution))) / ridge
+        return solution
 
     def cancels(self, coefficients: FloatArray, image: FloatArray, resolution: float) -> bool:
         """Each feature must also cancel on its own scale, or small columns would be overlooked."""
         if not super().cancels(coefficients, image, resolution):
             return False
-        used = np.flatnonzero(coefficients)
-        signed, sizes = np.zeros(self.dimension), np.zeros(self.dimension)
-        for part in self._parts(len(used)):
-            terms = self.features(used[part]) * coefficients[used[part], None]
-            signed += terms.sum(axis=0)
-            sizes += np.abs(terms).sum(axis=0)
-        return bool(np.all(np.abs(signed) <= 30 * resolution * sizes))
+        return bool(np.all(np.abs(image) <= 30 * resolution * self._sizes(np.abs(coefficients))))
+
+    def _sizes(self, weights: FloatArray) -> FloatArray:
+        """|Φ|ᵀ weights"""
+        parts = _parts(np.flatnonzero(weights))
+        return np.asarray(sum(weights[rows] @ np.abs(self.features(rows)) for rows in parts))
+
+
+def _parts(rows: IntArray) -> list[IntArray]:
+    return [rows[start : start + 1024] for start in range(0, len(rows), 1024)]

@@ -13,7 +13,7 @@ from replica_solver.training._fit import Fit, expand, real_array
 from replica_solver.training._footprint import layout, training_bytes
 from replica_solver.training._judge import not_converged
 from replica_solver.training._kernel_space import GramSpace, KernelSpace
-from replica_solver.training._polynomial import LinearSpace, QuadraticSpace, metric
+from replica_solver.training._polynomial import LinearSpace, QuadraticSpace, metric, triangle
 from replica_solver.training._problem import pose
 from replica_solver.training._rows import Rows, SignRows, as_rows, kernel_matrix
 from replica_solver.training._solve import solve
@@ -98,7 +98,7 @@ def _space(kernel: Kernel, rows: Rows) -> Space:
         case "linear":
             return LinearSpace(rows, np.sqrt(metric(kernel, rows.N)), diagonal)
         case "quadratic":
-            return QuadraticSpace(rows, kernel, np.sqrt(metric(kernel, rows.N)), diagonal)
+            return QuadraticSpace(rows, kernel, triangle(kernel, rows.N), diagonal)
         case "kernel":
             return KernelSpace(rows, kernel, diagonal)
         case "gram":
