@@ -112,13 +112,13 @@ def _logistic(C: mpf, sigma: mpf, chi: mpf, accuracy: Accuracy, lowest_margin: m
         weight *= scale
         return weight * curvature / (1 + chi * curvature), weight * g, weight * g * g
 
-    # Both rules in t are shared by all x: a uniform grid for a narrow Gaussian, else graded panels.
+    # Both rules in t serve many x: a uniform grid for a narrow Gaussian, else graded panels.
     spacing = min(sigma * 0.7 * math.sqrt(14 / accuracy.order), mpf(7) / accuracy.order)
     block = 3.5 * sigma
 
     @cache
-    def cell(index: int) -> tuple[list[mpf], list[Triple]]:
-        nodes: Nodes = [(index * spacing, spacing)]
+    def cell(origin: mpf, index: int) -> tuple[list[mpf], list[Triple]]:
+        nodes: Nodes = [(origin + index * spacing, spacing)]
         if sigma > 2:
             poles = [Pole(centre, 3) for centre in knees]
             panels = graded_panels(poles, index * block, (index + 1) * block, accuracy.depth)
@@ -129,9 +129,11 @@ def _logistic(C: mpf, sigma: mpf, chi: mpf, accuracy: Accuracy, lowest_margin: m
         # Above the knee g² falls as exp(−2t), which moves the Gaussian's peak down by 2σ².
         low, high = min(x, max(knee, x - 2 * sigma**2, x - 2 * reach)) - reach, x + reach
         size = block if sigma > 2 else spacing
+        # A very fine grid moves with x: otherwise its ripple, small as it is, spoils the Jacobian.
+        origin = x if sigma < 1e-3 else 0
         bells, values = [], []
-        for index in range(int(mp.floor(low / size)), int(mp.floor(high / size)) + 1):
-            margins, triples = cell(index)
+        for index in range(int(mp.floor((low - origin) / size)), int((high - origin) / size) + 1):
+            margins, triples = cell(origin, index)
             inside = slice(bisect_left(margins, low), bisect_right(margins, high))
             bells += [mp.exp(exponent * (t - x) ** 2) for t in margins[inside]]
             values += triples[inside]
