@@ -1,0 +1,177 @@
+"""Finished runs in an SQLite file. docs/large-runs.md describes the format, which is released."""
+
+import json
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from replica_solver.core._checks import FileName, writable_file
+from replica_solver.core._errors import InputError
+from replica_solver.core._result import NOT_CONVERGED
+from replica_solver.core._version import VERSION
+from replica_solver.montecarlo._setup import Outcome, Trial
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"RpSv")
+
+_PATIENCE = 60.0  # seconds to wait for another process's transaction
+_TABLES = (
+    """CREATE TABLE setups (
+        id INTEGER PRIMARY KEY,
+        description TEXT NOT NULL UNIQUE
+    )""",
+    """CREATE TABLE runs (
+        setup INTEGER NOT NULL REFERENCES setups (id),
+        m INTEGER NOT NULL,
+        run INTEGER NOT NULL,
+        status TEXT NOT NULL,
+        measures TEXT NOT NULL,
+        seconds REAL NOT NULL,
+        version TEXT NOT NULL,
+        checksum INTEGER NOT NULL,
+        PRIMARY KEY (setup, m, run)
+    )""",
+)
+_SELECT = """SELECT m, run, status, measures, seconds, version, checksum
+    FROM runs JOIN setups ON setup = id WHERE description = ?"""
+# Of two processes that finish the same run the first wins. Only a run that did not converge is replaced.
+_INSERT = f"""INSERT INTO runs (setup, m, run, status, measures, seconds, version, checksum)
+    VALUES ((SELECT id FROM setups WHERE description = ?), ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT (setup, m, run) DO UPDATE SET status = excluded.status, measures = excluded.measures,
+        seconds = excluded.seconds, version = excluded.version, checksum = excluded.checksum
+    WHERE status = '{NOT_CONVERGED}'"""
+
+
+class Store:
+    """The runs of one setup. The file is open only during a call, and only `save` changes it."""
+
+    def __init__(self, name: FileName, key: str) -> None:
+        if not isinstance(name, str | os.PathLike):
+            raise InputError("store", f"must be a file name; got {name!r}")
+        self.path, self._key = Path(name), key
+        self._key_checksum = zlib.crc32(key.encode())
+
+    def load(self) -> dict[Trial, Outcome]:
+        """The runs that need not be repeated. Refuses a file that is foreign, newer or damaged."""
+        if not self._has_content():
+            return {}
+        with self._connection("read") as connection:
+            connection.execute("BEGIN")
+            if self._is_blank(connection):
+                return {}
+            if (finding := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                raise self._damaged(finding.splitlines()[-1])
+            rows = connection.execute(_SELECT, (self._key,)).fetchall()
+        outcomes = {}
+        for m, run, status, measures, seconds, version, checksum in rows:
+            if checksum != self._checksum(Trial(m, run), status, measures):
+                raise self._damaged(f"run {run} at m = {m} fails its checksum")
+            if status != NOT_CONVERGED or version == VERSION:  # Another version's trainer may converge.
+                outcomes[Trial(m, run)] = Outcome(status, json.loads(measures), seconds)
+        return outcomes
+
+    def require_writable(self) -> None:
+        writable_file("store", self.path)
+        if not os.access(self.path.resolve().parent, os.W_OK):
+            raise InputError("store", f"the folder of {self.path} must be writable, for SQLite's journal")
+
+    def save(self, outcomes: Mapping[Trial, Outcome]) -> None:
+        """Add runs in one transaction. Even with none, the file is created and written to."""
+        rows = []
+        for trial, (status, measures, seconds) in outcomes.items():
+            text = json.dumps(measures, separators=(",", ":"), allow_nan=False)
+            rows.append(
+                (self._key, *trial, status, text, seconds, VERSION, self._checksum(trial, status, text))
+            )
+        with self._connection("written") as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            if self._is_blank(connection):
+                connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                for table in _TABLES:
+                    connection.execute(table)
+            connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            connection.execute("INSERT OR IGNORE INTO setups (description) VALUES (?)", (self._key,))
+            connection.executemany(_INSERT, rows)
+            connection.execute("COMMIT")
+
+    def _checksum(self, trial: Trial, status: str, measures: str) -> int:
+        return zlib.crc32(f"|{trial.m}|{trial.run}|{status}|{measures}".encode(), self._key_checksum)
+
+    def _has_content(self) -> bool:
+        """Judge the header without SQLite, which might repair or checkpoint another program's file."""
+        try:
+            if not self.path.exists():
+                return False
+            if not self.path.is_file():
+                raise InputError("store", f"{self.path} is not a regular file; give a file name")
+            with self.path.open("rb") as file:
+                header = file.read(100)
+        except OSError as error:
+            raise InputError("store", f"{self.path} cannot be read: {error.strerror}") from None
+        if header:
+            is_sqlite = header.startswith(b"SQLite format 3\0")
+            self._require_ours(
+                int.from_bytes(header[68:72]) if is_sqlite else 0, int.from_bytes(header[60:64])
+            )
+        return bool(header)
+
+    def _is_blank(self, connection: sqlite3.Connection) -> bool:
+        """Whether the store is still to be created. Asked inside a transaction, since others may be at it."""
+        application, version, tables = (
+            connection.execute(query).fetchone()[0]
+            for query in (
+                "PRAGMA application_id",
+                "PRAGMA user_version",
+                "SELECT count(*) FROM sqlite_master",
+            )
+        )
+        if not (application or version or tables):
+            return True
+        self._require_ours(application, version)
+        return False
+
+    def _require_ours(self, application: int, version: int) -> None:
+        if application != APPLICATION_ID or version < 1:
+            raise InputError(
+                "store",
+                f"{self.path} is not a replica-solver store, and was left untouched; choose another name",
+            )
+        if version > FORMAT_VERSION:
+            raise InputError(
+                "store",
+                f"{self.path} comes from a newer version (format {version}; this one reads {FORMAT_VERSION}), "
+                "and was left untouched; upgrade replica-solver, or choose another name",
+            )
+
+    def _damaged(self, finding: str) -> InputError:
+        return InputError(
+            "store",
+            f"{self.path} is damaged ({finding}), and was left untouched; restore it or choose another name",
+        )
+
+    @contextmanager
+    def _connection(self, purpose: str) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(
+                sqlite3.connect(self.path.absolute(), _PATIENCE, isolation_level=None)
+            ) as connection:
+                yield connection
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+                raise self._damaged(str(error)) from None
+            remedy = (
+                "End the program that holds it"
+                if code == sqlite3.SQLITE_BUSY
+                else "Free some space, or move it"
+            )
+            raise InputError(
+                "store",
+                f"{self.path} cannot be {purpose} ({error}); the runs already in it are safe. "
+                f"{remedy}, and repeat the command to resume",
+            ) from None
+        except UnicodeDecodeError:
+            raise self._damaged("its schema is not text") from None
