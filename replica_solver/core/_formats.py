@@ -1,19 +1,34 @@
-"""Columns as a table for people, as CSV and as strict JSON."""
+"""Columns: stacked from blocks, and written as a table for people, as CSV and as strict JSON."""
 
 import csv
 import io
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import orjson
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 
 # Counts are stored as floats, so that they can be missing, and are written without a decimal point.
 _COUNTS = {"m", "N"}
+
+
+def stack(blocks: Sequence[Mapping[str, ArrayLike]]) -> dict[str, NDArray[Any]]:
+    """One table from blocks of rows. A scalar fills its block, and a column that a block lacks is missing."""
+    names = dict.fromkeys(name for block in blocks for name in block)
+    lengths = [max(np.size(column) for column in block.values()) for block in blocks]
+    table = {}
+    for name in names:
+        kind = next(np.asarray(block[name]).dtype.kind for block in blocks if name in block)
+        missing: Any = {"U": "", "b": None, "O": None}.get(kind, np.nan)
+        parts = [
+            np.broadcast_to(block.get(name, missing), n) for block, n in zip(blocks, lengths, strict=True)
+        ]
+        table[name] = np.concatenate(parts)
+    return table
 
 
 def _values(name: str, column: NDArray[Any]) -> list[Any]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
+
+from replica_solver.core._formats import stack as stack
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,18 +52,3 @@ class Experiment:
 
 class MissingData(Exception):
     """An experiment's data set is not at hand. The message says what to download."""
-
-
-def stack(blocks: Sequence[Mapping[str, ArrayLike]]) -> dict[str, NDArray[Any]]:
-    """One table from blocks of rows. A scalar fills its block, and a column that a block lacks is missing."""
-    names = dict.fromkeys(name for block in blocks for name in block)
-    lengths = [max(np.size(column) for column in block.values()) for block in blocks]
-    table = {}
-    for name in names:
-        kind = next(np.asarray(block[name]).dtype.kind for block in blocks if name in block)
-        missing: Any = {"U": "", "b": None, "O": None}.get(kind, np.nan)
-        parts = [
-            np.broadcast_to(block.get(name, missing), n) for block, n in zip(blocks, lengths, strict=True)
-        ]
-        table[name] = np.concatenate(parts)
-    return table

@@ -1,15 +1,20 @@
 """The sample sizes that a call asks for, as α = m/N^order and as m."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from replica_solver.core._checks import NumberList, number_list, whole
 from replica_solver.core._errors import InputError
+from replica_solver.core._plotting import scale_for
 from replica_solver.core._types import FloatArray
 from replica_solver.model._model import MAX_TEACHER_DEGREE, Model
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 CHAPTER_N = 201
 MAX_N = 10**6
@@ -26,6 +31,12 @@ class Scale:
     def unit(self) -> float:
         """m/α."""
         return math.nan if self.N is None else float(self.N) ** self.order
+
+    def alpha_and_m(self, samples: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """From the theory's samples, which are m at finite N and α in the limit."""
+        return (
+            (samples, np.full(len(samples), math.nan)) if self.N is None else (samples / self.unit, samples)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {"N": self.N, "order": self.order}
@@ -71,3 +82,9 @@ def as_sizes(
 def alpha_label(order: int) -> str:
     """The axis label of α."""
     return rf"$\alpha^{{({order})}} = m/N{'' if order == 1 else f'^{{{order}}}'}$"
+
+
+def label_curve(ax: "Axes", model: Mapping[str, Any], alpha: FloatArray, error: FloatArray) -> None:
+    """The scales and labels of a learning curve, for a result's description of its model."""
+    ax.set(xscale=scale_for(alpha), yscale=scale_for(error), xlabel=alpha_label(model["order"]))
+    ax.set_ylabel("mean squared error" if model["regression"] else "generalization error")

@@ -1,0 +1,77 @@
+"""The C with the lowest error: a grid in ln C, refined at each dip, and compared with both limits."""
+
+import math
+
+import numpy as np
+
+from replica_solver.core._errors import warn
+from replica_solver.core._types import FloatArray
+from replica_solver.model._loss import Loss, as_loss
+from replica_solver.saddle._search import lowest_between
+from replica_solver.saddle._solver import Solution, Solver
+
+_DECADES = np.arange(-12.0, 9.0)
+# A smooth loss nears the hard margin only as 1/ln C, so its best C can lie far out.
+_FAR_DECADES = np.array([10.0, 13.0, 17.0, 22.0, 30.0])
+_TIE = 1e-9
+
+
+def solve_at_best(solver: Solver, loss: Loss, samples: FloatArray) -> Solution:
+    unlimited = solver.solve(loss if loss.ramp else as_loss("hard"), math.inf, samples)
+    if loss.penalty(1.0).is_hard:
+        return unlimited
+    decades = _DECADES if loss.ramp else np.append(_DECADES, _FAR_DECADES)
+    grid = [solver.solve(loss, 10**decade, samples) for decade in decades]
+    badness = np.array([_badness(solver, solution) for solution in grid])
+    limit = _badness(solver, unlimited)
+    columns = {name: np.full(len(samples), math.nan) for name in unlimited.columns}
+    for i in range(len(samples)):
+        if np.isnan(badness[: len(_DECADES), i]).any():
+            continue  # The minimum could hide there: not converged.
+        scores = np.where(np.isnan(badness[:, i]), math.inf, badness[:, i])
+        tied = np.flatnonzero(scores <= scores.min() * (1 + _TIE))
+        k = min(tied, key=lambda k: abs(decades[k]))
+        best, place, score = grid[k], i, scores[k]
+        for dip in _dips(scores):
+            found = _refine(solver, loss, samples[i : i + 1], decades[dip - 1 : dip + 2], grid[dip].rows[i])
+            if _badness(solver, found)[0] < score:
+                best, place, score = found, 0, _badness(solver, found)[0]
+        if limit[i] <= score * (1 + _TIE):
+            best, place = unlimited, i
+            if not loss.ramp:
+                warn("Where the best C is inf, this loss becomes the hard margin, whose values are given.")
+        elif place == i and best is grid[k] and tied[0] == 0 and len(tied) < len(decades):
+            warn("At some points the error is lowest as C → 0 (Hebb's rule): any smaller C does as well.")
+        for name, column in columns.items():
+            column[i] = best.columns[name][place]
+    return Solution(columns, np.zeros(len(samples), dtype=bool), unlimited.rows)
+
+
+def _badness(solver: Solver, solution: Solution) -> FloatArray:
+    """Grows with the error, and stays sensitive where the error is all but its floor: σ/R for labels."""
+    columns = solution.columns
+    if solver.model.regression:
+        return columns["clean_error"]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = np.where(columns["sigma"] == 0, 0.0, columns["sigma"] / columns["R"])
+    return np.where(columns["R"] == 0, math.inf, ratio)
+
+
+def _dips(scores: FloatArray) -> list[int]:
+    return [
+        k
+        for k in range(1, len(scores) - 1)
+        if min(scores[k - 1], scores[k + 1]) >= scores[k]
+        and max(scores[k - 1], scores[k + 1]) > scores[k] * (1 + _TIE)
+    ]
+
+
+def _refine(solver: Solver, loss: Loss, sample: FloatArray, decades: FloatArray, row: FloatArray) -> Solution:
+    latest = row[None].copy()
+
+    def solve(decade: float) -> Solution:
+        solution = solver.solve(loss, 10**decade, sample, latest.copy())
+        latest[:] = solution.rows
+        return solution
+
+    return solve(lowest_between(lambda decade: _badness(solver, solve(decade))[0], decades[0], decades[-1]))

@@ -1,0 +1,106 @@
+"""The smallest sample at which the error falls to a target, or why there is none."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from replica_solver.core._errors import warn
+from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK
+from replica_solver.core._types import FloatArray
+from replica_solver.model._model import Model
+from replica_solver.model._sizes import Scale
+from replica_solver.saddle._errors import log_errors
+from replica_solver.saddle._search import lowest_between
+from replica_solver.saddle._solver import Solver
+from replica_solver.saddle._theory import predict
+
+UNREACHABLE = "unreachable"
+_SMALLEST_ALPHA, _LARGEST_ALPHA = 1e-6, 1e8
+_POINTS_PER_DECADE = 4
+
+
+class Crossing(NamedTuple):
+    sample: float
+    status: str
+    reason: str
+
+
+class TargetSearch:
+    """The error need not fall steadily, so the whole curve is scanned first, with its peaks and dips."""
+
+    def __init__(self, model: Model, scale: Scale) -> None:
+        self.scale, self.name = scale, "α" if scale.N is None else "m"
+        # At finite N the search goes on to the scale on which the whole teacher is learnt.
+        unit = 1.0 if scale.N is None else float(scale.N) ** max(scale.order, len(model.teacher or ()))
+        self.solver = Solver(model, scale, _LARGEST_ALPHA * unit)
+        self.samples = self._grid(1.0 if scale.N else _SMALLEST_ALPHA, _LARGEST_ALPHA * unit)
+        scan = predict(self.solver, self.samples)
+        if scan["status"][-1] == NOT_SEPARABLE:
+            close = self._whole(self.solver.capacity * (1 - np.geomspace(0.3, 1e-6, 12)))
+            self.samples = np.union1d(self.samples, close[close < self.solver.capacity])
+            scan = predict(self.solver, self.samples)
+        self.samples = np.union1d(self.samples, self._dips(scan["log_error"]))
+        self.scan = predict(self.solver, self.samples)
+
+    def _whole(self, samples: FloatArray) -> FloatArray:
+        return samples if self.scale.N is None else np.rint(samples)
+
+    def _grid(self, first: float, last: float) -> FloatArray:
+        levels = self.solver.levels
+        peaks = np.cumsum(np.sort(levels.size[levels.weight > 0]))[:64]
+        spaced = np.geomspace(first, last, 1 + round(_POINTS_PER_DECADE * math.log10(last / first)))
+        return np.unique(self._whole(np.concatenate([[0.0], spaced, peaks[peaks < last]])))
+
+    def _log_error(self, sample: float) -> float:
+        return float(predict(self.solver, self._whole(np.array([sample])))["log_error"][0])
+
+    def _dips(self, logs: FloatArray) -> FloatArray:
+        dips = 2 + np.flatnonzero(logs[2:-1] < np.minimum(logs[1:-2], logs[3:]) - 1e-10)
+        ends = np.log([self.samples[dips - 1], self.samples[dips + 1]]).T
+        return self._whole(
+            np.exp([lowest_between(lambda x: self._log_error(math.exp(x)), *end) for end in ends])
+        )
+
+    def crossing(self, target: float) -> Crossing:
+        logs, statuses, goal = self.scan["log_error"], self.scan["status"], math.log(target)
+        reached = np.flatnonzero(logs <= goal)
+        first = int(reached[0]) if len(reached) else len(logs)
+        if (statuses[:first] == NOT_CONVERGED).any():
+            return Crossing(math.nan, NOT_CONVERGED, "a point of the search did not converge")
+        if not len(reached):
+            return Crossing(math.nan, UNREACHABLE, self._why_not(target))
+        if len(again := self.samples[first:][logs[first:] > goal]):
+            warn(
+                f"With more examples the error exceeds {target:g} again, as at {self.name} = {again[0]:.6g}."
+            )
+        if first == 0:
+            return Crossing(0.0, OK, "")
+        low, high = self.samples[first - 1 : first + 1]
+        while high - low > max(1e-13 * high, 1.0 if self.scale.N else 1e-300):
+            middle = float(self._whole(np.array((low + high) / 2)))
+            value = self._log_error(middle)
+            if math.isnan(value):
+                return Crossing(math.nan, NOT_CONVERGED, "a point of the search did not converge")
+            low, high = (low, middle) if value <= goal else (middle, high)
+        return Crossing(float(high), OK, "")
+
+    def _why_not(self, target: float) -> str:
+        model, errors, name = self.solver.model, self.scan["error"], self.name
+        floor = model.noise**2 if model.regression else math.exp(log_errors(self.solver.field, 1.0, 0.0)[0])
+        if target <= floor:
+            return f"the noise in the labels keeps every learner's error at or above {floor:.6g}"
+        if np.isnan(errors).all():
+            return "no hard margin exists on this scale; take a soft loss"
+        lowest = int(np.nanargmin(errors))
+        least = f"the lowest error is {errors[lowest]:.6g}, at {name} = {self.samples[lowest]:.6g}"
+        if self.scan["status"][-1] == NOT_SEPARABLE:
+            return f"{least}, and no hard margin exists beyond {name} = {self.solver.capacity:.6g}"
+        if errors[lowest] < errors[-1] * (1 - 1e-6):
+            return f"{least}; with more examples it rises again"
+        if errors[-1] < errors[-1 - _POINTS_PER_DECADE] * (1 - 1e-3):
+            return f"{least}, where the search ends; it is still falling there"
+        levels = self.solver.levels
+        higher = levels.share[np.isinf(levels.size) & (levels.weight > 0)].any()
+        remedy = "; the rest of the teacher is learnt on a higher scale, so raise the order or give N"
+        return f"the error ends on a plateau at {errors[-1]:.6g}{remedy if higher else ''}"
