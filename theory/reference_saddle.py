@@ -160,15 +160,23 @@ def polish(problem: Problem, state: Sequence[mpf]) -> tuple[Triple, Averages, mp
 
 def continue_from_few_examples(problem: Problem) -> Triple:
     """Cap all loads, solve where the cap is so low that Hebb's rule is a good guess, and raise it."""
+    # A level of infinite load that carries no signal drops out. Capped, it would fade only as 1/√(ln cap)
+    # where the hinge has all examples at the bound.
+    levels = [
+        level._replace(weight=mpf(0))
+        if mp.isinf(level.load) and not (level.share and problem.nonzero[0])
+        else level
+        for level in problem.levels
+    ]
 
     def capped(log_cap: mpf) -> Problem:
         cap = mp.exp(log_cap)
-        return replace(problem, levels=[x._replace(load=min(x.load, cap)) for x in problem.levels])
+        return replace(problem, levels=[x._replace(load=min(x.load, cap)) for x in levels])
 
-    finite = [level.load for level in problem.levels if level.weight and 0 < level.load < mp.inf]
+    finite = [level.load for level in levels if level.weight and 0 < level.load < mp.inf]
     top = mp.log(max(finite, default=1))
-    unbounded = any(level.weight and mp.isinf(level.load) for level in problem.levels)
-    total = mp.fsum(level.weight for level in problem.levels)
+    unbounded = any(level.weight and mp.isinf(level.load) for level in levels)
+    total = mp.fsum(level.weight for level in levels)
     here = min(top, mp.log(0.01))
     g = min(problem.C, 1 / total) * total
     guess = (g * mp.exp(here) / 4, g * mp.exp(here / 2) / 2, total)
