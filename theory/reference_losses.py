@@ -89,7 +89,7 @@ def _hinge(C: mpf, sigma: mpf, chi: mpf) -> Smoothed:
             upper, lower = ramp_moments(1 - x, sigma), ramp_moments(1 - span - x, sigma)
             first, second = upper[1] - lower[1], upper[2] - lower[2] - 2 * span * lower[1]
         else:
-            # Mostly at the bound: take the mirrored ramps, which make up χ(C − g), so that c keeps its digits.
+            # Mostly at the bound: the mirrored ramps, which make up χ(C − g), keep the digits of c.
             upper, lower = ramp_moments(x - 1 + span, sigma), ramp_moments(x - 1, sigma)
             first = span - upper[1] + lower[1]
             second = span * (span - 2 * upper[1]) + upper[2] - lower[2]
