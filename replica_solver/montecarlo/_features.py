@@ -13,7 +13,7 @@ from scipy import special
 from replica_solver.core._types import FloatArray
 from replica_solver.model._kernel import as_kernel
 from replica_solver.model._spectrum import as_spectrum
-from replica_solver.montecarlo._setup import Setup
+from replica_solver.montecarlo._setup import MOST_COSINES, Setup
 from replica_solver.montecarlo._task import Overlaps, cosine
 from replica_solver.training._fit import Fit
 
@@ -50,7 +50,7 @@ class FeatureTask:
     def overlaps(self, coefficients: FloatArray) -> Overlaps:
         weights = self._weights(coefficients)
         R, q = weights[self._firsts] * self._teacher, np.add.reduceat(weights**2, self._firsts)
-        levels = enumerate(zip(self._spectrum.eigenvalue, self._spectrum.share, strict=True))
+        levels = enumerate(zip(self._spectrum.eigenvalue[:MOST_COSINES], self._spectrum.share, strict=False))
         cosines = {
             index + 1: cosine(R[index], share, q[index])
             for index, (eigenvalue, share) in levels

@@ -8,7 +8,7 @@ from typing import Unpack
 from replica_solver.core._checks import FileName, NumberList, whole
 from replica_solver.core._errors import InputError
 from replica_solver.core._progress import progress_bar
-from replica_solver.model._model import Model, ModelOptions, as_model, trainable_penalty
+from replica_solver.model._model import Model, ModelOptions, as_model
 from replica_solver.model._sizes import CHAPTER_N, Sizes, as_scale, as_sizes
 from replica_solver.montecarlo import _limits
 from replica_solver.montecarlo._cluster import check_address, run_on_cluster
@@ -100,7 +100,6 @@ def plan(
         )
     dimension, size_option = scale.N or CHAPTER_N, "alpha" if m is None else "m"
     _limits.check_size(model, dimension, float(sizes.m.max()), test_size, size_option)
-    trainable_penalty(model)
     setup = make_setup(model, dimension, seed, test_size)
 
     keeper = None if store is None else Store(store, setup.key())

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from replica_solver.core._plotting import points, scale_for
+from replica_solver.core._plotting import points
 from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK, Result
 from replica_solver.core._types import FloatArray, IntArray, TextArray
-from replica_solver.model._sizes import alpha_label
+from replica_solver.model._sizes import label_curve
 from replica_solver.montecarlo._setup import Outcome
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class Simulation(Result):
     """What trained machines did, one row per sample size.
 
     Each measure has its standard error over runs in `…_se`, and `cosine_1`, `cosine_2`, … go up to the
-    teacher's degree. `runs` entered the means. If any run was not separable or did not converge, the point
+    teacher's degree. If any of the `runs` was not separable or did not converge, the point
     has that `status` and no values, for a mean over the others would be biased.
     """
 
@@ -65,10 +65,7 @@ class Simulation(Result):
 
     def _draw(self, ax: "Axes", **style: Any) -> None:
         ax.errorbar(self.alpha, self.error, self.error_se, **points(len(ax.containers)) | style)
-        ax.set_xscale(scale_for(self.alpha))
-        ax.set_yscale(scale_for(self.error))
-        ax.set_xlabel(alpha_label(self.model["order"]))
-        ax.set_ylabel("mean squared error" if self.model["regression"] else "generalization error")
+        label_curve(ax, self.model, self.alpha, self.error)
 
 
 def summarise(outcomes: Sequence[Outcome], measures: Sequence[str]) -> dict[str, Any]:
@@ -78,7 +75,7 @@ def summarise(outcomes: Sequence[Outcome], measures: Sequence[str]) -> dict[str,
     counted = outcomes if status == OK else []
     cells: dict[str, Any] = {
         "status": status,
-        "runs": len(counted),
+        "runs": len(outcomes),
         "not_separable": statuses.count(NOT_SEPARABLE),
         "not_converged": statuses.count(NOT_CONVERGED),
     }

@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import threading
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -18,6 +19,8 @@ FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"RpSv")
 
 _PATIENCE = 60.0  # seconds to wait for another process's transaction
+# Closing a file drops all of this process's locks on it, even those that SQLite holds for another thread.
+_ONE_THREAD = threading.Lock()
 _TABLES = (
     """CREATE TABLE setups (
         id INTEGER PRIMARY KEY,
@@ -107,7 +110,7 @@ class Store:
                 return False
             if not self.path.is_file():
                 raise InputError("store", f"{self.path} is not a regular file; give a file name")
-            with self.path.open("rb") as file:
+            with _ONE_THREAD, self.path.open("rb") as file:
                 header = file.read(100)
         except OSError as error:
             raise InputError("store", f"{self.path} cannot be read: {error.strerror}") from None
@@ -142,8 +145,8 @@ class Store:
         if version > FORMAT_VERSION:
             raise InputError(
                 "store",
-                f"{self.path} comes from a newer version (format {version}; this one reads {FORMAT_VERSION}), "
-                "and was left untouched; upgrade replica-solver, or choose another name",
+                f"{self.path} comes from a newer version (format {version}; this one reads "
+                f"{FORMAT_VERSION}), and was left untouched; upgrade replica-solver, or choose another name",
             )
 
     def _damaged(self, finding: str) -> InputError:
@@ -155,10 +158,10 @@ class Store:
     @contextmanager
     def _connection(self, purpose: str) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(
-                sqlite3.connect(self.path.absolute(), _PATIENCE, isolation_level=None)
-            ) as connection:
-                yield connection
+            with _ONE_THREAD:
+                connection = sqlite3.connect(self.path.absolute(), timeout=_PATIENCE, isolation_level=None)
+                with closing(connection):
+                    yield connection
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):

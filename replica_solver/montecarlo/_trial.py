@@ -1,5 +1,6 @@
 """One run: draw a task, train a machine on it, and measure the machine."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -20,7 +21,7 @@ from replica_solver.montecarlo._task import Task
 from replica_solver.training._fit import Fit
 from replica_solver.training._train import train
 
-TOLERANCE = 1e-3
+_LEAST_SQUARED_ERROR = 1e-14  # to which regression is resolved
 
 
 def run_trials(setup: Setup, trials: Sequence[Trial]) -> dict[Trial, Outcome]:
@@ -33,10 +34,10 @@ def run_trials(setup: Setup, trials: Sequence[Trial]) -> dict[Trial, Outcome]:
         return {trial: run_trial(setup, trial) for trial in trials}
 
 
-def run_trial(setup: Setup, trial: Trial, tolerance: float = TOLERANCE) -> Outcome:
+def run_trial(setup: Setup, trial: Trial) -> Outcome:
     start = time.perf_counter()
     try:
-        status, measures = OK, _measure(setup, trial, tolerance)
+        status, measures = OK, _measure(setup, trial)
     except NotSeparableError:
         status, measures = NOT_SEPARABLE, {}
     except NotConvergedError:
@@ -58,12 +59,12 @@ def labels(model: Model, u: FloatArray, noise: np.random.Generator, flips: np.ra
     return np.where((y < 0) != flipped, -1.0, 1.0)
 
 
-def _measure(setup: Setup, trial: Trial, tolerance: float) -> dict[str, float]:
+def _measure(setup: Setup, trial: Trial) -> dict[str, float]:
     model, m = setup.model, trial.m
     for_task, for_test, *for_labels = streams(setup, trial)
     task: Task = (FeatureTask if model.spectrum else CubeTask)(setup, m, for_task)
     y = labels(model, task.u, *for_labels[:2])
-    fit = _train(task, y, model, tolerance) if m else None
+    fit = _train(task, y, model, setup.tolerance) if m else None
 
     totals = np.zeros(3)
     for u, f in task.test_fields(fit, setup.test_size, for_test):
@@ -80,9 +81,11 @@ def _measure(setup: Setup, trial: Trial, tolerance: float) -> dict[str, float]:
     if fit is not None:
         measures["norm2_per_example"] = fit.norm2 / m
         if model.regression:
-            measures["training_error"] = np.mean((y - fit.decision_function(task.X)) ** 2)
+            measures["training_error"] = np.mean((y - fit.margins) ** 2)
         else:
             measures["training_error"] = _mistakes(fit.margins) / m
+            # An example is a support vector just if, left out, it would fall inside the margin. So both
+            # estimate P(t < 1), and the second serves losses under which every example has weight.
             sparse = trainable_penalty(model).is_sparse
             measures["support_fraction"] = np.count_nonzero(fit.coefficients) / m if sparse else inside_margin
     if not np.isfinite(list(measures.values())).all():
@@ -96,11 +99,18 @@ def _mistakes(margins: FloatArray) -> float:
 
 
 def _train(task: Task, y: FloatArray, model: Model, tolerance: float) -> Fit:
-    penalty = trainable_penalty(model)
-    if not penalty.is_hard:
-        # A weak penalty keeps the margins near C·K(x, x), far below the unit in which the tolerance counts.
-        tolerance *= float(np.clip(penalty.C * task.kernel.diagonal(task.X[:1])[0], 1e-3, 1))
-    return train(task.X, y, task.kernel, model.loss, penalty.C, tolerance, regression=model.regression)
+    C = trainable_penalty(model).C
+    aim = tolerance
+    while True:
+        fit = train(task.X, y, task.kernel, model.loss, C, aim, regression=model.regression)
+        if not model.regression:
+            return fit
+        # A machine may come closer to its teacher than the tolerance, which would then be all one measures.
+        R, q, _ = task.overlaps(fit.coefficients)
+        distance = math.sqrt(max(1 - 2 * R + q, _LEAST_SQUARED_ERROR))
+        if not distance < 100 * min(aim, fit.violation):
+            return fit
+        aim = distance / 1000
 
 
 _holding = threading.Lock()

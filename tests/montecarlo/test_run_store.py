@@ -1,0 +1,196 @@
+"""The store: what it reuses, what it refuses, and that it never changes a result."""
+
+import json
+import shutil
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from replica_solver import InputError, NotConvergedError, simulate
+from replica_solver.montecarlo import _store, _trial
+
+SMALL = {"N": 15, "m": [10, 40], "runs": 3, "test_size": 200, "jobs": 1}
+VERSION_1 = Path(__file__).parent / "data" / "store-version-1.sqlite"
+IN_VERSION_1 = [
+    {"N": 21, "gap": 1},
+    {"N": 21, "gap": 2.5, "teacher": "linear", "kernel": "rbf:2", "loss": "hinge", "flip": 0.1},
+    {"N": 15, "teacher": "1,1,1", "teacher_weights": "gaussian", "regression": True, "noise": 0.5},
+    {"N": None, "spectrum": [(0.1, 10, 0.7), (0.001, 1000, 0.3)], "loss": "logistic", "gap": 0.5},
+]
+
+
+def query(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "runs.db"
+
+
+@pytest.fixture
+def done(monkeypatch):
+    """The (m, run) of each run that is really computed."""
+    trials, run_trial = [], _trial.run_trial
+    monkeypatch.setattr(_trial, "run_trial", lambda setup, t: trials.append(t) or run_trial(setup, t))
+    return trials
+
+
+def test_only_missing_runs_are_done_and_the_digits_stay(store, done):
+    plain = simulate(**SMALL).to_json()
+    assert simulate(**SMALL, store=store).to_json() == plain
+    done.clear()
+    before = store.read_bytes()
+    assert simulate(**SMALL, store=store).to_json() == plain
+    assert simulate(**SMALL | {"runs": 2}, store=store).runs.tolist() == [2, 2]
+    assert not done
+    assert store.read_bytes() == before
+
+    more = SMALL | {"runs": 4, "m": [40, 20]}
+    extended = simulate(**more, store=store)
+    assert sorted(done) == [(20, 0), (20, 1), (20, 2), (20, 3), (40, 3)]
+    assert extended.to_json() == simulate(**more).to_json()
+
+
+def test_whatever_determines_a_run_keeps_it_apart(store, done):
+    changes = [
+        {},
+        {"seed": 1},
+        {"N": 17},
+        {"test_size": 201},
+        {"gap": 0.5},
+        {"flip": 0.1},
+        {"noise": 0.1},
+        {"teacher": "linear"},
+        {"teacher_weights": "gaussian"},
+        {"kernel": "rbf:2"},
+        {"kernel": "rbf:3"},
+        {"kernel": lambda z: np.exp(z)},
+        {"kernel": lambda z: np.exp(2 * z)},
+        {"loss": "square"},
+        {"loss": "square", "C": 2},
+        {"loss": "square", "regression": True},
+        {"N": None, "spectrum": [(1, 15, 1)]},
+        {"N": None, "spectrum": [(2, 15, 1)]},
+    ]
+    for change in changes:
+        simulate(**SMALL | {"m": 10, "runs": 1} | change, store=store)
+    assert len(done) == len(changes)
+    for same in ({"m": None, "alpha": 10 / 225, "order": 2}, {"C": 5}, {"kernel": lambda x: np.exp(x)}):
+        simulate(**SMALL | {"m": 10, "runs": 1} | same, store=store)
+    assert len(done) == len(changes)
+
+
+@pytest.mark.parametrize("options", IN_VERSION_1)
+def test_a_version_1_store_is_reused_and_new_runs_still_match_it(options, store, done):
+    """If the second half fails, the random streams or the measures have changed: raise REVISION."""
+    shutil.copy(VERSION_1, store)
+    kept = simulate(**SMALL | options, store=store)
+    assert not done
+    fresh = simulate(**SMALL | options)
+    for name in ("R", "q", "cosine_1", "norm2_per_example", "error", "clean_error", "support_fraction"):
+        assert kept[name] == pytest.approx(
+            fresh[name], rel=0.01, abs=0.002 + 0.02 * ("support" in name), nan_ok=True
+        )
+    simulate(**SMALL | options | {"runs": 4}, store=store)
+    assert len(query(store, "SELECT * FROM runs")) == 6 * len(IN_VERSION_1) + 2
+
+
+def test_the_documented_schema_gives_the_mean(store):
+    result = simulate(**SMALL, gap=1, store=store)
+    ((description,),) = query(store, "SELECT description FROM setups")
+    assert json.loads(description)["gap"] == 1
+    means = query(store, "SELECT avg(json_extract(measures, '$.error')) FROM runs GROUP BY m ORDER BY m")
+    assert np.ravel(means) == pytest.approx(result.error)
+
+
+def text_file(path):
+    path.write_text("alpha,error\n1,0.3\n")
+
+
+def foreign_database(path):
+    query(path, "CREATE TABLE runs (m)")
+
+
+def newer_store(path):
+    shutil.copy(VERSION_1, path)
+    query(path, "PRAGMA user_version = 2")
+
+
+def truncated_store(path):
+    path.write_bytes(VERSION_1.read_bytes()[:6000])
+
+
+def edited_store(path):
+    simulate(**SMALL, store=path)
+    query(path, "UPDATE runs SET measures = json_set(measures, '$.error', 0.01) WHERE run = 1")
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (text_file, "not a replica-solver store"),
+        (foreign_database, "not a replica-solver store"),
+        (newer_store, "newer version"),
+        (truncated_store, "damaged"),
+        (edited_store, "damaged"),
+    ],
+)
+def test_other_files_are_refused_and_left_untouched(make, message, store, cli):
+    make(store)
+    before = store.read_bytes(), store.stat().st_mtime_ns
+    result = cli("simulate", "--N", 15, "--m", 10, "--test-size", 200, "--store", store)
+    assert result.exit_code == 2
+    assert "--store" in result.stderr
+    assert message in result.stderr
+    assert (store.read_bytes(), store.stat().st_mtime_ns) == before
+    assert list(store.parent.iterdir()) == [store]
+
+
+@pytest.mark.parametrize("name", ["", "missing/runs.db"])
+def test_a_place_that_cannot_hold_a_store_is_refused_before_any_run(name, tmp_path, done):
+    with pytest.raises(InputError, match=r"^store: "):
+        simulate(**SMALL, store=tmp_path / name)
+    assert not done
+
+
+def test_a_refused_request_creates_no_store(store):
+    with pytest.raises(InputError):
+        simulate(m=1e11, store=store)
+    assert not store.exists()
+
+
+def test_a_store_that_another_program_holds_is_reported(store, monkeypatch):
+    simulate(**SMALL, store=store)
+    monkeypatch.setattr(_store, "_PATIENCE", 0.05)
+    with closing(sqlite3.connect(store, isolation_level=None)) as holder:
+        holder.execute("BEGIN EXCLUSIVE")
+        with pytest.raises(InputError, match="End the program that holds it"):
+            simulate(**SMALL, store=store)
+
+
+def test_threads_share_a_store(store):
+    def errors(seed, **options):
+        return simulate(**SMALL, seed=seed, **options).error.tolist()
+
+    with ThreadPoolExecutor(4) as pool:
+        shared = list(pool.map(lambda seed: errors(seed, store=store), [0, 0, 1, 2]))
+    assert shared == [errors(seed) for seed in (0, 0, 1, 2)]
+    assert len(query(store, "SELECT * FROM runs")) == 18
+
+
+def test_a_later_version_repeats_what_did_not_converge(store, monkeypatch):
+    def fail(*_, **__):
+        raise NotConvergedError("out of reach")
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr(_trial, "train", fail)
+        earlier.setattr(_store, "VERSION", "0.0.1")
+        assert simulate(**SMALL, store=store).not_converged.tolist() == [3, 3]
+    assert simulate(**SMALL, store=store).to_json() == simulate(**SMALL).to_json()
+    assert query(store, "SELECT DISTINCT status FROM runs") == [("ok",)]
