@@ -1,18 +1,60 @@
 """The one way in which code is compiled."""
 
+import multiprocessing
+import re
+import sys
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(rb"^from (replica_solver[\w.]*\._\w+) import", re.MULTILINE)
 
-def _cached(decorate: Callable[[bool], Any]) -> Any:
+
+@cache
+def _fingerprint(module: str) -> int:
+    """A checksum of a module's source, and of all that it imports from this package."""
+    source = (_ROOT / f"{module.replace('.', '/')}.py").read_bytes()
+    imported = [_fingerprint(name.decode()) for name in _IMPORT.findall(source)]
+    return zlib.crc32(source + repr(imported).encode())
+
+
+def _cached(decorate: Callable[[bool], Any], module: str) -> Any:
     try:
-        return decorate(True)
+        result = decorate(True)
     except RuntimeError:  # No folder is writable: compile in every process.
         return decorate(False)
+    # numba watches only a function's own file. After an upgrade it would run the old code of a callee.
+    with suppress(AttributeError, OSError):
+        result._cache._cache_file._source_stamp = _fingerprint(module)
+    return result
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says once why the first call is slow."""
+
+    def __init__(self) -> None:
+        self.said = False
+
+    def on_start(self, started: Any) -> None:
+        ours = started.data["dispatcher"].py_func.__module__.startswith("replica_solver.")
+        if ours and not self.said and multiprocessing.parent_process() is None:
+            self.said = True
+            sys.stderr.write("Note: compiling, which takes some seconds. Later calls reuse the result.\n")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def compiled(*, reassociate: bool = False, inline: bool = False) -> Callable[[Function], Function]:
@@ -28,10 +70,12 @@ def compiled(*, reassociate: bool = False, inline: bool = False) -> Callable[[Fu
         "no_cfunc_wrapper": True,
     }
     return lambda function: cast(
-        Function, _cached(lambda cache: numba.njit(cache=cache, **options)(function))
+        Function, _cached(lambda keep: numba.njit(cache=keep, **options)(function), function.__module__)
     )
 
 
 def callback(function: Callable[..., Any], signature: str) -> Any:
     """Compile to a C function. Its `.address` is a plain argument, so its callers still cache."""
-    return _cached(lambda cache: numba.cfunc(signature, cache=cache, error_model="numpy")(function))
+    return _cached(
+        lambda keep: numba.cfunc(signature, cache=keep, error_model="numpy")(function), function.__module__
+    )

@@ -67,7 +67,7 @@ def level_response(weight: float, inverse_load: float, c: float) -> tuple[float,
     """e = 1/(1 + s·c·Λ), what stays unlearnt, and h = s·Λ·e. Then a = 1 − e = c·h and b = Λ·e."""
     if weight == 0 or math.isinf(inverse_load):
         return 1.0, 0.0
-    stiffness = inverse_load + c * weight
+    stiffness = max(inverse_load + c * weight, 1e-290 * weight)  # c can underflow at an infinite load.
     return inverse_load / stiffness, weight / stiffness
 
 

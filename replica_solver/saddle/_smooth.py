@@ -26,14 +26,15 @@ from replica_solver.saddle._state import Averages, State
 
 _MAX_PANELS = 2000
 _NEGLIGIBLE = 1e-16
+_TOO_NARROW = 1e-3  # Below this spread of t, its rounding as a function of a would show.
 
 
 @compiled()
 def average_smooth(field: Field, penalty: Penalty, bends: FloatArray, state: State) -> Averages:
     R, sigma = state.R, state.sigma
-    if R == 0 or len(field.points):
-        return _over_lattice(field, penalty, bends, state)
     root_q, edge = math.hypot(R, sigma), R * field.edge
+    if R == 0 or len(field.points) or root_q < _TOO_NARROW:
+        return _node_by_node(field, penalty, bends, state)
     beyond = root_q * (tail_length(field.edge) + (0 if field.edge == 0 else REACH * sigma / root_q))
     top = edge + beyond
     dip = _depth(edge, sigma)
@@ -58,14 +59,14 @@ def _depth(mean: float, sigma: float) -> float:
 
 
 @compiled()
-def _over_lattice(field: Field, penalty: Penalty, bends: FloatArray, state: State) -> Averages:
+def _node_by_node(field: Field, penalty: Penalty, bends: FloatArray, state: State) -> Averages:
     sigma = state.sigma
     nodes = field_rule(field, state.R, sigma, 0.0, 1.0, math.inf, -math.inf, state.R < 0)
     c = d = gain = drag = 0.0
     for j in range(len(nodes)):
         v, weight = nodes[j, 0], nodes[j, 2]
         mean = state.R * v
-        if sigma < 0.01:
+        if sigma < _TOO_NARROW or (sigma < 0.01 and _is_clear(penalty, bends, state, mean)):
             one = _narrow(penalty, state.chi, mean, sigma)
         else:
             bell = (mean - _depth(mean, sigma), mean + REACH * sigma, sigma)
@@ -76,6 +77,15 @@ def _over_lattice(field: Field, penalty: Penalty, bends: FloatArray, state: Stat
         gain += max(weight * (one.gain - one.drag) * v, 0.0)
         drag -= min(weight * (one.gain - one.drag) * v, 0.0)
     return Averages(c, d, gain, drag)
+
+
+@compiled()
+def _is_clear(penalty: Penalty, bends: FloatArray, state: State, mean: float) -> bool:
+    """Whether no bend of the loss lies within reach of t ~ N(mean, σ²)."""
+    for bend in bends:  # noqa: SIM110 (numba has no all)
+        if abs(bend + state.chi * penalty.C * derivatives(penalty, bend)[0] - mean) < REACH * state.sigma:
+            return False
+    return True
 
 
 @compiled()

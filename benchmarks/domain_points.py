@@ -1,0 +1,77 @@
+"""Seeded random points of the solver's stated domain, with its edges and corners drawn often."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+import replica_solver as rs
+
+_KERNELS = ("linear", "quadratic", "quadratic", "poly", "rbf", "relu", "relu-ntk", "spectrum")
+_LOSSES = ("hard", "hard", "hinge", "hinge", "squared-hinge", "square", "logistic", "regression", "bayes")
+# Weights of the non-polynomial kernels cost milliseconds for each new N, so N is drawn from a list.
+_SIZES = (3, 4, 5, 8, 13, 20, 21, 40, 41, 100, 201, 1000, 10_001, 10**5, 10**6)
+
+
+def domain_point(seed: int, index: int) -> dict[str, Any]:
+    """The keywords of `curve` for one point. It has a solution: a hard margin is kept below its capacity."""
+    rng = np.random.default_rng([seed, index])
+    point = _task(rng) | {"alpha": _spread(rng, 1e-6, 1e8) if rng.random() < 0.6 else _spread(rng, 0.01, 100)}
+    loss = str(rng.choice(_LOSSES))
+    if loss == "regression":
+        return point | {"regression": True, "gap": 0, "flip": 0, "C": _spread(rng, 1e-4, 1e8)}
+    if loss == "bayes":
+        return point | {"loss": loss, "gap": 0, "teacher_weights": "gaussian"}
+    if loss != "hard":
+        return point | {"loss": loss, "C": _spread(rng, 1e-4, 1e8)}
+    limit = float(rs.capacity(**{name: value for name, value in point.items() if name != "alpha"}).alpha[0])
+    if limit == 0:
+        return point | {"loss": "hinge", "C": 1e8}
+    if point["alpha"] > 0.999 * limit:
+        point["alpha"] = limit * (1 - _spread(rng, 1e-3, 1))
+        if "N" in point or "spectrum" in point:
+            N = point.get("N") or sum(level[1] for level in point["spectrum"])
+            point["m"] = math.floor(point.pop("alpha") * N ** point["order"])
+    return point
+
+
+def _spread(rng: np.random.Generator, low: float, high: float) -> float:
+    """Log-uniform, and one time in ten an end."""
+    if rng.random() < 0.1:
+        return low if rng.random() < 0.5 else high
+    return math.exp(rng.uniform(math.log(low), math.log(high)))
+
+
+def _often_zero(rng: np.random.Generator, high: float) -> float:
+    kind = rng.random()
+    return 0.0 if kind < 0.5 else rng.uniform(0, high) if kind < 0.75 else _spread(rng, 1e-4 * high, high)
+
+
+def _some_shares(rng: np.random.Generator, count: int) -> list[float]:
+    shares = rng.random(count) ** 2 * (rng.random(count) < 0.75)
+    shares[-1] += 0.01
+    return [round(share, 4) for share in shares.tolist()]
+
+
+def _task(rng: np.random.Generator) -> dict[str, Any]:
+    task: dict[str, Any] = {
+        "gap": _often_zero(rng, 4),
+        "flip": _often_zero(rng, 0.5),
+        "noise": _often_zero(rng, 10),
+        "teacher_weights": "binary" if rng.random() < 0.6 else "gaussian",
+    }
+    kernel = str(rng.choice(_KERNELS))
+    if kernel == "spectrum":
+        shares = _some_shares(rng, int(rng.integers(1, 7)))
+        levels = [(_spread(rng, 1e-8, 1), round(_spread(rng, 3, 1e6)), share) for share in shares]
+        return task | {"spectrum": levels, "order": 1}
+    if kernel == "poly":
+        kernel += ":" + ",".join(map(str, _some_shares(rng, int(rng.integers(2, 6)))))
+    elif kernel == "rbf":
+        kernel += f":{rng.choice([0.2, 0.5, 1, 2, 5, 20, 100])}"
+    teacher = ["linear", "quadratic", _some_shares(rng, int(rng.integers(1, 4)))][rng.integers(3)]
+    task |= {"kernel": kernel, "teacher": teacher, "order": int(rng.choice([1, 1, 1, 2, 2, 3]))}
+    if rng.random() < 0.55:
+        task["N"] = int(rng.choice(_SIZES))
+        task["gap"] = min(task["gap"], 0.99 * math.sqrt(task["N"]))  # No input lies beyond √N.
+    return task
