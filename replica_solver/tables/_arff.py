@@ -128,10 +128,14 @@ def _column(attribute: _Attribute, cells: tuple[str, ...], table: Table) -> Colu
             return column_of(attribute.name, position, np.array(cells, dtype=np.float64))
         except ValueError:
             pass
-    column = column_of(attribute.name, position, [_unquoted(cell) for cell in cells])
-    declared = {"?", *map(fold, attribute.levels)}
-    for code, word in enumerate(column.words if attribute.levels else ()):
-        if fold(word) not in declared:
-            place = table.place(int(np.argmax(column.codes == code)), column)
-            raise TableError(f"{place}: {quoted(word)} is not among the declared values; correct it")
+    words = {cell: _unquoted(cell) for cell in dict.fromkeys(cells)}
+    if attribute.levels:
+        declared = {fold(level): level for level in attribute.levels} | {"?": "?"}
+        exact = set(attribute.levels)
+        for cell, word in words.items():
+            if fold(word) not in declared:
+                place = f"line {table.lines[cells.index(cell)]}, column {quoted(attribute.name)}"
+                raise TableError(f"{place}: {quoted(word)} is not among the declared values; correct it")
+            words[cell] = word if word in exact else declared[fold(word)]
+    column = column_of(attribute.name, position, [words[cell] for cell in cells])
     return replace(column, categorical=bool(attribute.levels))

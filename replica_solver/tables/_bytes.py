@@ -1,4 +1,4 @@
-"""From a path or a stream to bytes, and from bytes to UTF-8 text with one kind of line end."""
+"""From a path or a stream to bytes, and from bytes to UTF-8 text."""
 
 import bz2
 import codecs
@@ -8,8 +8,11 @@ import lzma
 import sys
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+import numpy as np
 
 from replica_solver.tables._limits import check_bytes
 from replica_solver.tables._messages import TableError, listed, quoted
@@ -23,6 +26,8 @@ ARCHIVE_ERRORS = (
     lzma.LZMAError,
     zipfile.BadZipFile,
 )
+_BLOCK = 2**17  # bytes examined at a time, within the cache
+_ASCII_EXTENSIONS = ("utf-8", "cp1252", "latin-1")  # in the order tried
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -32,9 +37,11 @@ _BYTE_ORDER_MARKS = (
 )
 
 
-def read_bytes(path: str) -> bytes:
-    """The content of a file, or of standard input for '-'."""
+def read_bytes(path: str | IO[Any]) -> bytes:
+    """The content of a file, of an open stream, or of standard input for '-'."""
     try:
+        if not isinstance(path, str):
+            return _drain(path)
         if path == "-":
             if sys.stdin is None or sys.stdin.isatty():
                 raise TableError("nothing is piped to standard input; pipe a table or name a file")
@@ -52,11 +59,11 @@ def read_bytes(path: str) -> bytes:
         raise TableError(f"cannot read {path!r}: {reason}; give the path of a table") from None
 
 
-def _drain(stream: IO[bytes] | io.BufferedIOBase, expected: int = 0) -> bytes:
+def _drain(stream: IO[Any] | io.BufferedIOBase, expected: int = 0) -> bytes:
     """Read to the end, but stop as soon as the limit is passed."""
     parts, size = [], 0
     while part := stream.read(max(expected - size, 2**22)):
-        parts.append(part)
+        parts.append(part.encode() if isinstance(part, str) else part)
         check_bytes(size := size + len(part))
     return b"".join(parts)
 
@@ -111,52 +118,52 @@ def _damaged(error: Exception) -> TableError:
 
 
 def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
-    """The text in UTF-8 with every line end a newline, and the encoding that it had."""
-    chosen = encoding or _guess_encoding(data)
-    if chosen != "utf-8" or not data.isascii():
+    """The text in UTF-8 with LF or CRLF for line ends, and the encoding that it had."""
+    candidates = [encoding] if encoding else _likely_encodings(data)
+    for chosen in candidates:
         try:
-            data = data.decode(chosen).lstrip("\ufeff").encode()
+            data = _transcoded(data, chosen)
+            break
         except UnicodeError as error:
-            start = getattr(error, "start", 0)
-            line = data.count(b"\n", 0, start) + 1
-            raise TableError(
-                f"line {line} is not {chosen} text",
-                "Name the file's encoding with --encoding",
-                option="encoding",
-            ) from None
+            if chosen == candidates[-1]:
+                line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+                remedy = "Name the file's encoding with --encoding"
+                raise TableError(f"line {line} is not {chosen} text", remedy, option="encoding") from None
     if b"\0" in data:
         line = data.count(b"\n", 0, data.index(b"\0")) + 1
         raise TableError(
             f"line {line} holds binary data: the file is damaged or no table; save it as CSV",
             "If it is text, name its encoding with --encoding",
         )
-    if b"\r" in data:
-        data = data.translate(None, b"\r") if _only_crlf(data) else _any_line_ends(data)
+    if b"\r" in data and _has_lone_return(data):
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data.removesuffix(b"\x1a"), chosen
 
 
-def _only_crlf(data: bytes) -> bool:
-    return data.count(b"\r") == data.count(b"\r\n")
+def _transcoded(data: bytes, encoding: str) -> bytes:
+    """Often only the header is not ASCII, and the rest can stay as it is."""
+    end = len(data)
+    if encoding in _ASCII_EXTENSIONS:
+        while end and data[max(end - _BLOCK, 0) : end].isascii():
+            end = max(end - _BLOCK, 0)
+    if not end:
+        return data
+    head = data[:end].decode(encoding).lstrip("\ufeff").encode()
+    return data if head == data[:end] else b"".join([head, memoryview(data)[end:]])
 
 
-def _any_line_ends(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+def _has_lone_return(data: bytes) -> bool:
+    view = np.frombuffer(data, np.uint8)
+    blocks = (view[start : start + _BLOCK + 1] for start in range(0, len(view), _BLOCK))
+    return data.endswith(b"\r") or any(((b[:-1] == ord("\r")) & (b[1:] != ord("\n"))).any() for b in blocks)
 
 
-def _guess_encoding(data: bytes) -> str:
+def _likely_encodings(data: bytes) -> Sequence[str]:
     for mark, name in _BYTE_ORDER_MARKS:
         if data.startswith(mark):
-            return name
+            return [name]
     head = data[:4000]
     even, odd = head[::2].count(0), head[1::2].count(0)
     if max(even, odd) > len(head) / 4 + 4 * min(even, odd):  # ASCII in UTF-16 is half zeros
-        return "utf-16-be" if even > odd else "utf-16-le"
-    if data.isascii():
-        return "utf-8"
-    for name in ("utf-8", "cp1252"):
-        try:
-            data.decode(name)
-        except UnicodeDecodeError:
-            continue
-        return name
-    return "latin-1"
+        return ["utf-16-be" if even > odd else "utf-16-le"]
+    return _ASCII_EXTENSIONS

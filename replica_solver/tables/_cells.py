@@ -44,13 +44,17 @@ class CellReader:
         self.sentinels = [value for value in values if value is not None]
 
     def convert(self, column: Column, *, categorical: bool = False) -> Column:
-        """The column as numbers alone, or as categories alone; missing cells become empty."""
+        """The column as numbers alone, or as categories alone; missing cells become empty.
+
+        Where the user or the source declares categories, their letter case counts: Aa is not AA.
+        """
         column = self._without(column, self.missing)
-        if not (categorical or column.categorical):
+        declared = categorical or column.categorical
+        if not declared:
             numeric = self._as_numbers(self._without(column, self.missing_number))
             if numeric is not None:
                 return numeric
-        return self._as_categories(column)
+        return self._as_categories(column, exact=declared)
 
     def _without(self, column: Column, markers: frozenset[str]) -> Column:
         """Empty the cells that hold one of the markers."""
@@ -99,7 +103,7 @@ class CellReader:
         word_cells = np.append(words, False)[column.codes].sum()
         native = column.numbers[~np.isnan(column.numbers)]
         distinct_numbers = len(np.unique(native)) + (~words).sum()
-        number_cells = (~column.empty()).sum() - word_cells
+        number_cells = (~column.empty).sum() - word_cells
         if number_cells < word_cells and distinct_numbers <= max(3, words.sum()):
             return
         row = int(np.append(unread, False)[column.codes].argmax())
@@ -161,14 +165,14 @@ class CellReader:
         if grouped := re.search(f"[{marks}]", "".join(plain)):
             self.table.dialect["thousands"] = grouped[0]
 
-    def _as_categories(self, column: Column) -> Column:
+    def _as_categories(self, column: Column, *, exact: bool) -> Column:
         """Sorted categories; spellings that differ in case or spaces, or as 1 and 1.0, are one."""
         present = ~np.isnan(column.numbers)
         values, value_codes = np.unique(column.numbers[present], return_inverse=True)
         codes = np.full(len(present), -1) if column.codes is None else column.codes.copy()
         codes[present] = len(column.words) + value_codes
         spellings = [" ".join(word.split()) for word in column.words]
-        keys = [category_key(word, self.decimal or ".") for word in spellings]
+        keys = [category_key(word, self.decimal or ".", exact=exact) for word in spellings]
         spellings += map(number_text, values)
         keys += [(float(value), "") for value in values]
         commonest: dict[tuple[float, str], str] = {}
@@ -179,7 +183,8 @@ class CellReader:
         if merged:
             pairs = listed(f"{quoted(old)} as {quoted(new)}" for old, new in merged.items())
             self.table.notes.append(
-                f"Merged {counted(len(merged), 'spelling')} in {column.mention}: read {pairs}."
+                f"Merged {counted(len(merged), 'spelling')} in {column.mention}: read {pairs}; "
+                f"--categorical {column.selector} keeps them apart."
             )
         rank = {key: code for code, key in enumerate(sorted(commonest))}
         return replace(
@@ -191,10 +196,12 @@ class CellReader:
         )
 
 
-def category_key(word: str, decimal: str = ".") -> tuple[float, str]:
+def category_key(word: str, decimal: str = ".", *, exact: bool = False) -> tuple[float, str]:
     """What identifies and orders a category: numbers by value, then words by alphabet."""
     value = parse_number(word.strip(), decimal, "") if len(word) <= 15 or "." in word else None
-    return (np.inf, fold(word).strip("'")) if value is None else (value, "")
+    if value is not None:
+        return value, ""
+    return np.inf, f"{fold(word)}\0{word}" if exact else fold(word).strip("'").removesuffix(".")
 
 
 def _split_units(words: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:

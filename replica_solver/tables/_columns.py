@@ -36,7 +36,7 @@ def read_named_columns(source: object, names: Sequence[str], *, option: str) -> 
 
 
 def _match(table: Table, names: Sequence[str]) -> dict[str, Column]:
-    columns = [column for column in table.columns if column.name or not column.empty().all()]
+    columns = [column for column in table.columns if column.name or not column.empty.all()]
     header = table.dialect.get("header_line")
     for line in table.skipped:
         if header is None or line > header:

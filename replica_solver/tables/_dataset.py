@@ -132,7 +132,7 @@ def _candidates(table: Table, settings: Settings, dropped: Dropped) -> list[Colu
     for column in table.columns:
         if column in ignored:
             dropped.reasons["named by --ignore"].append(column)
-        elif not column.name and column.empty().all():
+        elif not column.name and column.empty.all():
             dropped.reasons["empty"].append(column)
         else:
             candidates.append(column)
@@ -147,14 +147,14 @@ def _candidates(table: Table, settings: Settings, dropped: Dropped) -> list[Colu
 
 def _complete_rows(table: Table, target: Column, features: list[Column], settings: Settings) -> BoolArray:
     """The rows that have a target and, unless cells are to be filled, every feature."""
-    lacking = target.empty()
+    lacking = target.empty
     if lacking.all():
         problem = f"the target, {target.mention}, has no values"
         raise TableError(problem, "Choose another column with --target", option="target")
-    gappy = [] if settings.missing == "fill" else [c for c in features if c.empty().any()]
+    gappy = [] if settings.missing == "fill" else [c for c in features if c.empty.any()]
     where = listed(quoted(column.label) for column in gappy + [target] * bool(lacking.any()))
     for column in gappy:
-        lacking = lacking | column.empty()
+        lacking = lacking | column.empty
     remedy = "--missing fill keeps rows that lack only features" if gappy else ""
     if gappy and (~lacking).sum() < 2:
         raise TableError(f"values are missing in nearly every row, in {where}", remedy)

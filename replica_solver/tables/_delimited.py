@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,20 +16,20 @@ from replica_solver.tables._delimiter import (
     records,
     unclosed_quote,
 )
+from replica_solver.tables._fast_parse import missing_markers, parse, thousands_mark
 from replica_solver.tables._layout import Layout, Row, find_layout
 from replica_solver.tables._limits import check_shape
 from replica_solver.tables._messages import TableError, counted, listed
 from replica_solver.tables._numbers import guess_decimal, is_number
 from replica_solver.tables._options import Settings
-from replica_solver.tables._table import Column, Table, column_of, fold
+from replica_solver.tables._table import Column, Table, column_of
 
-_SEPARATOR_LINE = re.compile(rb'"?sep=([\t -/:-@|])"?[,;\t]*\n', re.IGNORECASE)
-_COMMON_MISSING = ("NA", "?", "nan", "NaN", "N/A")  # these keep a column on pandas' fast path
-_UNDECIDED = "\x01"  # as the decimal mark, it leaves every cell with a point or comma as text
+_SEPARATOR_LINE = re.compile(rb'"?sep=([\t -/:-@|])"?[,;\t]*\r?\n', re.IGNORECASE)
+_LARGE = 2**22  # bytes
 
 
-def read_delimited(data: bytes, settings: Settings) -> Table:
-    """`data` is UTF-8 with newlines for line ends."""
+def read_delimited(data: bytes, settings: Settings, path: str | None = None) -> Table:
+    """`data` is UTF-8 whose lines end in LF or CRLF. `path` is a file of just these bytes, if any."""
     line_ends = _line_ends(data)
     delimiter, skipped = settings.delimiter, settings.skip_rows or 0
     if announced := _SEPARATOR_LINE.match(data):  # Excel's first line 'sep=;'
@@ -46,7 +45,7 @@ def read_delimited(data: bytes, settings: Settings) -> Table:
     dialect = {"file_type": "text", "delimiter": delimiter, "decimal": decimal, "thousands": None}
     table = Table([], np.arange(layout.data[0].line, len(line_ends) + 1), dialect)
     layout.report(table)
-    _Body(data, line_ends, layout, table, settings).read()
+    _Body(data, line_ends, layout, table, settings).read(path)
     return table
 
 
@@ -93,19 +92,28 @@ class _Body:
             default=1,
         )
 
-    def read(self) -> None:
+    def read(self, path: str | None) -> None:
         """Parse all lines at once; if some are irregular, sort them out and parse again."""
         first, width = self.layout.data[0].line, self.layout.width
         start = _offset(self.line_ends, first)
-        cells = len(self.table.lines) * width
+        head = (cell for row in self.layout.data for cell in row.cells)
+        dialect = self.table.dialect
+        dialect["thousands"] = thousands_mark(
+            head, self.data, start, self.delimiter, dialect["decimal"], self.settings
+        )
         columns = None
-        if cells <= 2 * len(self.data) and self.settings.skip_footer is None:
+        if len(self.table.lines) * width <= 2 * len(self.data) and self.settings.skip_footer is None:
             check_shape(len(self.table.lines), width)
-            columns = self._parse(self.data, start, width + 1)
+            if path and first <= 2 and len(self.data) > _LARGE:  # pandas reads a path on several cores
+                columns = self._parse(path, width + 1, skiprows=first - 1)
+            else:
+                stream = io.BytesIO(self.data)
+                stream.seek(start)
+                columns = self._parse(stream, width + 1)
         if columns is None or not self._regular(columns):
             body, widest = self._regular_records(self.data[start:], first)
             check_shape(len(self.table.lines), widest)
-            columns = self._parse(body, 0, widest + 1)
+            columns = self._parse(io.BytesIO(body), widest + 1)
             if columns is None or len(columns[0]) != len(self.table.lines):
                 raise unclosed_quote(int(self.table.lines[-1]))
         self.table.columns = self._named(columns[:width])
@@ -114,31 +122,18 @@ class _Body:
         pairs = enumerate(zip(self.layout.names, columns, strict=True), 1)
         return [column_of(name, position, cells) for position, (name, cells) in pairs]
 
-    def _parse(self, data: bytes, start: int, width: int) -> list[NDArray[Any]] | None:
-        import pandas as pd
-
-        real = {fold(marker) for marker in self.settings.not_missing}
-        stream = io.BytesIO(data)
-        stream.seek(start)
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-                warnings.simplefilter("error", pd.errors.ParserWarning)
-                frame = pd.read_csv(
-                    stream,
-                    sep=r"\s+" if self.delimiter == SPACE else self.delimiter,
-                    header=None,
-                    names=range(width),
-                    index_col=False,
-                    decimal=self.table.dialect["decimal"] or _UNDECIDED,
-                    skipinitialspace=True,
-                    skip_blank_lines=False,
-                    keep_default_na=False,
-                    na_values=["", *(m for m in _COMMON_MISSING if fold(m) not in real)],
-                )
-        except (ValueError, OverflowError, pd.errors.ParserWarning):
-            return None
-        return [series.to_numpy() for _, series in frame.items()]
+    def _parse(self, source: io.BytesIO | str, width: int, skiprows: int = 0) -> list[NDArray[Any]] | None:
+        dialect = self.table.dialect
+        return parse(
+            source,
+            width,
+            self.delimiter,
+            dialect["decimal"],
+            thousands=dialect["thousands"],
+            na_values=missing_markers(self.layout.data, width, self.settings),
+            skipinitialspace=self.data.find(b" ", _offset(self.line_ends, self.layout.data[0].line)) >= 0,
+            skiprows=skiprows,
+        )
 
     def _regular(self, columns: Sequence[NDArray[Any]]) -> bool:
         """Whether each line gave one row, with neither too many fields nor too few."""
@@ -148,12 +143,17 @@ class _Body:
             return False
         doubtful = self.table.lines[pd.isna(columns[self.needed - 1])]
         text = b"".join(self._lines(line, line) for line in doubtful)
-        if any(str(cell).startswith("#") for cell in columns[0] if columns[0].dtype.kind == "O"):
+        if columns[0].dtype.kind == "O" and any(str(cell).startswith("# ") for cell in set(columns[0])):
             return False
         return all(self._fits(f) or not "".join(f).strip() for *_, f in records(text, self.delimiter, 1))
 
     def _lines(self, first: int, last: int) -> bytes:
         return self.data[_offset(self.line_ends, first) : self.line_ends[last - 1]]
+
+    def _are_rows(self, first: int, last: int) -> bool:
+        """Whether the lines of one record are each a whole row: then two stray quotes have joined them."""
+        mark, lines = self.delimiter.encode(), range(first, last + 1)
+        return self.needed > 2 and all(self._lines(n, n).count(mark) == self.layout.width - 1 for n in lines)
 
     def _fits(self, fields: Sequence[str]) -> bool:
         return len(fields) >= self.needed and not "".join(fields[self.layout.width :]).strip()
@@ -164,6 +164,8 @@ class _Body:
         for start, end, fields in records(body, self.delimiter, first):
             if not any(map(str.strip, fields)):
                 continue
+            if end > start and self._are_rows(start, end):
+                raise unclosed_quote(start)
             row = Row(start, [fields[0].strip(), *fields[1:]])
             remark = row.is_comment and fields[0].startswith("# ") and not any(map(is_number, fields))
             if self._fits(fields) and not remark:

@@ -21,19 +21,25 @@ _HEAD_CELLS = 20_000
 def records(data: bytes, delimiter: str, first_line: int) -> Iterator[tuple[int, int, list[str]]]:
     """The first line, last line and fields of each record. Quoted fields may span lines."""
 
+    ended = False
+
     def lines() -> Iterator[str]:
+        nonlocal ended
         for raw in io.BytesIO(data):
             line = raw.decode()
             if len(line) > MAX_COLUMNS:
                 check_shape(1, line.count(delimiter) + 1 if delimiter != SPACE else _words(line))
             if delimiter == SPACE:
-                line = line.replace("\t", " ").strip(" \n") + "\n"
+                line = line.replace("\t", " ").strip(" \r\n") + "\n"
             yield line
+        ended = True
 
     reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
     start = first_line
     try:
         for fields in reader:
+            if ended:  # the reader looks past the last line only from inside a quote
+                raise unclosed_quote(start)
             yield start, first_line + reader.line_num - 1, fields
             start = first_line + reader.line_num
     except csv.Error:
@@ -115,6 +121,6 @@ def _spaces_fit_better(delimiter: str, heads: dict[str, list[Row]]) -> bool:
         return False
     if delimiter == ",":
         cells = [cell for row in _lower(heads[SPACE])[:7] for cell in row.cells if "," in cell]
-        return all(map(is_number, cells))
+        return all(is_number(cell) and not cell.endswith(",") for cell in cells)
     cells = [cell for row in _lower(heads["\t"])[:7] for cell in row.cells if " " in cell]
     return any(not is_number(cell) and all(map(is_number, cell.split())) for cell in cells)

@@ -48,7 +48,7 @@ def usable_columns(
     for raw in columns:
         asked = raw.position in categorical
         column = reader.convert(raw, categorical=asked)
-        empty = column.empty()
+        empty = column.empty
         reason = None
         if empty.all():
             reason = "empty"
@@ -86,7 +86,7 @@ def is_constant(column: Column) -> bool:
 
 def filled(column: Column, notes: list[str]) -> Column:
     """Missing cells get the median, or the commonest category."""
-    empty = column.empty()
+    empty = column.empty
     if not empty.any():
         return column
     if column.codes is None:

@@ -48,7 +48,7 @@ def read_arrays(X: Any, y: object, settings: Settings) -> Table:
     if y is not None:
         columns.append(target_column(y, len(matrix), len(columns) + 1, settings))
     for index, column in enumerate(columns if settings.missing is None else []):
-        bad = column.empty() | np.isinf(column.numbers)
+        bad = column.empty | np.isinf(column.numbers)
         if bad.any():
             row = int(bad.argmax())
             cell = f"y[{row}]" if column.name else f"X[{row}, {index}]"

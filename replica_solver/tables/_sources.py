@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from replica_solver.tables._arff import is_arff, read_arff
 from replica_solver.tables._bytes import as_utf8, read_bytes, unpack, zip_kind
@@ -49,7 +49,7 @@ def read_table(source: Any, y: object, settings: Settings) -> Table:
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(source, pandas.DataFrame):
         table = read_frame(source, y, settings)
-    elif not isinstance(source, str | os.PathLike):
+    elif not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         table = read_arrays(source, y, settings)
     elif y is not None:
         remedy = "Name the target's column with --target"
@@ -57,7 +57,7 @@ def read_table(source: Any, y: object, settings: Settings) -> Table:
     elif isinstance(source, str) and source.startswith("sklearn:"):
         table = read_bundled(source.removeprefix("sklearn:"))
     else:
-        table = _read_file(os.fsdecode(source), settings)
+        table = _read_file(source if hasattr(source, "read") else os.fsdecode(source), settings)
     if not len(table.lines):
         raise TableError("the table has no rows of data")
     file_type = table.dialect["file_type"]
@@ -69,15 +69,16 @@ def read_table(source: Any, y: object, settings: Settings) -> Table:
     return table
 
 
-def _read_file(path: str, settings: Settings) -> Table:
-    data, compression = unpack(read_bytes(path))
+def _read_file(source: str | IO[Any], settings: Settings) -> Table:
+    data, compression = unpack(read_bytes(source))
     file_type = settings.file_type or _binary_type(data)
     if file_type == "excel":
         table = read_workbook(data, settings)
     elif file_type == "numpy":
         table = read_numpy(data)
     else:
-        table = _read_text(data, settings)
+        plain = isinstance(source, str) and source != "-" and not compression and Path(source).is_file()
+        table = _read_text(data, settings, str(source) if plain else None)
     if table.dialect["file_type"] in ("text", "excel"):
         tidy(table, settings)
     table.dialect["compression"] = compression
@@ -99,8 +100,8 @@ def _binary_type(data: bytes) -> str | None:
     return zip_kind(data)
 
 
-def _read_text(data: bytes, settings: Settings) -> Table:
-    data, encoding = as_utf8(data, settings.encoding)
+def _read_text(raw: bytes, settings: Settings, path: str | None) -> Table:
+    data, encoding = as_utf8(raw, settings.encoding)
     if not data or data.isspace():
         raise TableError("the file is empty; export or download it again")
     guess = settings.file_type is None and settings.delimiter is None
@@ -109,7 +110,7 @@ def _read_text(data: bytes, settings: Settings) -> Table:
     elif settings.file_type == "libsvm" or (guess and is_libsvm(data)):
         table = read_libsvm(data)
     else:
-        table = read_delimited(data, settings)
+        table = read_delimited(data, settings, path if data is raw else None)
     table.dialect["encoding"] = encoding
     if settings.encoding is None and not encoding.startswith("utf"):
         table.notes.append(f"The file is not UTF-8 and was read as {encoding}; see --encoding.")

@@ -23,10 +23,10 @@ _DATE = re.compile(
 
 def is_index(column: Column, table: Table) -> bool:
     """Whether the first column only numbers or names the rows, as R and pandas write it."""
-    if column.position != table.columns[0].position or column.empty().any():
+    if column.position != table.columns[0].position or column.empty.any():
         return False
     rows = len(column.numbers)
-    unnamed = not column.name and any(other.name for other in table.columns)
+    unnamed = not column.name and table.dialect.get("header_line") is not None
     if unnamed or fold(column.name) in ("unnamed: 0", "rownames", "...1"):
         return len(column.words) == rows or (not column.categorical and _whole(column))
     if column.categorical or not _counts_up(column):
@@ -44,7 +44,7 @@ def is_date(column: Column) -> bool:
 
 def is_free_text(column: Column) -> bool:
     """Whether a column of text has a value of its own in nearly every row."""
-    filled = int((~column.empty()).sum())
+    filled = int((~column.empty).sum())
     distinct = len(column.words)
     return distinct == filled > 5 or (distinct > 20 and distinct > 0.8 * filled)
 

@@ -1,9 +1,11 @@
 """A table as every format delivers it: named columns of numbers and of text not yet understood."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -14,9 +16,13 @@ from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.tables._messages import TableError, listed, quoted
 from replica_solver.tables._options import Selector
 
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+
 
 def fold(text: str) -> str:
     """Text without its letter case and stray spaces, for comparing names and labels."""
+    if not text.isascii():  # é may be one character or two, and some characters have no width
+        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
     return " ".join(text.split()).casefold()
 
 
@@ -46,6 +52,7 @@ class Column:
         """The name as the value of an option."""
         return self.name if self.name.isidentifier() else str(self.position)
 
+    @cached_property
     def empty(self) -> BoolArray:
         """Where a cell holds nothing."""
         absent = np.isnan(self.numbers)

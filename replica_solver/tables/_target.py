@@ -1,5 +1,6 @@
 """Which column is to be predicted, and whether it holds classes or real values."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,14 +9,16 @@ from replica_solver.core._types import FloatArray
 from replica_solver.tables._cells import CellReader, category_key
 from replica_solver.tables._features import is_constant
 from replica_solver.tables._messages import TableError, counted, listed, number_text, quoted
+from replica_solver.tables._numbers import is_number
 from replica_solver.tables._options import Settings
 from replica_solver.tables._table import Column, Table, fold
 
 _TARGET_NAMES = frozenset({"target", "label", "class", "outcome", "response"})
+_REMARKS = re.compile(r"remarks?|notes?|comments?")
 
 
 def choose_target(table: Table, candidates: Sequence[Column], settings: Settings) -> Column:
-    """The column asked for, or the last one that is not ignored."""
+    """The column asked for, or the last one that is neither ignored nor for remarks."""
     if settings.target is not None:
         target = table.find(settings.target, "target")
         if target not in candidates:
@@ -23,6 +26,12 @@ def choose_target(table: Table, candidates: Sequence[Column], settings: Settings
             raise TableError(problem, "Take it out of --ignore", option="ignore")
         return target
     target = candidates[-1]
+    if len(candidates) > 2 and _REMARKS.fullmatch(fold(target.name)) and _holds_remarks(target):
+        remarks, target = target, candidates[-2]
+        table.notes.append(
+            f"The target is {target.mention}, since the last column holds remarks; "
+            f"--target {remarks.selector} predicts that instead."
+        )
     likelier = [column for column in candidates if fold(column.name) in _TARGET_NAMES]
     if likelier and target not in likelier and fold(target.name) != "y":
         table.notes.append(
@@ -30,6 +39,13 @@ def choose_target(table: Table, candidates: Sequence[Column], settings: Settings
             f"--target {likelier[0].selector} predicts {likelier[0].mention} instead."
         )
     return target
+
+
+def _holds_remarks(column: Column) -> bool:
+    """Text that is no label: it is mostly absent, or the same everywhere, or seldom repeats."""
+    filled = int((~column.empty).sum())
+    unlike_labels = 2 * filled < len(column.empty) or len(column.words) == 1 or 2 * len(column.words) > filled
+    return unlike_labels and not any(map(is_number, column.words)) and bool(np.isnan(column.numbers).all())
 
 
 def target_values(
@@ -92,16 +108,20 @@ def _two_classes(target: Column, table: Table, settings: Settings) -> tuple[Floa
 
 
 def _positive_classes(target: Column, asked: Sequence[str]) -> set[int]:
-    codes = {category_key(word): code for code, word in enumerate(target.words)}
-    names = [n for text in asked for n in ([text] if category_key(text) in codes else text.split(","))]
+    def matching(name: str) -> list[int]:
+        exact = [code for code, word in enumerate(target.words) if word == name]
+        return exact or [code for code, other in enumerate(keys) if other == category_key(name)]
+
+    keys = [category_key(word) for word in target.words]
+    names = [name for text in asked for name in ([text] if matching(text) else text.split(","))]
     for name in names:
-        if category_key(name) not in codes:
+        if not matching(name):
             raise TableError(
                 f"the target, {target.mention}, has no class {quoted(name)}",
                 f"Give --positive one of {listed(map(quoted, target.words), 20)}",
                 option="positive",
             )
-    positive = {codes[category_key(name)] for name in names}
+    positive = {code for name in names for code in matching(name)}
     if len(positive) == len(target.words):
         raise TableError("no class is left negative", "Give --positive fewer", option="positive")
     return positive

@@ -15,7 +15,7 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|median|std
 
 def tidy(table: Table, settings: Settings) -> None:
     """Remove such rows from a text file's or a sheet's table, with a note."""
-    empty = np.logical_and.reduce([column.empty() for column in table.columns])
+    empty = np.logical_and.reduce([column.empty for column in table.columns])
     inside = empty & (np.arange(len(empty)) < len(empty) - int(empty[::-1].argmin()))
     if inside.any():
         count = counted(int(inside.sum()), "row")
@@ -50,7 +50,7 @@ def _repeated_headers(table: Table) -> BoolArray:
         if column.codes is None or not rows.any():
             return np.zeros_like(rows)
         name = fold(column.name)
-        same = [fold(word.lstrip("\ufeff")) == name for word in column.words]
+        same = [fold(word) == name for word in column.words]
         rows &= np.array([*same, False])[column.codes]
     return rows
 
