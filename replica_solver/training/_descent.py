@@ -119,30 +119,28 @@ def descend(judge: Judge) -> FloatArray:
     """
     space, box, tol = judge.space, judge.problem.box, judge.problem.tol
     coefficients, fields, momentum = (np.zeros(len(box.target)) for _ in range(3))
-    steps, length, reach = 0, 8, np.inf
+    # With more examples than features most of them soon leave the working set, so the first rounds are short.
+    steps, (length, growth) = 0, (3.0, 1.25) if len(fields) > space.rank else (8.0, 1.5)
     while steps < MAX_STEPS and not judge.satisfied:
         inside = np.count_nonzero((box.lower < coefficients) & (coefficients < box.upper))
         if steps >= space.patience and space.factorises(int(inside)):
             break
         gradient = box.gradient(coefficients, fields)
-        # An example at a bound rests while the gradient holds it there by more than the fields have moved.
-        rows = np.flatnonzero(
-            (box.allowed(coefficients, -gradient) != 0) | (np.abs(gradient) <= reach) | (momentum != 0)
-        )
+        # An example that the gradient holds at a bound rests. A wider set was found to need more steps.
+        rows = np.flatnonzero((box.allowed(coefficients, -gradient) != 0) | (momentum != 0))
         if not len(rows):
             judge.check(coefficients, "conjugate gradients")
             break
         descent = Descent(
             space.take(rows), box.take(rows), coefficients[rows], gradient[rows], momentum[rows]
         )
-        steps += descent.run(length, 0.9 * tol)
+        steps += descent.run(round(length), 0.9 * tol)
         if np.array_equal(coefficients[rows], descent.coefficients):
             break
         coefficients[rows], momentum[rows] = descent.coefficients, descent.previous.change
         del descent  # It may hold a Gram matrix.
-        before, fields = fields, judge.check(coefficients, "conjugate gradients").fields
-        reach = 2 * np.sqrt(np.mean((fields - before) ** 2))
-        length = min(length + length // 2, _LONGEST_ROUND)
+        fields = judge.check(coefficients, "conjugate gradients").fields
+        length = min(length * growth, _LONGEST_ROUND)
     return coefficients
 
 

@@ -89,7 +89,7 @@ def _workspace(size: int, dtype: np.dtype[Any]) -> tuple[Reals, Reals]:
     return np.zeros((width, width), dtype), room[start : start + length]
 
 
-@compiled(reassociate=True)
+@compiled()  # Vectorised, this loop becomes gathers, which are slower.
 def _look_up(bits: Bits, table: FloatArray, fields: FloatArray) -> None:
     for e in range(len(bits)):
         field = 0.0
