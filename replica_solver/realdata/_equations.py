@@ -1,0 +1,137 @@
+"""The field equations at one training-set size, and their solution."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from replica_solver.core._errors import NotConvergedError
+from replica_solver.core._types import FloatArray
+from replica_solver.model._loss import Penalty
+from replica_solver.realdata._anderson import Visit, anderson
+from replica_solver.realdata._dense import DenseResponse
+from replica_solver.realdata._local import Fields, Sources, local_step
+from replica_solver.realdata._low_rank import LowRankResponse
+from replica_solver.realdata._sites import PAPER, Draws, Sites, training_draws
+
+Response: TypeAlias = DenseResponse | LowRankResponse
+
+TOLERANCE = 1e-4
+_STAGES = ((25, 1.0), (75, 0.5), (300, 0.2))  # (steps, damping): near-duplicate rows need the later ones
+_NEWTON_STEPS = 10
+_SMALLEST_CHI = 1e-14  # times the mean of K(x, x)
+
+
+@dataclass(frozen=True, eq=False)
+class Equations:
+    sites: Sites
+    penalty: Penalty
+    scheme: str
+    rate: float  # the mean number of times that a row is drawn
+
+    @property
+    def cavity(self) -> bool:
+        return self.scheme != PAPER
+
+    @cached_property
+    def draws(self) -> Draws:
+        return training_draws(self.scheme, self.sites.counts, self.rate)
+
+    def sources(self, fields: Fields) -> Sources:
+        return local_step(self.sites, self.draws, self.penalty, self.cavity, fields)
+
+
+class Solution(NamedTuple):
+    equations: Equations
+    fields: Fields
+    sources: Sources
+    response: Response
+    factorisations: int
+
+
+class _Iteration:
+    """The map on x = (ln χ, R/y_rms, √V/y_rms). It keeps the factorisation of its last exact visit."""
+
+    def __init__(self, equations: Equations, low_rank: tuple[FloatArray, FloatArray] | None) -> None:
+        self.equations, self.low_rank = equations, low_rank
+        sites = equations.sites
+        self.unit = math.sqrt(sites.y @ sites.y / len(sites)) or 1.0
+        self.least = _SMALLEST_CHI * float(sites.diagonal.mean())
+        self.most = np.maximum(sites.diagonal, self.least)
+        self.response: Response | None = None
+        self.factorisations = 0
+
+    def pack(self, fields: Fields) -> FloatArray:
+        chi = np.minimum(np.maximum(fields.chi, self.least), self.most)
+        return np.concatenate([np.log(chi), fields.R / self.unit, np.sqrt(fields.V) / self.unit])
+
+    def unpack(self, point: FloatArray) -> Fields:
+        log_chi, mean, spread = point.reshape(3, -1)
+        chi = np.minimum(np.maximum(np.exp(log_chi), self.least), self.most)
+        return Fields(mean * self.unit, (spread * self.unit) ** 2, chi)
+
+    def between(self, point: FloatArray, image: FloatArray) -> Visit:
+        residual = image - point
+        chi = np.exp(np.maximum(point, image)[: len(self.most)])
+        residual[: len(chi)] *= chi / (chi + chi.sum() / len(chi))  # A tiny χ need not be exact.
+        return Visit(point, image, residual)
+
+    def exact(self, point: FloatArray) -> Visit:
+        sources, cavity = self.equations.sources(self.unpack(point)), self.equations.cavity
+        self.factorisations += 1
+        self.response = None  # Free its matrices first.
+        try:
+            if self.low_rank is None:
+                self.response = DenseResponse(self.equations.sites.gram, sources.u, cavity)
+            else:
+                self.response = LowRankResponse(*self.low_rank, sources.u, cavity)
+        except FloatingPointError:
+            return Visit(point, point, np.full(len(point), math.inf))
+        return self.between(point, self.pack(self.response.fields(sources)))
+
+    def nearby(self, response: DenseResponse) -> Callable[[FloatArray], Visit]:
+        def visit(point: FloatArray) -> Visit:
+            fields = self.unpack(point)
+            image = response.nearby_fields(self.equations.sources(fields), fields)
+            return self.between(point, self.pack(image))
+
+        return visit
+
+    def newton(self, start: Visit, tol: float) -> Visit:
+        """Between factorisations, solve the equations with the last one's expansion. Returns the best visit."""
+        best = current = start
+        for _ in range(_NEWTON_STEPS):
+            if current.size < tol or not isinstance(self.response, DenseResponse):
+                break
+            inner = anderson(self.nearby(self.response), current, max(0.01 * current.size, 0.3 * tol), 20)
+            current = self.exact(inner.image)
+            if current.size < best.size:
+                best = current
+            elif current.size > 3 * best.size:
+                break
+        return best
+
+
+def solve(
+    equations: Equations,
+    low_rank: tuple[FloatArray, FloatArray] | None = None,
+    start: Fields | None = None,
+    tol: float = TOLERANCE,
+) -> Solution:
+    """Solve with the whole kernel matrix, or with (Ψᵀ, d). Raises NotConvergedError."""
+    iteration, size = _Iteration(equations, low_rank), len(equations.sites)
+    cold = Fields(np.zeros(size), np.full(size, iteration.unit**2), iteration.most)
+    with np.errstate(all="ignore"):  # A wild trial point has an infinite residual, and is abandoned.
+        best = iteration.newton(iteration.exact(iteration.pack(start or cold)), tol)
+        for steps, damping in _STAGES:
+            best = anderson(iteration.exact, best, tol, steps, damping)
+    if best.size >= tol or iteration.response is None:
+        if start is not None:
+            return solve(equations, low_rank, None, tol)
+        raise NotConvergedError(f"the field equations stopped at a residual of {best.size:.2g}")
+    fields = iteration.unpack(best.image)
+    sources = equations.sources(iteration.unpack(best.point))
+    return Solution(equations, fields, sources, iteration.response, iteration.factorisations)

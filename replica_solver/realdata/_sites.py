@@ -1,0 +1,88 @@
+"""Sites, the distinct rows of a pool, and how often each scheme draws them into a training set."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln, xlog1py, xlogy
+
+from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.model._kernel import Kernel
+from replica_solver.realdata._kernels import gram
+from replica_solver.realdata._pool import Pool
+
+SUBSAMPLE, BOOTSTRAP, PAPER = SCHEMES = ("subsample", "bootstrap", "paper")
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    X: FloatArray
+    y: FloatArray
+    sign: FloatArray  # the label, or 1 for a quantity: sign·(y − f) is what f lacks of its target
+    counts: IntArray  # rows that can be drawn; 0 for a site that is held out
+    kernel: Kernel
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def gram(self) -> FloatArray:
+        return gram(self.kernel, self.X)
+
+    @cached_property
+    def diagonal(self) -> FloatArray:
+        return self.kernel.diagonal(self.X)
+
+
+def sites_of(pool: Pool) -> Sites:
+    first = np.flatnonzero(~pool.repeats_row)
+    y = pool.y[first]
+    sign = y if pool.classification else np.ones(len(y))
+    return Sites(pool.X[first], y, sign, np.diff(first, append=len(pool)), pool.kernel)
+
+
+class Draws(NamedTuple):
+    """Site `site[e]` is in the training set `times[e]` times with probability `chance[e]`."""
+
+    site: IntArray
+    times: IntArray
+    chance: FloatArray
+
+    def total(self, values: FloatArray, sites: int) -> FloatArray:
+        """Σ_k p_k·value for each site."""
+        return np.asarray(np.bincount(self.site, self.chance * values, sites), dtype=np.float64)
+
+
+def rate_of(scheme: str, m: int, rows: int) -> float:
+    """The mean number of draws of a row. A subsample takes m of the P − 1 rows beside the one tested."""
+    return m / (rows - 1 if scheme == SUBSAMPLE else rows)
+
+
+def training_draws(scheme: str, counts: IntArray, rate: float) -> Draws:
+    """p_k for k ≥ 1."""
+    if scheme == PAPER:
+        return Draws(np.arange(len(counts)), np.ones_like(counts), rate * counts)
+    return _law(scheme, counts, rate, least=1)
+
+
+def twin_draws(scheme: str, counts: IntArray, rate: float) -> Draws:
+    """How often the twins of a tested row are drawn, from k = 0. The paper's fields include them already."""
+    return _law(scheme, np.maximum(counts - 1, 0) * (scheme != PAPER), rate, least=0)
+
+
+def _law(scheme: str, counts: IntArray, rate: float, least: int) -> Draws:
+    """Binomial without replacement, and Poisson with it."""
+    mean = rate * counts
+    most = counts if scheme == SUBSAMPLE else (mean + 8 * np.sqrt(mean) + 10 * (counts > 0)).astype(np.int64)
+    lengths = most + 1 - least
+    site = np.repeat(np.arange(len(counts)), lengths)
+    k = np.arange(len(site)) - (np.cumsum(lengths) - lengths)[site] + least
+    n = counts[site]
+    if scheme == SUBSAMPLE:
+        log_chance = gammaln(n + 1) - gammaln(n - k + 1) + xlogy(k, rate) + xlog1py(n - k, -rate)
+    else:
+        log_chance = xlogy(k, mean[site]) - mean[site]
+    chance = np.exp(log_chance - gammaln(k + 1))
+    kept = chance > 1e-15
+    return Draws(site[kept], k[kept], chance[kept])
