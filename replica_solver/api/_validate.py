@@ -8,7 +8,7 @@ import numpy as np
 from replica_solver.api._curve import Curve, curve
 from replica_solver.core._checks import FileName, NumberList
 from replica_solver.core._errors import InputError, warn
-from replica_solver.core._plotting import line, points
+from replica_solver.core._plotting import DISAGREES, limit_line, line, points
 from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK, Result
 from replica_solver.core._types import BoolArray, FloatArray, TextArray
 from replica_solver.model._model import Model, ModelOptions, as_model
@@ -53,14 +53,13 @@ class Validation(Result):
         series, order = len(ax.containers), np.argsort(self.alpha)
         ax.plot(self.alpha[order], self.theory[order], **line(series), label=f"theory, N = {self.model['N']}")
         if np.isfinite(self.limit).any():
-            thin = line(series) | {"linestyle": ":", "linewidth": 1.0}
-            ax.plot(self.alpha[order], self.limit[order], **thin, label="theory, N → ∞")
+            ax.plot(self.alpha[order], self.limit[order], **limit_line(series), label="theory, N → ∞")
         ax.errorbar(
             self.alpha, self.simulation, self.simulation_se, **points(series) | {"label": "training"} | style
         )
         if not self.agrees.all():
             missed = ~self.agrees
-            ax.plot(self.alpha[missed], self.simulation[missed], "kx", markersize=10, label="disagrees")
+            ax.plot(self.alpha[missed], self.simulation[missed], **DISAGREES)
         label_curve(ax, self.model, self.alpha, self.theory)
         ax.legend()
 

@@ -12,7 +12,7 @@ from replica_solver.core._errors import InputError
 if TYPE_CHECKING:
     from replica_solver.core._result import Result
 
-_FORMATS = ("table", "csv", "json")
+FORMATS = ("table", "csv", "json")
 
 text_options = bundle(
     option("--format", "FORMAT", "table, csv or json.  [default: by the extension of --out, else table]"),
@@ -30,18 +30,22 @@ def emit(call: Callable[..., "Result"], options: dict[str, Any]) -> None:
     out = writable_file("out", options.pop("out")) if "out" in options else None
     plot = figure_file("plot", options.pop("plot")) if "plot" in options else None
     extension = out.suffix.lower().lstrip(".") if out else ""
-    form = choice("format", options.pop("format", extension if extension in _FORMATS else "table"), _FORMATS)
+    form = choice("format", options.pop("format", extension if extension in FORMATS else "table"), FORMATS)
     inputs = [options.get(name) for name in ("source", "spectrum", "store")]
     _refuse_overwriting("out", out, inputs)
     _refuse_overwriting("plot", plot, [*inputs, out])
 
     result = call(**options)
-    write(result.to_csv() if form == "csv" else result.to_json() if form == "json" else f"{result}\n", out)
+    write(as_text(result, form), out)
     if plot:
         with styled_figure(plot) as (_, axes):
             result.plot(axes[0])
     if result._failed():
         raise click.exceptions.Exit(1)
+
+
+def as_text(result: "Result", form: str) -> str:
+    return result.to_csv() if form == "csv" else result.to_json() if form == "json" else f"{result}\n"
 
 
 def write(text: str, out: Path | None) -> None:

@@ -20,6 +20,13 @@ COLORS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)), (0, (2, 2)))
 GUIDE: dict[str, Any] = {"color": "0.45", "linewidth": 0.9, "linestyle": ":", "zorder": 0}
+DISAGREES: dict[str, Any] = {
+    "color": "black",
+    "marker": "x",
+    "markersize": 10,
+    "linestyle": "none",
+    "label": "disagrees",
+}
 
 _FILE_TYPES = ("png", "pdf", "svg", "eps", "jpg", "jpeg")
 _STYLE: dict[Any, Any] = {
@@ -38,6 +45,11 @@ _STYLE: dict[Any, Any] = {
 def line(series: int) -> dict[str, Any]:
     """Keywords for `ax.plot`: the theory of the given series."""
     return {"color": COLORS[series % len(COLORS)], "linestyle": DASHES[series % len(DASHES)]}
+
+
+def limit_line(series: int) -> dict[str, Any]:
+    """Keywords for `ax.plot`: the limit N → ∞ of the given series, as a pale band behind it."""
+    return {"color": COLORS[series % len(COLORS)], "linewidth": 4, "alpha": 0.28, "zorder": 1}
 
 
 def points(series: int) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from replica_solver.core._formats import stack as stack
+from replica_solver.model._sizes import CHAPTER_N
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,12 +27,30 @@ class Settings:
         """Keywords for `simulate` and `validate`."""
         return {"seed": self.seed, "jobs": self.jobs, "store": self.store, "scheduler": self.scheduler}
 
+    def size(self, quick: int) -> int:
+        """N for work on the quadratic scale, which at the chapter's N takes minutes."""
+        return CHAPTER_N if self.full else quick
+
 
 @dataclass(frozen=True)
 class Claim:
     statement: str
     measured: str  # the number that decides it
     holds: bool
+
+
+def near(statement: str, value: float, expected: float, within: float) -> Claim:
+    """The claim that a number lies within a distance of the expected one."""
+    measured = f"{value:.6g}, expected {expected:.6g} ± {within:.2g}"
+    return Claim(statement, measured, bool(abs(value - expected) <= within))
+
+
+def below(statement: str, value: float, bound: float) -> Claim:
+    return Claim(statement, f"{value:.4g}, expected below {bound:.4g}", bool(value < bound))
+
+
+def above(statement: str, value: float, bound: float) -> Claim:
+    return Claim(statement, f"{value:.4g}, expected above {bound:.4g}", bool(value > bound))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,67 @@
+"""The marks that all experiments use: a band for N → ∞, a line for finite N, and points for training."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from replica_solver.api._curve import curve
+from replica_solver.api._validate import Validation
+from replica_solver.core._plotting import DISAGREES, GUIDE, limit_line, line, points
+from replica_solver.core._types import FloatArray
+from replica_solver.model._model import Model
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ERROR = "generalization error ε"
+
+
+def draw_points(
+    ax: "Axes", series: int, x: ArrayLike, results: Sequence[Validation], floor: float = 0
+) -> None:
+    """The trained errors less the floor, with a cross on each point that disagrees."""
+    y, se, agrees = (
+        np.concatenate([result[name] for result in results])
+        for name in ("simulation", "simulation_se", "agrees")
+    )
+    ax.errorbar(x, y - floor, se, **points(series))
+    if not agrees.all():
+        ax.plot(np.asarray(x)[~agrees], y[~agrees] - floor, **DISAGREES)
+
+
+def draw_curves(
+    ax: "Axes", series: int, model: Model, alpha: FloatArray, result: Validation, floor: float = 0
+) -> None:
+    """Both theories along α, and the points of a validation of the same model."""
+    N, order = result.model["N"], result.model["order"]
+    ax.plot(alpha, curve(model, alpha=alpha, order=order).error - floor, **limit_line(series))
+    finite = curve(model, alpha=alpha, order=order, N=N)
+    ax.plot(finite.m / N**order, finite.error - floor, **line(series))
+    draw_points(ax, series, result.alpha, [result], floor)
+
+
+def guide(ax: "Axes", level: float, text: str, x: float = 0.02) -> None:
+    """A horizontal line with its name beneath it, at the share `x` of the axis."""
+    ax.axhline(level, **GUIDE)
+    place = {"xycoords": ("axes fraction", "data"), "xytext": (0, -3), "textcoords": "offset points"}
+    ax.annotate(text, (x, level), **place, va="top", color="0.35", fontsize=8)  # type: ignore[arg-type]
+
+
+def legend(ax: "Axes", labels: Sequence[str], *, key: bool = False, limit: bool = True, **place: Any) -> None:
+    """Name the series in order. `key` adds what band, line and points mean."""
+    from matplotlib.lines import Line2D
+
+    def mark(series: int) -> dict[str, Any]:
+        return {name: points(series)[name] for name in ("marker", "markerfacecolor", "markersize")}
+
+    handles = [Line2D([], [], **line(k), **mark(k), label=label) for k, label in enumerate(labels)]
+    if key:
+        grey = {"color": "0.3"}
+        handles += [Line2D([], [], **limit_line(0) | grey, label="theory, N → ∞")] * limit
+        handles += [
+            Line2D([], [], **line(0) | grey, label="theory at this N"),
+            Line2D([], [], **mark(0) | grey | {"linestyle": "none"}, label="training, ± s.e."),
+        ]
+    ax.legend(handles=handles + ax.get_legend_handles_labels()[0], **place)

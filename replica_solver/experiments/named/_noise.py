@@ -1,0 +1,115 @@
+"""A linear teacher whose labels are flipped, or whose field carries noise."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from replica_solver.api._capacity import capacity
+from replica_solver.api._curve import curve
+from replica_solver.api._validate import Validation
+from replica_solver.core._plotting import GUIDE, limit_line, line
+from replica_solver.experiments._drawing import ERROR, draw_curves, draw_points, guide, legend
+from replica_solver.experiments._experiment import Claim, Experiment, Outcome, Settings, above, below, near
+from replica_solver.experiments._study import Study, exponent, limit_error
+from replica_solver.model._model import Model
+from replica_solver.model._sizes import CHAPTER_N, alpha_label
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TASK = Model(teacher="linear", teacher_weights="gaussian")
+_FLIPS, _ADDITIVE = _TASK.replace(flip=0.1), _TASK.replace(noise=0.5)
+_KERNELS = ("quadratic", "linear")
+_SOFT_ALPHA, _SOFT_C = 5, (0.1, 0.5, 2, 10, 100)
+# name: the task, the best possible error, and the power of α with which it is approached
+_NOISES = {"flips 0.1": (_FLIPS, 0.1, -0.5), "noise 0.5": (_ADDITIVE, math.atan(0.5) / math.pi, -1)}
+
+
+def _soft(kernel: str, C: float) -> Model:
+    return _FLIPS.replace(kernel=kernel, loss="hinge", C=C)
+
+
+def _capacity(model: Model, **scale: int) -> float:
+    return float(capacity(model, **scale).alpha[0])
+
+
+def _hard_claims(name: str, quadratic: Validation, perceptron: Validation) -> list[Claim]:
+    model, floor, power = _NOISES[name]
+    end, counts = _capacity(model.replace(kernel="linear")), perceptron.simulated.not_separable
+    return [
+        near(
+            f"{name}: the quadratic SVM's training error is 0", max(quadratic.simulated.training_error), 0, 0
+        ),
+        near(f"{name}: yet it tends to the best possible error", limit_error(model, 1e8), floor, 1e-4),
+        near(f"{name}: the exponent of that approach", exponent(model, floor), power, 0.005),
+        Claim(
+            f"{name}: the perceptron's hard margin ends at α = {end:.4f}",
+            f"inseparable runs: {counts[-2]} at α = {perceptron.alpha[-2]:.3g}, "
+            f"{counts[-1]} at α = {perceptron.alpha[-1]:.3g}",
+            bool(counts[-2] == 0 and counts[-1] == perceptron.simulated.runs[-1]),
+        ),
+    ]
+
+
+def run(settings: Settings) -> Outcome:
+    study, N = Study(settings, also=("training_error",)), settings.size(41)
+    hard, claims = {}, []
+    for name, (model, _, _) in _NOISES.items():
+        perceptron = model.replace(kernel="linear")
+        around = _capacity(perceptron) * np.array([0.15, 0.35, 0.7, 1.5])
+        hard[name] = (
+            study.validate(f"{name}, quadratic", model, alpha=(0.5, 1, 2, 5, 10, 20)),
+            study.validate(f"{name}, linear", perceptron, alpha=around),
+        )
+        claims += _hard_claims(name, *hard[name])
+    soft = [
+        [study.validate(f"flips 0.1, {k}, hinge C = {C}", _soft(k, C), alpha=_SOFT_ALPHA) for C in _SOFT_C]
+        for k in _KERNELS
+    ]
+    late = study.validate("flips 0.1, quadratic", _FLIPS, alpha=(0.1, 0.25, 0.5, 0.75, 1), order=2, N=N)
+    gain = hard["flips 0.1"][0].simulation[3] - min(result.simulation[0] for result in soft[0])
+    claims += [
+        above("A soft margin lowers the quadratic SVM's trained error at α = 5: by", gain, 0.005),
+        near("On the quadratic scale the error returns: at α(2) = 0.1", late.limit[0], 0.2032, 5e-4),
+        below(
+            "Training shows it: ε at α(2) = 0.25 over ε at 1", late.simulation[1] / late.simulation[-1], 0.95
+        ),
+    ]
+
+    def draw(axes: list["Axes"]) -> None:
+        for ax, (name, (model, floor, _)) in zip(axes, _NOISES.items(), strict=False):
+            perceptron = model.replace(kernel="linear")
+            end, wide = _capacity(perceptron), np.geomspace(40, 1e4, 40)
+            draw_curves(ax, 0, model, np.geomspace(0.2, 40, 80), hard[name][0])
+            ax.plot(wide, curve(model, alpha=wide).error, **limit_line(0) | {"solid_capstyle": "butt"})
+            draw_curves(ax, 1, perceptron, np.geomspace(0.2, 0.999 * end, 80), hard[name][1])
+            ax.axvline(end, **GUIDE)
+            ax.annotate(" the perceptron's capacity", (end, 0.41), color="0.35", fontsize=8)
+            guide(ax, floor, "the best possible error")
+            ax.set(xscale="log", xlabel=alpha_label(1), ylim=(0.07, 0.43))
+            ax.set_title(f"{name}, hard margin, N = {CHAPTER_N}")
+        strengths = np.geomspace(0.03, 300, 60)
+        for series, kernel in enumerate(_KERNELS):
+            for size, style in ((None, limit_line), (CHAPTER_N, line)):
+                errors = [curve(_soft(kernel, C), alpha=_SOFT_ALPHA, N=size).error[0] for C in strengths]
+                axes[2].plot(strengths, errors, **style(series))
+            draw_points(axes[2], series, _SOFT_C, soft[series])
+        axes[2].set(
+            xscale="log", xlabel="C", title=f"flips 0.1, hinge loss, α = {_SOFT_ALPHA}, N = {CHAPTER_N}"
+        )
+        end = _capacity(_FLIPS)
+        draw_curves(axes[3], 0, _FLIPS, 0.999 * end * np.linspace(0.01, 1, 150) ** 2, late)
+        axes[3].axvline(end, **GUIDE)
+        axes[3].set(xlabel=alpha_label(2), title=f"flips 0.1, hard margin, N = {N}", ylim=(0.07, 0.43))
+        guide(axes[3], 0.1, "the best possible error", x=0.3)
+        for ax in axes:
+            ax.set_ylabel(ERROR)
+        legend(axes[0], ["quadratic kernel", "perceptron"], key=True, loc="center right")
+
+    return Outcome(study.table(), [study.agreement(), *claims], draw, panels=2, rows=2)
+
+
+EXPERIMENT = Experiment(
+    "An SVM fits every wrong label and still reaches the best possible error, for a while.", run
+)
