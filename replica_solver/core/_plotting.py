@@ -49,7 +49,13 @@ def line(series: int) -> dict[str, Any]:
 
 def limit_line(series: int) -> dict[str, Any]:
     """Keywords for `ax.plot`: the limit N → ∞ of the given series, as a pale band behind it."""
-    return {"color": COLORS[series % len(COLORS)], "linewidth": 4, "alpha": 0.28, "zorder": 1}
+    return {
+        "color": COLORS[series % len(COLORS)],
+        "linewidth": 4,
+        "alpha": 0.28,
+        "solid_capstyle": "butt",
+        "zorder": 1,
+    }
 
 
 def points(series: int) -> dict[str, Any]:

@@ -79,7 +79,7 @@ class Model:
         return {field.name: getattr(self, field.name) for field in fields(self)} | {
             "kernel": self.kernel and self.kernel.name,
             "teacher": self.teacher and list(self.teacher),
-            "C": "inf" if self.C == math.inf else self.C,
+            "C": "inf" if math.inf == self.C else self.C,
             "spectrum": self.spectrum and {name: list(c) for name, c in asdict(self.spectrum).items()},
         }
 

@@ -53,7 +53,7 @@ def as_scale(model: Model, N: int | None, order: int | None, default_N: int | No
     power = whole("order", 1 if order is None else order, 1, MAX_TEACHER_DEGREE)
     if model.spectrum is not None:
         features = sum(model.spectrum.multiplicity)
-        if N is not None and N != features:
+        if N is not None and features != N:
             raise InputError("N", f"with --spectrum, N is its number of features, {features}; leave N out")
         if power != 1:
             raise InputError("order", "with --spectrum, α is m over the number of features; leave order out")

@@ -45,11 +45,12 @@ class Shortfall:
     η = σ²/(σ² + kχ) and c = 0, and an SVM has η = 1 and c = kCχ.
     """
 
-    def __init__(self, solution: Solution) -> None:
+    def __init__(self, solution: Solution, trained: bool = False) -> None:
+        """With `trained` the row itself is in the training set too, which is Eq. (7)."""
         equations, (R, V, chi) = solution.equations, solution.fields
         self.sites, penalty = equations.sites, equations.penalty
         self.twins = twin_draws(equations.scheme, self.sites.counts, equations.rate)
-        site, pull = self.twins.site, self.twins.times * chi[self.twins.site]
+        site, pull = self.twins.site, (self.twins.times + trained) * chi[self.twins.site]
         if penalty.is_sparse:
             eta, cap = np.ones(len(site)), min(penalty.upper, 1e100) * pull
         else:

@@ -1,22 +1,26 @@
 """The search over kernel widths and regularisations, each scored from one fit."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from replica_solver.core._errors import NotConvergedError, NotSeparableError
+from replica_solver.core._checks import number_list
+from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError, warn
 from replica_solver.core._progress import progress_bar
 from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK
 from replica_solver.core._types import FloatArray, TextArray
 from replica_solver.model._kernel import Kernel
-from replica_solver.realdata._fits import RowFit, gp_path, negative_log_evidence, svm_fit
+from replica_solver.realdata._gp_fit import gp_path, negative_log_evidence
 from replica_solver.realdata._kernels import gram, require_memory
-from replica_solver.realdata._learner import GP
+from replica_solver.realdata._learner import GP, checked_learner, strength_option
 from replica_solver.realdata._metrics import ZERO_ONE, Metric, row_errors
+from replica_solver.realdata._row_fit import RowFit
+from replica_solver.realdata._svm_fit import svm_fit
 
 ESTIMATE, EVIDENCE, PROFILED = CRITERIA = ("estimate", "evidence", "profiled-evidence")
+_MAX_CELLS = 10_000
 
 
 class Scores(NamedTuple):
@@ -50,6 +54,28 @@ def default_strengths(learner: str) -> FloatArray:
     return np.array([*steps, 10.0 ** (decades[-1] + 1)])
 
 
+def strength_list(learner: str, values: Any) -> FloatArray:
+    """Values of σ² or C from a LIST or a sequence, in which C may be inf. None is the default grid."""
+    if values is None:
+        return default_strengths(learner)
+    items = values.split(",") if isinstance(values, str) and ":" not in values else values
+    if isinstance(items, str) or np.ndim(items) > 1 or np.size(items) == 0:
+        items = number_list(strength_option(learner), items)
+    return np.array([checked_learner(learner, item).strength for item in np.atleast_1d(items).tolist()])
+
+
+def warn_of_edges(axes: Mapping[str, tuple[FloatArray, int]]) -> None:
+    """`axes` gives each option's values and the index of its best."""
+    for option, (values, best) in axes.items():
+        if (
+            values.min() < values.max()
+            and values[best] in (values.min(), values.max())
+            and values[best] < math.inf
+        ):
+            side = "smaller" if values[best] == values.min() else "larger"
+            warn(f"The best {option}, {values[best]:g}, lies on the edge of the grid; try {side} values too.")
+
+
 def score_grid(
     X: FloatArray,
     y: FloatArray,
@@ -59,6 +85,8 @@ def score_grid(
     metric: Metric,
 ) -> Scores:
     """y may have a column of ±1 for each class; a metric then gets matrices, and gives an error per row."""
+    if (cells := len(kernels) * len(strengths)) > _MAX_CELLS:
+        raise InputError("l2", f"the grid has {cells:,} cells; the limit is {_MAX_CELLS:,}")
     require_memory(4 * len(y) ** 2, f"selection on {len(y):,} rows", "select on a random part of the rows")
     status = np.full((len(kernels), len(strengths)), OK, dtype="U16")
     scores = Scores(status, *(np.full(status.shape, math.nan) for _ in range(4)))
@@ -95,7 +123,7 @@ def _svm_path(K: FloatArray, y: FloatArray, values: FloatArray) -> Iterator[RowF
     for C in values:
         try:
             # A fit with no weight at its cap also solves every larger C, unless twins share a weight.
-            if fit is None or C < fitted_at or np.abs(fit.coefficients).max() > 0.499 * fitted_at:
+            if fit is None or fitted_at > C or np.abs(fit.coefficients).max() > 0.499 * fitted_at:
                 columns = [svm_fit(K, labels, C) for labels in np.atleast_2d(y.T)]
                 arrays = (np.array([c[part] for c in columns]).T.reshape(y.shape) for part in range(3))
                 fit, fitted_at = RowFit(next(arrays), next(arrays), next(arrays)), C

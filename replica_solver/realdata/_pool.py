@@ -11,7 +11,10 @@ from replica_solver.core._errors import InputError, NotSeparableError
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._kernel import Kernel, KernelLike
 from replica_solver.realdata._kernels import data_kernel, gram, width_of
+from replica_solver.realdata._metrics import Metric, row_errors
 from replica_solver.tables._dataset import Dataset
+
+_ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +54,18 @@ class Pool:
     def in_units(self, predictions: FloatArray) -> FloatArray:
         return self.offset + self.scale * predictions
 
+    def in_source_order(self, values: FloatArray) -> FloatArray:
+        return values[np.argsort(self.rows)]
+
+    def errors(self, metric: Metric, predictions: FloatArray, rows: IntArray | slice = _ALL) -> FloatArray:
+        """The errors of predictions for some rows, in the target's units."""
+        return row_errors(metric, self.in_units(predictions), self.target[rows])
+
     def describe(self) -> dict[str, Any]:
         return {
             **self.source,
             "rows": len(self),
+            "repeated_rows": int(self.repeats_row.sum()),
             "features": self.X.shape[1],
             "task": "classification" if self.classification else "regression",
             "kernel": self.kernel.name if self.l2 is None else "rbf",

@@ -42,6 +42,10 @@ def sites_of(pool: Pool) -> Sites:
     return Sites(pool.X[first], y, sign, np.diff(first, append=len(pool)), pool.kernel)
 
 
+def site_of_each_row(pool: Pool) -> IntArray:
+    return np.cumsum(~pool.repeats_row) - 1
+
+
 class Draws(NamedTuple):
     """Site `site[e]` is in the training set `times[e]` times with probability `chance[e]`."""
 

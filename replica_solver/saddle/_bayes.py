@@ -43,7 +43,7 @@ def _solve(
             overlaps[n] = c * h
             Q += share * c * h
             unknown += share * e
-        low, high = (middle, high) if Q > unknown * math.exp(middle) else (low, middle)
+        low, high = (middle, high) if unknown * math.exp(middle) < Q else (low, middle)
     return Q, unknown, abs(math.log(Q / unknown) - middle) if Q and unknown else 0.0
 
 

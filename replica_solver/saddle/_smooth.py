@@ -82,7 +82,7 @@ def _node_by_node(field: Field, penalty: Penalty, bends: FloatArray, state: Stat
 @compiled()
 def _is_clear(penalty: Penalty, bends: FloatArray, state: State, mean: float) -> bool:
     """Whether no bend of the loss lies within reach of t ~ N(mean, σ²)."""
-    for bend in bends:  # noqa: SIM110 (numba has no all)
+    for bend in bends:
         if abs(bend + state.chi * penalty.C * derivatives(penalty, bend)[0] - mean) < REACH * state.sigma:
             return False
     return True

@@ -71,7 +71,8 @@ def missing_markers(head: Sequence[Row], width: int, settings: Settings) -> list
         return anywhere
     among_numbers = [*anywhere, *(MISSING_NUMBER - real)]
     columns = (
-        {cell for row in head for cell in row.cells[j : j + 1]}.difference(among_numbers) for j in range(width)
+        {cell for row in head for cell in row.cells[j : j + 1]}.difference(among_numbers)
+        for j in range(width)
     )
     return {
         j: among_numbers if len(cells) > 10 and all(map(is_number, cells)) else anywhere

@@ -16,15 +16,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _N = 41
-_TASK = Model(kernel="poly:0,1,0.02", loss="square")  # little weight above the linear level
-_STRENGTHS = (1e5, "best")
+_TASK = Model(kernel="poly:0,1,0.002", loss="square")  # little weight above the linear level
+_STRENGTHS = (1e6, "best")
 _PEAKS = (_N, 1 + _N + math.comb(_N, 2))
 _M = (10, 20, 41, 100, 250, 500, 862, 1400, 3000)
 
 
 def run(settings: Settings) -> Outcome:
     study, (large, best) = Study(settings), (_TASK.replace(C=C) for C in _STRENGTHS)
-    peaked = study.validate("C = 1e5", large, N=_N, m=_M)
+    peaked = study.validate("C = 1e6", large, N=_N, m=_M)
     # Rounded, so that a stored run does not hang on the last digits of a search.
     chosen = [float(f"{C:.2g}") for C in curve(best, N=_N, m=_M).C]
     tuned = [
@@ -55,11 +55,11 @@ def run(settings: Settings) -> Outcome:
         axes[1].plot(grid, curves[1].C, **line(1))
         for ax, label in zip(axes, (ERROR, "the best C"), strict=True):
             ax.set(xscale="log", xlabel="examples m", ylabel=label)
-            ax.set_title(f"square loss, k = z + 0.02 z², N = {_N}")
+            ax.set_title(f"square loss, k = z + 0.002 z², N = {_N}")
             for size in _PEAKS:
-                ax.axvline(size, **GUIDE)
+                ax.axvline(size, ymin=0.3, **GUIDE)
         axes[1].set_yscale("log")
-        legend(axes[0], ["C = $10^5$", "the best C"], key=True, limit=False, loc="lower left")
+        legend(axes[0], ["C = $10^6$", "the best C"], key=True, limit=False, loc="lower left")
 
     return Outcome(study.table(), claims, draw, panels=2)
 

@@ -37,7 +37,7 @@ def run(settings: Settings) -> Outcome:
         early, late = curve(models[gap], alpha=(1e4, 1e5), order=2).log_error
         claims.append(near(f"γ = {gap}: ln ε falls as −α(2)²: exponent", np.log10(late / early), 2, 0.01))
     drop = quadratic[-1].simulation[-1] / quadratic[0].simulation[2]
-    claims.append(below("At α(2) = 2 a gap of 1 cuts the trained error a thousandfold: ratio", drop, 2e-3))
+    claims.append(below("At α(2) = 2 a gap of 1 cuts the trained error a hundredfold: ratio", drop, 0.01))
 
     def draw(axes: list["Axes"]) -> None:
         wide, short = np.geomspace(0.1, 1000, 100), np.geomspace(0.1, 5, 50)

@@ -38,7 +38,7 @@ def run(settings: Settings) -> Outcome:
             for kernel, model in zip(_KERNELS[1:], models[1:], strict=True)
         ),
         near("The Bayes bound falls as 1/α: ε·α", 1e6 * bound[-1], _BAYES_CONSTANT, 5e-4),
-        above("No kernel beats it: least ratio", float(np.min(curves / bound)), 1),
+        above("No kernel beats it: least relative excess", float(np.min(curves / bound)) - 1, 0),
     ]
 
     def draw(axes: list["Axes"]) -> None:
@@ -52,6 +52,9 @@ def run(settings: Settings) -> Outcome:
         axes[1].annotate("$1/α$", (4e3, 1e-5))
         for ax, title in zip(axes, (f"N = {CHAPTER_N}", "N → ∞"), strict=True):
             ax.set(xscale="log", yscale="log", xlabel=alpha_label(1), ylabel=ERROR, title=title)
+        axes[0].set_xticks((1, 2, 5, 10), ("1", "2", "5", "10"))
+        axes[0].set_yticks((0.03, 0.1, 0.3), ("0.03", "0.1", "0.3"))
+        axes[0].tick_params(which="minor", labelleft=False, labelbottom=False)
         legend(axes[0], _KERNELS, key=True, loc="lower left")
         axes[1].legend(loc="lower left")
 

@@ -53,7 +53,7 @@ def run(settings: Settings) -> Outcome:
         for series, gap in enumerate(_GAPS):
             along(axes[1], series, shares, [_model(gap, share) for share in shares])
             draw_points(axes[1], series, _SHARES, [results[gap, share] for share in _SHARES])
-        title = f"the plateau, and N = {CHAPTER_N} at m = {_M}"
+        title = f"bands: the plateau; lines: N = {CHAPTER_N}, m = {_M}"
         axes[0].set(xlabel="gap γ", ylabel=ERROR, title=title, ylim=(-0.01, 0.5))
         axes[1].set(xlabel="the teacher's linear share $τ_1$", title=title, ylim=(-0.01, 0.5))
         legend(axes[0], [f"$τ_1$ = {share}" for share in _SHARES], key=True)

@@ -41,7 +41,7 @@ def run(settings: Settings) -> Outcome:
             grid = 1.04 * alpha[-1] * np.linspace(0, 1, 200) ** 2
             for series, gap in enumerate(_GAPS):
                 draw_curves(ax, series, Model(gap=gap), grid, results[order, gap])
-                guide(ax, plateau(gap), f"plateau, γ = {gap}", x=0.02 if order == 1 else 0.4)
+                guide(ax, plateau(gap), f"plateau, γ = {gap}", x=0.4)
             title = f"{'linear' if order == 1 else 'quadratic'} scale, N = {sizes[order]}"
             ax.set(xlabel=alpha_label(order), title=title, xlim=(0, grid[-1]), ylim=(-0.012, 0.5))
         axes[0].set_ylabel(ERROR)

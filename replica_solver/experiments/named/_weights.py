@@ -31,7 +31,7 @@ def run(settings: Settings) -> Outcome:
     study, model = Study(settings, also=_COSINES), Model()
     result = study.validate("quadratic SVM", model, alpha=(0.25, 0.5, 1, 2, 5, 10, 20))
     trained, theory = result.simulated, result.theory_curve
-    alpha = np.geomspace(0.1, 40, 100)
+    alpha = np.unique(np.rint(np.geomspace(0.1, 40, 100) * CHAPTER_N)) / CHAPTER_N
     limit, finite = curve(model, alpha=alpha), curve(model, alpha=alpha, N=CHAPTER_N)
     late = curve(model, alpha=1e4)
     quadratic_share = 1 - late.q[0] / (_HALF * late.alpha[0] * late.norm2_per_example[0])

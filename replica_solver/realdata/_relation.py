@@ -1,0 +1,102 @@
+"""Eqs. (7) and (8) of Malzahn and Opper: any average over training rows, from the fields on unseen rows."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from replica_solver.core._checks import NumberList, whole
+from replica_solver.core._errors import InputError
+from replica_solver.core._plotting import line, points
+from replica_solver.core._result import Result
+from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.realdata._learner import Learner
+from replica_solver.realdata._measured_fields import FieldSums, machines
+from replica_solver.realdata._pool import Pool
+from replica_solver.realdata._request import DataOptions, read_request, run_count, sample_sizes
+from replica_solver.realdata._splits import mean_and_se
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Observable: TypeAlias = Callable[[FloatArray, FloatArray, FloatArray], ArrayLike]
+
+_NODES = np.linspace(-7, 7, 1401)  # The trapezoid rule also serves functions with a step.
+
+
+class Relation(Result):
+    """The mean of a function over the training rows: as measured, and as Eq. (7) predicts it."""
+
+    m: IntArray
+    measured: FloatArray
+    measured_se: FloatArray
+    predicted: FloatArray
+
+    def _draw(self, ax: "Axes", **style: Any) -> None:
+        series, order = len(ax.containers), np.argsort(self.m)
+        ax.plot(self.m[order], self.predicted[order], **line(series) | {"label": "Eq. (7)"} | style)
+        ax.errorbar(self.m, self.measured, self.measured_se, **points(series), label="training")
+        ax.set(xscale="log", xlabel="training rows m", ylabel="mean over the training rows")
+        ax.legend()
+
+
+def relation(
+    source: object,
+    y: object = None,
+    *,
+    function: Observable,
+    m: NumberList,
+    runs: int = 200,
+    seed: int = 0,
+    **options: Unpack[DataOptions],
+) -> Relation:
+    """Train on `runs` random sets of m rows, and test Eq. (7) for one function of the training rows.
+
+    function: (prediction, target, variance) ↦ one number for each row, on arrays in the target's units. The
+        variance is a GP's posterior variance, and an SVM's response χ. So `lambda f, y, v: (f - y) ** 2` is
+        the training error, and `lambda f, y, v: y * f <= 1` the fraction of support vectors.
+    source, y, options: the table and the learner; see `replica_solver.data`.
+    """
+    if not callable(function):
+        raise InputError("function", f"must be a function (prediction, target, variance); got {function!r}")
+    runs, seed = run_count("runs", runs), whole("seed", seed)
+    pool, learner = read_request(source, y, options)
+    sizes = sample_sizes(m, len(pool) - 1)
+    found = np.array([_point(pool, learner, function, size, runs, seed) for size in sizes.tolist()])
+    columns = dict(zip(("measured", "measured_se", "predicted"), found.T, strict=True))
+    return Relation(
+        pool.describe() | learner.describe(), {"m": sizes, **columns}, {"runs": runs, "seed": seed}
+    )
+
+
+def _point(
+    pool: Pool, learner: Learner, function: Observable, m: int, runs: int, seed: int
+) -> tuple[float, float, float]:
+    def mean(f: FloatArray, rows: np.ndarray, variance: FloatArray) -> float:
+        values = np.asarray(
+            function(pool.in_units(f), pool.target[rows], pool.scale**2 * variance), np.float64
+        )
+        if values.shape != f.shape or not np.isfinite(values).all():
+            raise InputError("function", "must give one finite number for each row")
+        return float(values.mean())
+
+    sums, measured = FieldSums(len(pool)), []
+    for machine in machines(pool, learner, m, runs, seed):
+        sums.add(machine)
+        measured.append(mean(machine.fitted, machine.train, machine.fitted_chi))
+    known, (R, V, chi) = sums.fields()
+    trained = (_after_training(learner, pool.y[known], R + z * np.sqrt(V), chi) for z in _NODES)
+    predicted = np.average([mean(f, known, v) for f, v in trained], weights=np.exp(-(_NODES**2) / 2))
+    return *mean_and_se(measured), float(predicted)
+
+
+def _after_training(
+    learner: Learner, y: FloatArray, field: FloatArray, chi: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """The mean and the variance of Eq. (8): the field passed through prox, and χ·prox′."""
+    if learner.is_gp:
+        kept = learner.strength / (learner.strength + chi)
+        return y + kept * (field - y), kept * chi
+    margin = np.maximum(y * field, np.minimum(y * field + learner.strength * chi, 1.0))
+    return y * margin, np.where(margin == 1, 0.0, chi)
