@@ -1,6 +1,6 @@
 """The table reader against `pandas.read_csv` told the dialect, and how its cost grows with the file.
 
-    python -m benchmarks.reading [--rows 100000] [--repeats 3]
+python -m benchmarks.reading [--rows 100000] [--repeats 3]
 """
 
 import argparse

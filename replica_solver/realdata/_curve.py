@@ -61,8 +61,8 @@ class DataCurve(Result):
         if power is None:
             return super().__repr__()
         return (
-            f"{super().__repr__()}\nTwice the {self.model['rows']:,} rows would lower the error by about "
-            f"{1 - 2**-power:.0%}, if the curve goes on as m^-{power:.2f}. That is a heuristic."
+            f"{super().__repr__()}\nTwice the {self.model['rows']:,} rows would leave about "
+            f"{2**-power:.0%} of the error, if the curve goes on as m^-{power:.2f}. That is a heuristic."
         )
 
     def _draw(self, ax: "Axes", **style: Any) -> None:

@@ -117,7 +117,7 @@ def test_every_digit_counts(read):
 
 @pytest.mark.parametrize(("cell", "delimiter"), [("1,234", "\t"), ('"1,234"', ","), ("1.234", ";")])
 def test_an_ambiguous_number_needs_an_option(read, refusal, cell, delimiter):
-    text = f"a,y\n5,1\n@,2\n7,4\n".replace(",", delimiter).replace("@", cell)
+    text = "a,y\n5,1\n@,2\n7,4\n".replace(",", delimiter).replace("@", cell)
     message = refusal(text)
     assert all(part in message for part in ["line 3", "column 'a'", "--decimal"])
     values = {read(text, decimal=mark).X[1, 0] for mark in ("point", "comma")}

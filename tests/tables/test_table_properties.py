@@ -19,7 +19,9 @@ LABELS = [("no", "yes"), ("0", "1"), ("2", "4"), ("-1", "+1"), ("FALSE", "TRUE")
 
 def random_column(rng, rows):
     """Numbers as Python writes them, with commas between thousands."""
-    form, scale = rng.choice([("{:,.0f}", 50), ("{:,.2f}", 1e5), ("{:.3f}", 5), ("{:.4e}", 1e-7), ("{!r}", 1)])
+    form, scale = rng.choice(
+        [("{:,.0f}", 50), ("{:,.2f}", 1e5), ("{:.3f}", 5), ("{:.4e}", 1e-7), ("{!r}", 1)]
+    )
     while len(set(cells := [form.format(rng.gauss(0, scale)) for _ in range(rows)])) < 4:
         pass
     return cells
