@@ -16,7 +16,8 @@ _SIZES = (3, 4, 5, 8, 13, 20, 21, 40, 41, 100, 201, 1000, 10_001, 10**5, 10**6)
 def domain_point(seed: int, index: int) -> dict[str, Any]:
     """The keywords of `curve` for one point. It has a solution: a hard margin is kept below its capacity."""
     rng = np.random.default_rng([seed, index])
-    point = _task(rng) | {"alpha": _spread(rng, 1e-6, 1e8) if rng.random() < 0.6 else _spread(rng, 0.01, 100)}
+    point = _task(rng)
+    point["alpha"] = _spread(rng, 1e-6, 1e8) if rng.random() < 0.6 else _spread(rng, 0.01, 100)
     loss = str(rng.choice(_LOSSES))
     if loss == "regression":
         return point | {"regression": True, "gap": 0, "flip": 0, "C": _spread(rng, 1e-4, 1e8)}
@@ -29,9 +30,9 @@ def domain_point(seed: int, index: int) -> dict[str, Any]:
         return point | {"loss": "hinge", "C": 1e8}
     if point["alpha"] > 0.999 * limit:
         point["alpha"] = limit * (1 - _spread(rng, 1e-3, 1))
-        if "N" in point or "spectrum" in point:
-            N = point.get("N") or sum(level[1] for level in point["spectrum"])
-            point["m"] = math.floor(point.pop("alpha") * N ** point["order"])
+    if "N" in point or "spectrum" in point:  # Rounding m up could pass the capacity.
+        N = point.get("N") or sum(level[1] for level in point["spectrum"])
+        point["m"] = math.floor(point.pop("alpha") * N ** point["order"])
     return point
 
 

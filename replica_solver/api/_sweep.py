@@ -9,7 +9,7 @@ from replica_solver.api._curve import curve
 from replica_solver.core._checks import MAX_POINTS, NumberList, choice, number_list
 from replica_solver.core._errors import InputError
 from replica_solver.core._formats import stack
-from replica_solver.core._plotting import plain, scale_for
+from replica_solver.core._plotting import Style, plain, scale_for
 from replica_solver.core._progress import progress_bar
 from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray
@@ -50,7 +50,7 @@ class Sweep(Result):
             label = alpha_label(self.model["order"]) if name == "alpha" else _LABELS.get(name, name)
             ax.set(**{f"{which}label": label})
             edges.append(_cell_edges(ax, which, ticks))
-        defaults = {"cmap": "cividis", "norm": scale_for(values.compressed()), "rasterized": True}
+        defaults: Style = {"cmap": "cividis", "norm": scale_for(values.compressed()), "rasterized": True}
         mesh = ax.pcolormesh(*edges, values, **defaults | style)
         ax.set_facecolor("0.85")
         ax.figure.colorbar(mesh, ax=ax, label=column.replace("_", " "))
@@ -61,7 +61,7 @@ def _cell_edges(ax: "Axes", which: str, ticks: Any) -> FloatArray:
     numeric = ticks.dtype.kind == "f" and len(ticks) > 1 and np.isfinite(ticks).all()
     if not (numeric and abs(np.sign(np.diff(ticks)).sum()) == len(ticks) - 1):
         getattr(ax, f"set_{which}ticks")(range(len(ticks)), [plain(str(tick)) for tick in ticks])
-        return np.arange(len(ticks) + 1) - 0.5
+        return np.arange(-0.5, len(ticks), dtype=np.float64)
     evenly_spaced = np.allclose(np.diff(ticks), ticks[1] - ticks[0])
     logarithmic = scale_for(ticks) == "log" and not evenly_spaced
     centres = np.log(ticks) if logarithmic else ticks

@@ -84,7 +84,7 @@ def _listed(option: str, value: Any) -> FloatArray:
     try:
         if isinstance(value, Iterable) and not isinstance(value, Collection):
             value = [point for _, point in zip(range(MAX_POINTS + 1), value, strict=False)]
-        if isinstance(value, Collection) and getattr(value, "ndim", 1) and len(value) > MAX_POINTS:
+        if isinstance(value, Collection) and getattr(value, "ndim", None) != 0 and len(value) > MAX_POINTS:
             raise InputError(option, f"the limit is {MAX_POINTS:,} points")
         return np.atleast_1d(np.array(value, dtype=np.float64))
     except InputError:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import orjson
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 
@@ -16,7 +16,7 @@ Columns: TypeAlias = Mapping[str, NDArray[Any]]
 _COUNTS = {"m", "N"}
 
 
-def stack(blocks: Sequence[Mapping[str, ArrayLike]]) -> dict[str, NDArray[Any]]:
+def stack(blocks: Sequence[Mapping[str, Any]]) -> dict[str, NDArray[Any]]:
     """One table from blocks of rows. A scalar fills its block, and a column that a block lacks is missing."""
     names = dict.fromkeys(name for block in blocks for name in block)
     lengths = [max(np.size(column) for column in block.values()) for block in blocks]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 from numba.core import event
@@ -69,9 +69,14 @@ def compiled(*, reassociate: bool = False, inline: bool = False) -> Callable[[Fu
         "nogil": True,
         "no_cfunc_wrapper": True,
     }
-    return lambda function: cast(
-        Function, _cached(lambda keep: numba.njit(cache=keep, **options)(function), function.__module__)
-    )
+
+    def decorate(function: Function) -> Function:
+        jitted: Function = _cached(
+            lambda keep: numba.njit(cache=keep, **options)(function), function.__module__
+        )
+        return jitted
+
+    return decorate
 
 
 def callback(function: Callable[..., Any], signature: str) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,8 @@ from replica_solver.core._errors import InputError
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+Style: TypeAlias = Any  # a dict of matplotlib's keywords, to be merged with |
 
 # Okabe and Ito's palette, which stays distinct under colour blindness
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
@@ -42,12 +44,12 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def line(series: int) -> dict[str, Any]:
+def line(series: int) -> Style:
     """Keywords for `ax.plot`: the theory of the given series."""
     return {"color": COLORS[series % len(COLORS)], "linestyle": DASHES[series % len(DASHES)]}
 
 
-def limit_line(series: int) -> dict[str, Any]:
+def limit_line(series: int) -> Style:
     """Keywords for `ax.plot`: the limit N → ∞ of the given series, as a pale band behind it."""
     return {
         "color": COLORS[series % len(COLORS)],
@@ -58,7 +60,7 @@ def limit_line(series: int) -> dict[str, Any]:
     }
 
 
-def points(series: int) -> dict[str, Any]:
+def points(series: int) -> Style:
     """Keywords for `ax.errorbar`: the measurements of the given series."""
     return {
         "color": COLORS[series % len(COLORS)],

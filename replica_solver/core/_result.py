@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from replica_solver.core._formats import csv_text, json_text, records, table_text
 from replica_solver.core._version import VERSION
@@ -28,7 +28,7 @@ class Result:
     def __init__(
         self,
         model: Mapping[str, Any],
-        columns: Mapping[str, ArrayLike],
+        columns: Mapping[str, Any],
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         self.model = dict(model)

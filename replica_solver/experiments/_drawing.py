@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from replica_solver.api._curve import curve
 from replica_solver.api._validate import Validation
-from replica_solver.core._plotting import DISAGREES, GUIDE, limit_line, line, points
+from replica_solver.core._plotting import DISAGREES, GUIDE, Style, limit_line, line, points
 from replica_solver.core._types import FloatArray
 from replica_solver.model._model import Model
 
@@ -53,7 +53,7 @@ def legend(ax: "Axes", labels: Sequence[str], *, key: bool = False, limit: bool 
     """Name the series in order. `key` adds what band, line and points mean."""
     from matplotlib.lines import Line2D
 
-    def mark(series: int) -> dict[str, Any]:
+    def mark(series: int) -> Style:
         return {name: points(series)[name] for name in ("marker", "markerfacecolor", "markersize")}
 
     handles = [Line2D([], [], **line(k), **mark(k), label=label) for k, label in enumerate(labels)]

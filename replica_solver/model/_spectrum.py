@@ -44,10 +44,10 @@ def as_spectrum(source: SpectrumLike) -> Spectrum:
         from replica_solver.tables._columns import read_named_columns
 
         source = read_named_columns(source, _COLUMNS, option="spectrum")
+    given: Any = source
     try:
-        named = hasattr(source, "keys")
-        table = np.array([source[name] for name in _COLUMNS] if named else np.transpose(source), dtype=float)
-        eigenvalue, multiplicity, share = table.reshape(3, -1) if len(table) == 3 else ()
+        columns = [given[name] for name in _COLUMNS] if hasattr(given, "keys") else np.transpose(given)
+        eigenvalue, multiplicity, share = (np.ravel(column) for column in np.array(columns, dtype=float))
     except (KeyError, TypeError, ValueError):
         raise InputError(
             "spectrum", f"needs three numeric columns of one length: {', '.join(_COLUMNS)}"

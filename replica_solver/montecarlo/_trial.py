@@ -72,7 +72,7 @@ def _measure(setup: Setup, trial: Trial) -> dict[str, float]:
         if model.regression:
             totals[:2] += np.sum((targets - f) ** 2), np.sum((u - f) ** 2)
         else:
-            totals += _mistakes(targets * f), _mistakes(np.sign(u) * f), np.count_nonzero(targets * f < 1)
+            totals += _mistakes(targets * f), _mistakes(np.sign(u) * f), float(np.sum(targets * f < 1))
     error, clean_error, inside_margin = totals / setup.test_size
 
     R, q, cosines = task.overlaps(np.zeros(0) if fit is None else fit.coefficients)

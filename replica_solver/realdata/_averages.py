@@ -127,7 +127,7 @@ def fluctuation(solution: Solution, hermite: FloatArray, weights: FloatArray) ->
 
 def _sample(size: FloatArray) -> tuple[IntArray, FloatArray]:
     """A systematic sample of the sites in proportion to their size, and the chance that each had."""
-    chance = (size > 0) * 1.0
+    chance = (size > 0).astype(np.float64)
     if chance.sum() > _PAIRED_SITES:
         chance = np.minimum(size * (_PAIRED_SITES / size.sum()), 1.0)
     chosen = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0.0))

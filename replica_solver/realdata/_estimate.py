@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from replica_solver.core._errors import InputError
-from replica_solver.core._plotting import GUIDE, plain, points
+from replica_solver.core._plotting import GUIDE, Style, plain, points
 from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.realdata._gp_fit import negative_log_evidence
@@ -48,7 +48,12 @@ class Estimate(Result):
             ax.set(xlabel=plain(self.model["target"]), ylabel="prediction when left out")
             return
         for label, dashes, name in zip((-1, 1), ("-", "--"), self.model["classes"], strict=True):
-            defaults = {"bins": 30, "histtype": "step", "linestyle": dashes, "label": f"class {plain(name)}"}
+            defaults: Style = {
+                "bins": 30,
+                "histtype": "step",
+                "linestyle": dashes,
+                "label": f"class {plain(name)}",
+            }
             ax.hist(self.predictions[self.targets == label], **defaults | style)
         ax.axvline(0, **GUIDE)
         ax.set(xlabel="prediction when left out", ylabel="rows")

@@ -39,7 +39,7 @@ class Scores(NamedTuple):
         if not np.any(self.status == OK):
             raise NotConvergedError("no fit of the grid converged; give smaller values of C")
         score = {ESTIMATE: self.error, EVIDENCE: self.evidence, PROFILED: self.profiled}[criterion]
-        return divmod(int(np.lexsort((self.loss.ravel(), score.ravel()))[0]), score.shape[1])
+        return divmod(int(np.lexsort((self.loss.ravel(), score.ravel()))[0]), int(score.shape[1]))
 
 
 def default_widths(features: int) -> FloatArray:
@@ -58,7 +58,7 @@ def strength_list(learner: str, values: Any) -> FloatArray:
     """Values of σ² or C from a LIST or a sequence, in which C may be inf. None is the default grid."""
     if values is None:
         return default_strengths(learner)
-    items = values.split(",") if isinstance(values, str) and ":" not in values else values
+    items: Any = values.split(",") if isinstance(values, str) and ":" not in values else values
     if isinstance(items, str) or np.ndim(items) > 1 or np.size(items) == 0:
         items = number_list(strength_option(learner), items)
     return np.array([checked_learner(learner, item).strength for item in np.atleast_1d(items).tolist()])

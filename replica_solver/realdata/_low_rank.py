@@ -36,7 +36,7 @@ class Nystrom:
 
     def _next_block(self, factor: FloatArray) -> FloatArray:
         sites, weights = self._sites, self._left * np.maximum(self._sites.counts, 1)
-        size = min(_BLOCK, np.count_nonzero(weights))
+        size = min(_BLOCK, int(np.count_nonzero(weights)))
         pivots = self._random.choice(len(sites), size, replace=False, p=weights / weights.sum())
         columns = gram(sites.kernel, sites.X[pivots], sites.X) - factor[:, pivots].T @ factor
         corner = columns[:, pivots]

@@ -45,7 +45,7 @@ class Pool:
 
     @cached_property
     def repeats_row(self) -> BoolArray:
-        return self.repeats_input & np.append(False, self.y[1:] == self.y[:-1])
+        return np.asarray(self.repeats_input & np.append(False, self.y[1:] == self.y[:-1]))
 
     @property
     def l2(self) -> float | None:

@@ -122,7 +122,7 @@ def free_energy(
     **options: Unpack[DataOptions],
 ) -> FreeEnergy:
     """A GP's negative log evidence, averaged over training sets. m may be as large as the table."""
-    pool, learner = read_request(source, y, {"learner": GP} | options)  # type: ignore[arg-type]
+    pool, learner = read_request(source, y, {"learner": GP} | options)
     if not learner.is_gp:
         raise InputError("learner", "only a GP has an evidence; take gp")
     sizes, theory = sample_sizes(m, len(pool)), PoolTheory(pool, learner, SUBSAMPLE, rank)

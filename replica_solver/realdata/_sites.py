@@ -66,7 +66,7 @@ def rate_of(scheme: str, m: int, rows: int) -> float:
 def training_draws(scheme: str, counts: IntArray, rate: float) -> Draws:
     """p_k for k ≥ 1."""
     if scheme == PAPER:
-        return Draws(np.arange(len(counts)), np.ones_like(counts), rate * counts)
+        return Draws(np.arange(len(counts)), np.ones_like(counts), rate * counts.astype(np.float64))
     return _law(scheme, counts, rate, least=1)
 
 

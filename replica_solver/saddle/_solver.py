@@ -9,7 +9,6 @@ import numpy as np
 from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._loss import Loss, Penalty
 from replica_solver.model._model import Model
-from replica_solver.model._penalty import dual
 from replica_solver.model._sizes import Scale
 from replica_solver.saddle._capacity import feature_count, largest_sample, unseen_share
 from replica_solver.saddle._continuation import solve_points
@@ -18,6 +17,7 @@ from replica_solver.saddle._errors import log_errors
 from replica_solver.saddle._field import Field, teacher_field
 from replica_solver.saddle._levels import Levels, kernel_levels, reported_levels
 from replica_solver.saddle._observables import empty_table, observe
+from replica_solver.saddle._perfect import is_learnt_perfectly, perfect_overlap
 from replica_solver.saddle._recovery import VANISHING, recover
 from replica_solver.saddle._square import solve_square
 from replica_solver.saddle._state import ROW_LENGTH
@@ -53,7 +53,7 @@ class Solver:
         inseparable = np.zeros(len(samples), dtype=bool)
         if penalty.is_hard:
             inseparable = samples >= self.capacity
-        if self._learnt_on_lower_scale(penalty):
+        if not self.model.regression and is_learnt_perfectly(self.field, self.levels, penalty):
             self._fill_perfect(penalty, columns)
         elif count := int(np.sum(~inseparable)):
             levels, loads, limiting = self._finite_stand_ins(samples[:count])
@@ -139,27 +139,16 @@ class Solver:
             columns[name][peak] = math.inf
         columns["chi"][peak] = 0.0
         if not self.model.regression:
-            for i in np.flatnonzero(peak):
+            for i in np.flatnonzero(peak).tolist():
                 self._set_errors(columns, i, 0.0)
 
-    def _learnt_on_lower_scale(self, penalty: Penalty) -> bool:
-        """Whether the teacher lies wholly on infinitely loaded levels, and no wrong label holds R back."""
-        learnt = (self.levels.weight > 0) & (self.levels.size == 0)
-        if self.levels.share[~learnt].any() or self.model.regression:
-            return False
-        log_wrong_labels = log_errors(self.field, 1.0, 0.0)[0]
-        if penalty.smooth:
-            return log_wrong_labels < -150 and abs(dual(penalty, 1e150, 0.0)) < 1e-100
-        return penalty.is_sparse and log_wrong_labels < -60
-
     def _fill_perfect(self, penalty: Penalty, columns: dict[str, FloatArray]) -> None:
-        gap, levels = self.model.gap, self.levels
-        R = 1 / gap if gap > 0 and not penalty.smooth else math.inf
-        if penalty.smooth and self.model.noise > 0:
-            R = math.nan  # finite, but set by the balance of two terms that underflow
+        levels = self.levels
+        chi = float(levels.weight[levels.size > 0].sum())
+        R = perfect_overlap(self.field, penalty, chi)
         for name in ("residual", "training_error", "support_fraction", "norm2_per_example", "sigma"):
             columns[name][:] = 0.0
-        columns["R"][:], columns["q"][:], columns["chi"][:] = R, R * R, levels.weight[levels.size > 0].sum()
+        columns["R"][:], columns["q"][:], columns["chi"][:] = R, R * R, chi
         self._set_errors(columns, slice(None), 1.0)
         for level in np.flatnonzero(levels.share):
             columns[f"cosine_{level + 1}"][:] = 1.0

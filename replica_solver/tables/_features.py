@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from replica_solver.core._types import FloatArray
+from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.tables import _limits
 from replica_solver.tables._cells import CellReader
 from replica_solver.tables._messages import TableError, counted, listed, number_text, quoted
@@ -125,9 +125,11 @@ def encode(columns: Sequence[Column], notes: list[str]) -> tuple[FloatArray, tup
         except TableError as error:
             problem = f"once its text is one-hot encoded, {error.problem}"
             raise TableError(problem, "--ignore leaves out a column of many categories") from None
-    features = []
+    features: list[FloatArray | BoolArray] = []
     for column in columns:
-        features += [column.codes == code for code in _encoded(column)] or [column.numbers]
+        features += [np.equal(np.asarray(column.codes), code) for code in _encoded(column)] or [
+            column.numbers
+        ]
     X = np.empty((rows, len(names)))
     step = max(256, 2**17 // len(names))  # transposing in blocks stays within the cache
     for start in range(0, rows, step):

@@ -72,7 +72,9 @@ def check_options(options: Mapping[str, Any]) -> Settings:
     known = TableOptions.__annotations__
     for name in options.keys() - known.keys():
         raise TypeError(f"unexpected option {name!r}; a table's options are {', '.join(known)}")
-    given = {name: _checked(name, value) for name, value in options.items() if value is not None}
+    given: dict[str, Any] = {
+        name: _checked(name, value) for name, value in options.items() if value is not None
+    }
     if given.get("thousands") in DECIMALS.values():
         given.setdefault("decimal", "," if given["thousands"] == "." else ".")
         if given["decimal"] == given["thousands"]:

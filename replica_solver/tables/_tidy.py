@@ -79,7 +79,7 @@ def _is_total(table: Table, row: int) -> bool:
         return True
     numeric = [column.numbers for column in filled if not np.isnan(column.numbers[row])]
     with np.errstate(all="ignore"):
-        return (
+        return bool(
             row >= 5
             and len(numeric) >= 2
             and all(np.isclose(np.nansum(x[:row]), x[row], rtol=1e-9, atol=0) for x in numeric)

@@ -36,7 +36,7 @@ class _Preconditioner:
         self.factor = np.empty((0, 0))
 
     def __call__(self, pull: FloatArray) -> FloatArray:
-        scaled = self.inverse * pull
+        scaled: FloatArray = self.inverse * pull
         if self.outliers is None:
             return scaled
         weights = self.inverse * (pull != 0)
@@ -44,9 +44,8 @@ class _Preconditioner:
             self.moments = self.moments + self.outliers.moments(weights - self.weights, rough=True)
             self.factor = cholesky(self.moments, 1.0 + 1e-5 * self.moments.diagonal())
             self.weights = weights
-        return scaled - weights * self.outliers.fields(
-            solve_factored(self.factor, self.outliers.lift(scaled))
-        )
+        correction = self.outliers.fields(solve_factored(self.factor, self.outliers.lift(scaled)))
+        return np.asarray(scaled - weights * correction)
 
 
 class Descent:
@@ -81,7 +80,7 @@ class Descent:
         a = max(self._curvature(fresh, fresh), floor * float(fresh.change @ fresh.change))
         b = self._curvature(fresh, old)
         c = max(self._curvature(old, old), floor * float(old.change @ old.change))
-        p, q = -(self.gradient @ fresh.change), -(self.gradient @ old.change)
+        p, q = -float(self.gradient @ fresh.change), -float(self.gradient @ old.change)
         determinant = a * c - b * b
         if determinant > 1e-8 * a * c:
             s, t = (c * p - b * q) / determinant, (a * q - b * p) / determinant

@@ -30,8 +30,8 @@ def _soft(kernel: str, C: float) -> Model:
     return _FLIPS.replace(kernel=kernel, loss="hinge", C=C)
 
 
-def _capacity(model: Model, **scale: int) -> float:
-    return float(capacity(model, **scale).alpha[0])
+def _capacity(model: Model) -> float:
+    return float(capacity(model).alpha[0])
 
 
 def _hard_claims(name: str, quadratic: Validation, perceptron: Validation) -> list[Claim]:

@@ -1,0 +1,97 @@
+"""Solve seeded random points of the domain, each cold and alone, and set some against the mpmath solver.
+
+python -m benchmarks.domain [--points 100000] [--compared 300] [--seed 0] [--first 0]
+"""
+
+import argparse
+import math
+import time
+import warnings
+from collections import Counter
+from typing import Any
+
+import replica_solver as rs
+from benchmarks.domain_points import domain_point
+from theory import reference_solver
+
+COMPARED = (
+    "error",
+    "clean_error",
+    "training_error",
+    "support_fraction",
+    "norm2_per_example",
+    "R",
+    "q",
+    "chi",
+)
+
+
+def is_answered(result: rs.Curve) -> bool:
+    names = ["error", "log_error", "clean_error"]
+    if result.model["loss"] != "bayes":
+        names += ["training_error", "norm2_per_example", "q", "chi"]
+    return bool(result.status[0] == "ok") and not any(math.isnan(result[name][0]) for name in names)
+
+
+def reference_miss(point: dict[str, Any], result: rs.Curve) -> tuple[float, str]:
+    """The largest relative difference from the mpmath solver, and where. It starts from our solution."""
+    options = dict(point)
+    if "N" in options or "spectrum" in options:
+        options.pop("alpha", None)
+        options["m"] = int(result.m[0])
+    if options.get("loss") == "bayes":
+        ignored = ("loss", "kernel", "gap", "teacher_weights")
+        exact = reference_solver.bayes(**{name: options[name] for name in options if name not in ignored})
+    else:
+        exact = reference_solver.solve(**options, start=(result.R[0], result.sigma[0], result.chi[0]))
+    misses = {}
+    for name in COMPARED:
+        if name in exact and not math.isnan(ours := result[name][0]):
+            # A tail probability of e^−x is compared through x.
+            theirs, tail = float(exact[name]), 0 < ours < 1e-12 and "error" in name
+            misses[name] = abs(ours - theirs) / (max(theirs, 1e-290) * (-math.log(ours) if tail else 1))
+    if math.isfinite(ours := result.log_error[0]):
+        misses["log_error"] = abs(ours - float(exact["log_error"])) / max(abs(ours), 1)
+    worst = max(misses, key=lambda name: misses[name])
+    return misses[worst], worst
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in (("points", 100_000), ("compared", 300), ("seed", 0), ("first", 0)):
+        parser.add_argument(f"--{name}", type=int, default=default)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", rs.ReplicaWarning)
+    counts: Counter[str] = Counter()
+    worst = seconds = 0.0
+    for index in range(options.first, options.first + options.points):
+        point = domain_point(options.seed, index)
+        start = time.perf_counter()
+        result = rs.curve(**point)
+        seconds += time.perf_counter() - start
+        if not is_answered(result):
+            counts["failed"] += 1
+            print("failed:", index, point, flush=True)
+        elif counts["compared"] < options.compared:
+            try:
+                miss, name = reference_miss(point, result)
+            except ValueError:  # The answer is a limit, which the tests hold against its closed form.
+                counts["limits without a finite solution"] += 1
+                continue
+            except reference_solver.UnresolvedError:
+                counts["not resolved by mpmath"] += 1
+                print("not resolved by mpmath:", index, point, flush=True)
+                continue
+            counts["compared"] += 1
+            worst = max(worst, miss)
+            if not miss <= 1e-8:
+                counts["above 1e-8"] += 1
+                print(f"{name} differs by {miss:.1e}:", index, point, flush=True)
+    print(
+        f"{options.points:,} points, {1e3 * seconds / options.points:.1f} ms each, {counts.pop('failed', 0)} failed"
+    )
+    print(f"{dict(counts)}; the largest relative difference is {worst:.1e}")
+
+
+if __name__ == "__main__":
+    main()
