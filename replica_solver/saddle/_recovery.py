@@ -1,7 +1,8 @@
 """Exact recovery of a linear ±1 teacher: σ = χ = 0, with a whole lattice plane of examples on the margin.
 
 The equations keep a limit in δ = (1 − R·anchor)/σ and κ = χ/σ. Those for R and χ fix the two. The phase
-holds if the one for σ then asks for a smaller σ still.
+holds if the one for σ then asks for a smaller σ still. A hard margin must fit even the rarest wrong labels,
+which keep σ at the root of their probability; the same solution then holds to leading order in σ.
 """
 
 import math
@@ -35,9 +36,12 @@ def recover(field: Field, penalty: Penalty, decay: float, features: float, row: 
     """Fill the row if the teacher is recovered. `decay` is 1/(s₁Λ₁), and `features` is M/m."""
     right = np.empty(len(field.points))
     pull = power = 0.0  # E[g·v] and E[g²] from the other planes, whose g is at a bound
+    clash = 0.0  # E[g²]·χ² from the wrong labels of a hard margin, whose plane is the first
     for j, v in enumerate(field.points):
         right[j] = field.masses[j] * label_weight(field, v, 1.0)
         wrong = field.masses[j] * label_weight(field, v, -1.0)
+        if math.isinf(penalty.upper):
+            clash, wrong = clash + wrong * (1 + v / field.edge) ** 2, 0.0
         pull += right[j] * penalty.lower * v - (wrong * penalty.upper * v if wrong else 0.0)
         power += right[j] * penalty.lower**2 + (wrong * penalty.upper**2 if wrong else 0.0)
     for j, v in enumerate(field.points):
@@ -46,7 +50,7 @@ def recover(field: Field, penalty: Penalty, decay: float, features: float, row: 
         mean = (decay / v - pull) / (right[j] * v)  # from E[g·v] = R/(s₁Λ₁) at R = 1/v
         if mean < penalty.upper:
             if mean > penalty.lower and features < right[j]:
-                _settle(penalty, v, right[j], mean, power, features, row)
+                _settle(penalty, v, right[j], mean, power, clash, features, row)
             return
         pull += right[j] * penalty.upper * v
         power += right[j] * penalty.upper**2
@@ -54,7 +58,14 @@ def recover(field: Field, penalty: Penalty, decay: float, features: float, row: 
 
 @compiled()
 def _settle(
-    penalty: Penalty, v: float, mass: float, mean: float, power: float, features: float, row: FloatArray
+    penalty: Penalty,
+    v: float,
+    mass: float,
+    mean: float,
+    power: float,
+    clash: float,
+    features: float,
+    row: FloatArray,
 ) -> None:
     low, high = -150.0, 150.0  # ln κ, such that the free support vectors are as many as the features
     delta = kappa = slope = square = 0.0
@@ -63,6 +74,9 @@ def _settle(
         delta, slope, square = _on_margin(penalty, kappa, mean)
         low, high = ((low + high) / 2, high) if mass * slope * kappa < features else (low, (low + high) / 2)
     d = power + mass * square
-    if d * kappa * kappa <= features:
-        state = State(1 / v, VANISHING, kappa * VANISHING, v, delta * VANISHING)
-        write_row(row, state, mass * slope / VANISHING, d, abs(mass * slope * kappa / features - 1))
+    if d * kappa * kappa < features:
+        sigma = VANISHING
+        if clash > 0:
+            sigma, d = math.sqrt(clash / (features - d * kappa * kappa)), features / (kappa * kappa)
+        state = State(1 / v, sigma, kappa * sigma, v, delta * sigma)
+        write_row(row, state, mass * slope / sigma, d, abs(mass * slope * kappa / features - 1))

@@ -10,6 +10,7 @@ from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._loss import Loss, Penalty
 from replica_solver.model._model import Model
 from replica_solver.model._sizes import Scale
+from replica_solver.saddle._bracketing import bracketed_guess
 from replica_solver.saddle._capacity import feature_count, largest_sample, unseen_share
 from replica_solver.saddle._continuation import solve_points
 from replica_solver.saddle._equations import Problem
@@ -24,6 +25,7 @@ from replica_solver.saddle._state import ROW_LENGTH
 
 _RIDGELESS = 1e-80  # stands for the square loss's ridge at C = ∞
 _ROUNDING = 1e-17  # What VANISHING leaves in a quantity that is 0 in the limit lies below this.
+_LEADING_ORDER = 1e-20  # the σ below which the solution near recovery needs no correction
 _LARGE_LATTICE = 150
 
 
@@ -57,7 +59,7 @@ class Solver:
             self._fill_perfect(penalty, columns)
         elif count := int(np.sum(~inseparable)):
             levels, loads, limiting = self._finite_stand_ins(samples[:count])
-            known = rows.copy() if guesses is None else guesses
+            known = (rows if guesses is None else guesses).copy()
             problem = Problem(self.field, levels, penalty, np.array(loss.bends, dtype=np.float64), self.blind)
             penalty = self._solve_rows(problem, loads, known, rows[:count])
             observe(self.field, levels, penalty, self.model.regression, loads, rows, table)
@@ -83,6 +85,8 @@ class Solver:
             for i in np.flatnonzero(loads > features):
                 decay = levels.size[0] / (loads[i] * levels.weight[0])
                 recover(field, penalty, decay, features / loads[i], rows[i])
+                if rows[i, 1] > _LEADING_ORDER:
+                    guesses[i], rows[i] = rows[i], math.nan
         if penalty.smooth and len(field.points) > _LARGE_LATTICE and np.isnan(guesses).all():
             # The Gaussian field is far cheaper, and mostly close.
             gaussian = Field(self.model.gap, field.flip, field.noise, field.outside, np.empty(0), np.empty(0))
@@ -95,6 +99,10 @@ class Solver:
             solved = rows[part]
             solve_points(problem, loads[part], guesses[part], solved)
             rows[part] = solved
+        for i in np.flatnonzero(np.isnan(rows[:, 0])):
+            if (guess := bracketed_guess(problem, loads[i])) is not None:
+                guesses[i, : len(guess)] = guess
+                solve_points(problem, loads[i : i + 1], guesses[i : i + 1], rows[i : i + 1])
         return penalty
 
     def _finite_stand_ins(self, samples: FloatArray) -> tuple[Levels, FloatArray, BoolArray]:
