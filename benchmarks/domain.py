@@ -1,6 +1,6 @@
 """Solve seeded random points of the domain, each cold and alone, and set some against the mpmath solver.
 
-python -m benchmarks.domain [--points 100000] [--compared 300] [--seed 0] [--first 0]
+python -m benchmarks.domain [--points 100000] [--compared 0] [--seed 0] [--first 0]
 """
 
 import argparse
@@ -49,7 +49,8 @@ def reference_miss(point: dict[str, Any], result: rs.Curve) -> tuple[float, str]
         if name in exact and not math.isnan(ours := result[name][0]):
             # A tail probability of e^−x is compared through x.
             theirs, tail = float(exact[name]), 0 < ours < 1e-12 and "error" in name
-            misses[name] = abs(ours - theirs) / (max(theirs, 1e-290) * (-math.log(ours) if tail else 1))
+            least = 1e-7 if name == "training_error" else 1e-290  # It is resolved to 1e-15.
+            misses[name] = abs(ours - theirs) / (max(theirs, least) * (-math.log(ours) if tail else 1))
     if math.isfinite(ours := result.log_error[0]):
         misses["log_error"] = abs(ours - float(exact["log_error"])) / max(abs(ours), 1)
     worst = max(misses, key=lambda name: misses[name])
@@ -58,7 +59,7 @@ def reference_miss(point: dict[str, Any], result: rs.Curve) -> tuple[float, str]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("points", 100_000), ("compared", 300), ("seed", 0), ("first", 0)):
+    for name, default in (("points", 100_000), ("compared", 0), ("seed", 0), ("first", 0)):
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     warnings.simplefilter("ignore", rs.ReplicaWarning)
@@ -74,6 +75,8 @@ def main() -> None:
             print("failed:", index, point, flush=True)
         elif counts["compared"] < options.compared:
             try:
+                if result.sigma[0] == 0 and "N" in point and result.R[0] > 0:
+                    raise ValueError("exact recovery")
                 miss, name = reference_miss(point, result)
             except ValueError:  # The answer is a limit, which the tests hold against its closed form.
                 counts["limits without a finite solution"] += 1

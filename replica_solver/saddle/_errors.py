@@ -19,7 +19,8 @@ def probability_below(field: Field, state: State, depth: float) -> float:
     total = 0.0
     for j in range(len(nodes)):
         total += nodes[j, 2] * normal_cdf(nodes[j, 1] / state.sigma)
-    return min(total, 1.0)
+    # The rule ends where |v| has a probability of 1e-16, and a wrong label beyond that may be all that counts.
+    return 0.0 if total < 1e-15 and depth > 1 and field.flip + field.noise > 0 else min(total, 1.0)
 
 
 @compiled()

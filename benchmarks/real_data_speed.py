@@ -1,0 +1,99 @@
+"""`data curve` beside scikit-learn's `learning_curve`, and `data select` beside `GridSearchCV`, on one core.
+
+python -m benchmarks.real_data_speed FOLDER     (which holds boston.csv, pima.csv and abalone.csv)
+
+Equal accuracy means as many random splits as a standard error of 2%, or of 0.5 points, needs.
+"""
+
+import argparse
+import math
+import resource
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import GridSearchCV, ShuffleSplit, learning_curve
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
+
+import replica_solver as rs
+from benchmarks._timing import seconds
+
+_PILOT = 40
+
+
+def large_pool() -> None:
+    random = np.random.default_rng(0)
+    X = random.normal(size=(20_000, 10))
+    y = np.sin(X[:, 0] + X[:, 1]) + X[:, 2] * X[:, 3] / 2 + 0.3 * random.normal(size=len(X))
+    for name, target in (("GP", y), ("SVM", np.sign(y))):
+        found: list[rs.Result] = []
+        took = seconds(lambda: found.append(rs.data.curve(X, target, m=4000)))  # noqa: B023
+        memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        trained = rs.data.curve(X, target, m=4000, method="resampling", check=4)
+        print(
+            f"20,000 rows, m = 4,000, {name}: {took:.1f} s, {memory:.2f} GB at most, rank {found[0]['rank'][0]:.0f}; "
+            f"error {found[0]['error'][0]:.4f}, resampled {trained.error[0]:.4f} ± {trained['resampled_se'][0]:.4f}",
+            flush=True,
+        )
+
+
+def peer(table: Any) -> tuple[Any, Any, Any, str]:
+    """The same machine in scikit-learn, on the same scaled data. Its SVC has a bias."""
+    X, gamma = scale(table.X), 0.5 / table.X.shape[1]
+    if table.classes:
+        return SVC(gamma=gamma), X, table.y, "accuracy"
+    return KernelRidge(alpha=0.1, kernel="rbf", gamma=gamma), X, scale(table.y), "neg_mean_squared_error"
+
+
+def curves(table: Any) -> None:
+    machine, X, y, scoring = peer(table)
+    sizes = np.rint(np.geomspace(25, 0.9 * len(y), 8)).astype(int)
+    ours, theirs = seconds(partial(rs.data.curve, table, m=sizes), 2), []
+    for m in sizes:
+        found: list[Any] = []
+        splits = ShuffleSplit(_PILOT, train_size=m, test_size=len(y) - m, random_state=0)
+        pilot = partial(learning_curve, machine, X, y, train_sizes=[m], cv=splits, scoring=scoring)
+        each = seconds(lambda: found.extend(pilot())) / _PILOT  # noqa: B023
+        aim = 0.005 if table.classes else 0.02 * found[2].mean()
+        theirs.append(each * math.ceil(found[2].var(ddof=1) / aim**2))
+    ratios = " ".join(f"{m}: {each / (ours / 8):.1f}" for m, each in zip(sizes, theirs, strict=True))
+    print(
+        f"{table.name}: {ours:.2f} s against {sum(theirs):.2f} s, ratio {sum(theirs) / ours:.1f}; by m, {ratios}",
+        flush=True,
+    )
+
+
+def selection(table: Any) -> None:
+    machine, X, y, scoring = peer(table)
+    call = partial(rs.data.select, table)
+    grid, strength = call(), "C" if table.classes else "sigma2"
+    values = {"gamma": 1 / np.unique(grid.l2), "C" if table.classes else "alpha": np.unique(grid[strength])}
+    ours = seconds(call, 2)
+    theirs = seconds(partial(GridSearchCV(machine, values, scoring=scoring, cv=5).fit, X, y))
+    print(
+        f"{table.name}: {len(grid)} pairs in {ours:.2f} s against {theirs:.2f} s (5 folds), ratio {theirs / ours:.1f}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    with warnings.catch_warnings(action="ignore", category=rs.ReplicaWarning):
+        tables = [rs.data.load(folder / f"{name}.csv") for name in ("boston", "pima", "abalone")]
+    with threadpool_limits(1):
+        rs.data.curve(tables[1], m=50, check=2)  # compiles
+        large_pool()
+        for table in tables:
+            curves(table)
+        for table in tables[:2]:
+            selection(table)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""What a second job gains, and what the trainer's tolerance does to the measured error.
+
+python -m benchmarks.simulation
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+import replica_solver as rs
+from benchmarks._timing import seconds
+from replica_solver.montecarlo._setup import Trial, make_setup
+from replica_solver.montecarlo._trial import run_trials
+
+N = 201
+
+
+def main() -> None:
+    rs.simulate(m=2010, runs=2, jobs=1)  # compiles
+    print("       m  runs  runs/s, 1 job  2 jobs  ratio")
+    for m, runs in ((2010, 1000), (40_401, 50)):
+        one, two = (runs / seconds(partial(rs.simulate, m=m, runs=runs, jobs=jobs)) for jobs in (1, 2))
+        print(f"{m:8,} {runs:5} {one:14.2f} {two:7.2f} {two / one:6.2f}", flush=True)
+
+    print("\n       m  standard error of 50 runs  shift from tolerance 1e-3 to 1e-4")
+    setup = make_setup(rs.Model(), N, 0, 10_000)
+    for m in (2010, 40_401):
+        trials = [Trial(m, run) for run in range(50)]
+        loose, tight = (
+            np.array(
+                [run.measures["error"] for run in run_trials(replace(setup, tolerance=tol), trials).values()]
+            )
+            for tol in (1e-3, 1e-4)
+        )
+        print(f"{m:8,} {loose.std(ddof=1) / np.sqrt(50):26.1e} {np.mean(tight - loose):34.1e}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
