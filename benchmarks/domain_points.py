@@ -22,7 +22,8 @@ def domain_point(seed: int, index: int) -> dict[str, Any]:
     if loss == "regression":
         return point | {"regression": True, "gap": 0, "flip": 0, "C": _spread(rng, 1e-4, 1e8)}
     if loss == "bayes":
-        return point | {"loss": loss, "gap": 0, "teacher_weights": "gaussian"}
+        regression = {"regression": True, "flip": 0} if rng.random() < 0.3 else {}
+        return point | {"loss": loss, "gap": 0, "teacher_weights": "gaussian"} | regression
     if loss != "hard":
         return point | {"loss": loss, "C": _spread(rng, 1e-4, 1e8)}
     limit = float(rs.capacity(**{name: value for name, value in point.items() if name != "alpha"}).alpha[0])

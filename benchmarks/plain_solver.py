@@ -40,11 +40,11 @@ def _averages(R: float, sigma: float, chi: float, C: float, gap: float) -> tuple
     )
 
 
-def plain_curve(alphas: Sequence[float], order: int, gap: float, C: float) -> list[float]:
-    """R at each α, each from the solution before it, to a step of 1e-10."""
+def plain_curve(alphas: Sequence[float], gap: float, C: float) -> list[float]:
+    """R at each α(1), each from the solution before it, to a step of 1e-10."""
     state, overlaps = np.array([0.1, 0.5, 0.8]), []
     for alpha in alphas:
-        loads = np.array([alpha, 0.0] if order == 1 else [1e30, 2 * alpha])
+        loads = np.array([alpha, 0.0])
         for _ in range(100_000):
             R, sigma, chi = state
             c, d, pull = _averages(R, sigma, chi, C, gap)

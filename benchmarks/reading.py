@@ -1,6 +1,6 @@
 """The table reader against `pandas.read_csv` told the dialect, and how its cost grows with the file.
 
-python -m benchmarks.reading [--rows 100000] [--repeats 3]
+python -m benchmarks.reading [--rows 100000] [--repeats 7]
 """
 
 import argparse
@@ -81,7 +81,7 @@ def growth(path: Path, rows: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=7)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", ReplicaWarning)
     with tempfile.TemporaryDirectory() as folder:

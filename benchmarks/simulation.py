@@ -19,8 +19,9 @@ N = 201
 def main() -> None:
     rs.simulate(m=2010, runs=2, jobs=1)  # compiles
     print("       m  runs  runs/s, 1 job  2 jobs  ratio")
-    for m, runs in ((2010, 1000), (40_401, 50)):
-        one, two = (runs / seconds(partial(rs.simulate, m=m, runs=runs, jobs=jobs)) for jobs in (1, 2))
+    for m, runs in ((2010, 600), (40_401, 24)):
+        calls = [partial(rs.simulate, m=m, runs=runs, jobs=jobs) for jobs in (1, 2)]
+        one, two = runs / np.min([[seconds(call) for call in calls] for _ in range(3)], axis=0)
         print(f"{m:8,} {runs:5} {one:14.2f} {two:7.2f} {two / one:6.2f}", flush=True)
 
     print("\n       m  standard error of 50 runs  shift from tolerance 1e-3 to 1e-4")

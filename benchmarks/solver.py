@@ -37,10 +37,10 @@ def main() -> None:
         call = partial(rs.curve, alpha=alpha, **options)
         overlaps, ours = call().R, seconds(call, 20) / POINTS
         row = f"{name:30} {1e6 * ours:10.1f}"
-        if options.get("loss", "hard") in ("hard", "hinge") and "N" not in options:
+        if options.get("loss", "hard") in ("hard", "hinge") and not {"N", "order"} & options.keys():
             found: list[float] = []
             C = 1.0 if "loss" in options else math.inf
-            plain = partial(plain_curve, alpha.tolist(), options.get("order", 1), options.get("gap", 0), C)
+            plain = partial(plain_curve, alpha.tolist(), options.get("gap", 0), C)
             theirs = seconds(lambda: found.extend(plain())) / POINTS  # noqa: B023
             row += f" {1e3 * theirs:10.1f} {theirs / ours:7.0f} {np.abs(found / overlaps - 1).max():16.0e}"
         print(row, flush=True)

@@ -18,7 +18,7 @@ _ALWAYS_DENSE, _NEVER_DENSE = 1200, 6000  # sites
 _FIRST_RANK = 64
 _BUDGET = 2.1e10  # sites × rank², which is rank 1024 on 20,000 rows
 # Of mean d/mean χ, the part of the response that the rank leaves out: what is aimed at, and what is accepted.
-_AIM, _ACCEPTED = 0.1, 0.5
+_AIM, _ACCEPTED = 0.25, 0.5
 _COARSE = 3e-3  # the tolerance while the rank is being chosen
 
 

@@ -39,11 +39,14 @@ def _solve(
         c = _information(flip, noise, regression, 1 / (1 + math.exp(-middle)), 1 / (1 + math.exp(middle)))
         Q = unknown = 0.0
         for n, share in enumerate(levels.share):
-            e, h = level_response(share, levels.size[n] / sample, c) if c > 0 else (1.0, 0.0)
+            inverse_load = levels.size[n] / sample if levels.size[n] else 0.0
+            e, h = level_response(share, inverse_load, c) if c > 0 else (1.0, 0.0)
             overlaps[n] = c * h
             Q += share * c * h
             unknown += share * e
         low, high = (middle, high) if unknown * math.exp(middle) < Q else (low, middle)
+    if middle > 399:  # Noiseless regression with more examples than the teacher has weights
+        return 1.0, 0.0, 0.0
     return Q, unknown, abs(math.log(Q / unknown) - middle) if Q and unknown else 0.0
 
 

@@ -10,7 +10,7 @@ from replica_solver.model._loss import Loss, as_loss
 from replica_solver.saddle._search import lowest_between
 from replica_solver.saddle._solver import Solution, Solver
 
-_DECADES = np.arange(-12.0, 9.0)
+_DECADES = np.arange(-12.0, 8.1, 0.5)
 # A smooth loss nears the hard margin only as 1/ln C, so its best C can lie far out.
 _FAR_DECADES = np.array([10.0, 13.0, 17.0, 22.0, 30.0])
 _TIE = 1e-9
@@ -21,7 +21,9 @@ def solve_at_best(solver: Solver, loss: Loss, samples: FloatArray) -> Solution:
     if loss.penalty(1.0).is_hard:
         return unlimited
     decades = _DECADES if loss.ramp else np.append(_DECADES, _FAR_DECADES)
-    grid = [solver.solve(loss, 10**decade, samples) for decade in decades]
+    grid: list[Solution] = []
+    for decade in decades:  # Along a curve the neighbouring sample is the better guess, and else the last C.
+        grid.append(solver.solve(loss, 10**decade, samples, grid[-1].rows if grid and len(samples) < 8 else None))
     badness = np.array([_badness(solver, solution) for solution in grid])
     limit = _badness(solver, unlimited)
     columns = {name: np.full(len(samples), math.nan) for name in unlimited.columns}
@@ -61,7 +63,7 @@ def _dips(scores: FloatArray) -> list[int]:
     return [
         k
         for k in range(1, len(scores) - 1)
-        if min(scores[k - 1], scores[k + 1]) >= scores[k]
+        if min(scores[k - 1], scores[k + 1]) >= scores[k] * (1 - _TIE)
         and max(scores[k - 1], scores[k + 1]) > scores[k] * (1 + _TIE)
     ]
 
@@ -74,4 +76,11 @@ def _refine(solver: Solver, loss: Loss, sample: FloatArray, decades: FloatArray,
         latest[:] = solution.rows
         return solution
 
-    return solve(lowest_between(lambda decade: _badness(solver, solve(decade))[0], decades[0], decades[-1]))
+    def badness(decade: float) -> float:
+        return float(_badness(solver, solve(decade))[0])
+
+    # The hinge loss dips just before the plateau of the hard margin, on which a search would go astray.
+    finer = np.linspace(decades[0], decades[-1], 13)
+    scores = np.nan_to_num([badness(decade) for decade in finer], nan=math.inf)
+    k = min(max(int(np.argmax(scores <= scores.min() * (1 + _TIE))), 1), len(finer) - 2)
+    return solve(lowest_between(badness, finer[k - 1], finer[k + 1]))

@@ -1,0 +1,107 @@
+"""Limits in which the equations degenerate. theory/corners.md derives each."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import replica_solver as rs
+
+LOSSES = ("hard", "hinge", "squared-hinge", "square", "logistic")
+BELOW = {"teacher": "linear", "order": 2, "alpha": 0.1}
+
+
+@pytest.mark.parametrize("loss", [*LOSSES, "bayes"])
+def test_no_examples(loss):
+    assert rs.curve(alpha=0, loss=loss).error[0] == 0.5
+    assert rs.curve(N=41, m=0, loss=loss).error[0] == 0.5
+    assert rs.curve(alpha=0, order=2, loss=loss).error[0] == pytest.approx(0.25, rel=1e-12)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("task", [{"flip": 0.5}, {"teacher": (0, 1)}, {"kernel": "poly:0,0,1", "teacher": "linear"}])
+def test_nothing_to_learn(loss, task):
+    result = rs.curve(alpha=1.5, loss=loss, **task)
+    assert (result.status[0], result.R[0], result.error[0]) == ("ok", 0, 0.5)
+
+
+def test_beyond_the_capacity_there_is_no_value():
+    result = rs.curve(kernel="linear", teacher="linear", flip=0.1, alpha=[2.99, 2.993, 1e8])
+    assert list(result.status) == ["ok", "not-separable", "not-separable"]
+    assert all(np.isnan(result[name][1:]).all() for name in ("error", "log_error", "R", "q", "residual"))
+
+
+@pytest.mark.parametrize("loss", LOSSES[:3])
+@pytest.mark.parametrize(("gap", "R"), [(0, math.inf), (0.5, 2)])
+def test_a_noiseless_teacher_below_the_scale_is_learnt_perfectly(loss, gap, R):
+    result = rs.curve(**BELOW, loss=loss, gap=gap)
+    assert (result.status[0], result.error[0], result.R[0]) == ("ok", 0, R)
+
+
+def test_below_the_scale_the_square_loss_and_noise_leave_an_error():
+    assert rs.curve(**BELOW, loss="square").error[0] == pytest.approx(0.0518232, abs=5e-8)
+    assert rs.curve(**BELOW, noise=0.5).error[0] == pytest.approx(0.163565, abs=5e-7)
+
+
+def test_the_logistic_overlap_is_smooth_where_wrong_labels_become_negligible():
+    noise = np.linspace(0.0585, 0.0605, 9)
+    results = [rs.curve(**BELOW, loss="logistic", C=5, gap=1, noise=s) for s in noise]
+    assert {result.sigma[0] == 0 for result in results} == {True, False}
+    overlaps = [result.R[0] for result in results]
+    assert np.polyval(np.polyfit(noise**-2, overlaps, 3), noise**-2) == pytest.approx(overlaps, rel=1e-7)
+
+
+def test_a_hinge_at_its_bound_is_hebbs_rule():
+    assert rs.curve(loss="hinge", C=1e-4, N=101, m=505).error[0] == pytest.approx(0.3101, abs=5e-5)
+    hebb = math.atan(math.sqrt(math.pi / 6)) / math.pi
+    assert rs.curve(teacher="linear", loss="hinge", C=1e-4, alpha=3).error[0] == pytest.approx(hebb, rel=1e-11)
+
+
+def test_the_lattice():
+    task = {"teacher": "linear", "order": 2, "alpha": 1}
+    assert [rs.curve(**task, N=N).error[0] for N in (40, 41)] == pytest.approx([0.005, 0.058], abs=6e-4)
+    # At N = 25 a gap of 0.6 falls on the lattice, and excludes that plane.
+    on, above, below = (rs.curve(**task, N=25, gap=gap).R[0] for gap in (0.6, 0.6001, 0.5999))
+    assert on == above != below
+
+
+def test_a_binary_perceptron_is_recovered_exactly_in_theory_and_in_training():
+    task = {"kernel": "linear", "teacher": "linear", "N": 21, "m": 400}
+    theory, trained = rs.curve(**task), rs.simulate(**task, runs=10, jobs=1)
+    assert (theory.error[0], theory.sigma[0], trained.error[0]) == (0, 0, 0)
+    assert theory.R[0] == pytest.approx(math.sqrt(21), rel=1e-12)
+    assert trained.R[0] == pytest.approx(theory.R[0], rel=1e-3)
+
+
+def test_noiseless_regression_is_exact_once_the_examples_outnumber_the_weights():
+    result = rs.curve(teacher="linear", regression=True, loss="bayes", alpha=[0.25, 1.01, 100])
+    assert list(result.error) == pytest.approx([0.75, 0, 0], abs=1e-15)
+
+
+def test_least_squares_is_infinite_on_its_peak():
+    result = rs.curve(kernel="linear", teacher="linear", regression=True, noise=1, C="inf", alpha=[0.5, 1, 2])
+    assert list(result.error) == pytest.approx([0.5 + 2, math.inf, 2])
+
+
+@pytest.mark.parametrize(
+    ("options", "words"), [({"N": 9, "m": 20}, "N < 13"), ({"N": 13, "m": 513}, "2\\^N/16")], ids=["N", "m"]
+)
+def test_small_cubes_get_a_warning(options, words):
+    with pytest.warns(rs.ReplicaWarning, match=words):
+        rs.curve(**options)
+
+
+@pytest.mark.filterwarnings("error")
+def test_trusted_sizes_get_none():
+    assert rs.curve(N=13, m=512).status[0] == "ok"
+
+
+def test_a_far_tail_of_the_training_error_is_zero_rather_than_wrong():
+    task = {"teacher": "linear", "flip": 0.49, "loss": "squared-hinge", "C": 0.08, "kernel": "rbf:0.5"}
+    assert rs.curve(**task, order=2, alpha=2e-6).training_error[0] == 0
+
+
+def test_the_floor_of_noise_with_a_gap():
+    wrong = stats.norm.expect(lambda u: stats.norm.sf(u / 0.5), lb=1, conditional=True)
+    assert rs.curve(teacher="linear", order=2, alpha=0, gap=1, noise=0.5).error[0] == pytest.approx(wrong, rel=1e-7)

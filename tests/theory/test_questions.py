@@ -1,0 +1,92 @@
+"""The best C, the sample size for a target error, and sweeps."""
+
+import math
+
+import numpy as np
+import pytest
+
+import replica_solver as rs
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared-hinge", "square", "logistic"])
+@pytest.mark.parametrize("task", [{"flip": 0.1, "teacher": "linear"}, {"gap": 1, "order": 2}, {"N": 41}], ids=str)
+def test_no_C_beats_the_best(loss, task):
+    best = rs.curve(loss=loss, C="best", alpha=[0.5, 5], **task)
+    others = [rs.curve(loss=loss, C=C, alpha=[0.5, 5], **task).error for C in np.geomspace(1e-4, 1e8, 37)]
+    assert np.all(best.error <= np.min(others, axis=0) * (1 + 1e-8))
+    if math.isfinite(best.C[1]):
+        assert rs.curve(loss=loss, C=best.C[1], alpha=5, **task).error[0] == pytest.approx(best.error[1])
+
+
+def test_the_best_ridge_is_the_noise_variance_and_reaches_bayes():
+    task = {"kernel": "linear", "teacher": "linear", "regression": True, "noise": 0.5, "alpha": 2}
+    best = rs.curve(**task, C="best")
+    assert best.C[0] == pytest.approx(1 / (2 * 0.5**2), rel=1e-5)
+    assert best.error[0] == pytest.approx(rs.curve(**task, loss="bayes").error[0], rel=1e-10)
+
+
+def test_the_best_C_may_be_infinite():
+    assert rs.curve(teacher="linear", gap=1, loss="hinge", C="best", alpha=50).C[0] == math.inf
+
+
+def test_the_target_is_met_by_the_smallest_m():
+    m = rs.curve(N=100, gap=0.5, target_error=0.05).m[0]
+    before, at = rs.curve(N=100, gap=0.5, m=[m - 1, m]).error
+    assert at <= 0.05 < before
+
+
+def test_the_target_in_the_limit():
+    found = rs.curve(order=2, gap=1, target_error=[0.1, 1e-30])
+    assert found.alpha[0] == 0  # The plateau is below it already.
+    assert rs.curve(order=2, gap=1, alpha=found.alpha[1]).error[0] == pytest.approx(1e-30, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({}, "plateau at 0.25"),
+        ({"flip": 0.2}, "noise in the labels"),
+        ({"kernel": "linear", "teacher": "linear", "flip": 0.05}, "no hard margin exists beyond"),
+    ],
+)
+def test_an_unreachable_target_gets_its_reason(options, reason):
+    result = rs.curve(target_error=0.1, **options)
+    assert result.status[0] == "unreachable"
+    assert reason in result["reason"][0]
+    assert np.isnan([result.alpha[0], result.error[0]]).all()
+
+
+def test_an_error_that_rises_again_is_reported():
+    with pytest.warns(rs.ReplicaWarning, match="again"):
+        rs.curve(teacher="linear", flip=0.1, N=201, target_error=0.25)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "fixed"),
+    [
+        (("alpha", [1, 2, 5]), ("gap", [0, 1]), {}),
+        (("flip", [0, 0.1, 0.2]), ("alpha", [1, 4]), {}),
+        (("C", [0.1, 1, math.inf]), ("kernel", ["quadratic", "relu"]), {"alpha": 3, "loss": "hinge"}),
+        (("N", [21, 41, 101]), ("m", [50, 500]), {}),
+    ],
+)
+def test_a_sweep_is_a_grid_of_curves(x, y, fixed):
+    result = rs.sweep(x=x, y=y, **fixed)
+    expected = [[rs.curve(**{x[0]: a, y[0]: b}, **fixed).error[0] for a in x[1]] for b in y[1]]
+    assert result.grid() == pytest.approx(np.array(expected), rel=1e-9)
+    assert np.array_equal(result.plot().collections[0].get_array(), result.grid())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"x": ("gap", [0]), "y": ("gap", [1]), "alpha": 1},
+        {"x": ("gap", [0]), "y": ("flip", [0])},
+        {"x": ("gap", [0]), "y": ("alpha", [1]), "gap": 1},
+        {"x": ("colour", [0]), "y": ("alpha", [1])},
+        {"x": ("gap", "0:1:2000"), "y": ("alpha", "1:2:2000")},
+    ],
+)
+def test_a_bad_sweep_is_refused(options):
+    with pytest.raises(rs.InputError):
+        rs.sweep(**options)

@@ -1,0 +1,48 @@
+"""The solver against tabulated solutions, and against the mpmath solver."""
+
+import pytest
+from tabulated import COLUMNS, SOLUTIONS
+
+import replica_solver as rs
+from benchmarks.domain import is_answered, reference_miss
+from benchmarks.domain_points import domain_point
+
+
+@pytest.mark.parametrize(("options", "values"), SOLUTIONS, ids=lambda case: str(case)[:60])
+def test_tabulated(options, values):
+    result = rs.curve(**options)
+    assert result.status[0] == "ok"
+    assert [result[name][0] for name in COLUMNS] == pytest.approx(values, rel=1e-8, abs=0)
+
+
+@pytest.mark.parametrize("first", range(0, 1500, 500))
+def test_a_slice_of_the_domain_converges_cold(first):
+    points = [domain_point(1, index) for index in range(first, first + 500)]
+    assert [point for point in points if not is_answered(rs.curve(**point))] == []
+
+
+@pytest.mark.parametrize(
+    "point",
+    [
+        {"kernel": "linear", "teacher": "linear", "alpha": 1e8},
+        {"alpha": 1e-6, "gap": 4},
+        {"alpha": 1e4, "order": 2, "gap": 1},
+        {"kernel": "linear", "teacher": "linear", "flip": 0.1, "alpha": 0.999 * 2.992286},
+        {"flip": 0.5, "alpha": 3, "loss": "hinge", "C": 1e8},
+        {"noise": 10, "alpha": 1e8, "loss": "squared-hinge", "C": 1e-4},
+        {"kernel": "relu-ntk", "N": 10**6, "alpha": 2, "order": 2, "gap": 0.5, "noise": 0.3},
+        {"kernel": "relu", "N": 3, "m": 5, "loss": "square", "C": 1e8},
+        {"loss": "logistic", "C": 30, "alpha": 20, "gap": 0.3, "flip": 0.05},
+        {"regression": True, "noise": 0.3, "C": 10, "alpha": 2, "kernel": "rbf:1"},
+        {"spectrum": [(0.01, 50, 1), (1e-4, 2000, 2)], "m": 300, "loss": "hinge"},
+        {"loss": "bayes", "alpha": 7, "noise": 0.4, "flip": 0.02},
+        # The hinge loss between two lattice planes, which continuation cannot reach.
+        {"teacher": "linear", "flip": 0.05, "loss": "hinge", "C": 0.0118, "N": 21, "m": 153_421},
+        # A hard margin whose wrong labels have a probability of 1e-35.
+        {"teacher": "linear", "kernel": "relu", "noise": 0.0465, "N": 3, "m": 38_632},
+    ],
+    ids=str,
+)
+def test_corners_agree_with_mpmath(point):
+    miss, column = reference_miss(point, rs.curve(**point))
+    assert miss < 1e-8, column
