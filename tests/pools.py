@@ -24,5 +24,7 @@ def gp_refits(K, y, sigma2):
     left_out = []
     for row in range(len(y)):
         others = np.delete(np.arange(len(y)), row)
-        left_out.append(K[row, others] @ np.linalg.solve(K[others][:, others] + sigma2 * np.eye(len(others)), y[others]))
+        left_out.append(
+            K[row, others] @ np.linalg.solve(K[others][:, others] + sigma2 * np.eye(len(others)), y[others])
+        )
     return np.array(left_out)

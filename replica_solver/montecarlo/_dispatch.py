@@ -31,7 +31,7 @@ def run_batch(setup: Setup, batch: Batch) -> Outcomes:
     """Only a process that trains pays for importing the compiled code."""
     from replica_solver.montecarlo._trial import run_trials
 
-    return run_trials(setup, batch)
+    return run_trials(setup, [Trial(*trial) for trial in batch])
 
 
 def dispatch(
@@ -48,7 +48,8 @@ def dispatch(
     while True:
         # Finished work is handed over before a failure can end the loop.
         for future in sorted(done, key=lambda future: future.cancelled() or future.exception() is not None):
-            yield future.result()
+            # Dask hands named tuples back as plain ones.
+            yield {Trial(*trial): Outcome(*outcome) for trial, outcome in future.result().items()}
         running |= {
             executor.submit(run_batch, setup, batch) for batch in islice(waiting, window - len(running))
         }

@@ -9,9 +9,10 @@ from replica_solver.core._checks import NumberList, choice, whole
 from replica_solver.core._errors import NotConvergedError, warn
 from replica_solver.core._plotting import GUIDE, line, plain, points, scale_for
 from replica_solver.core._progress import progress_bar
-from replica_solver.core._result import NOT_CONVERGED, OK, Result
+from replica_solver.core._result import NOT_CONVERGED, OK
 from replica_solver.core._types import FloatArray, IntArray, TextArray
 from replica_solver.realdata._averages import Shortfall, fluctuation
+from replica_solver.realdata._data_result import DataResult
 from replica_solver.realdata._extrapolation import anchor_sizes, fit_power_law
 from replica_solver.realdata._learner import Learner
 from replica_solver.realdata._metrics import SQUARED, ZERO_ONE, band, error_unit, metric_label, named_metric
@@ -33,7 +34,7 @@ _DETAILS = ("fluctuation", "bias2", "variance", "rank")
 _CHECKED = ("resampled", "resampled_se")
 
 
-class DataCurve(Result):
+class DataCurve(DataResult):
     """The expected test error after training on m rows, in the target's units.
 
     error_low, error_high: the 95% band that the table's finite size puts on it.

@@ -20,7 +20,8 @@ from replica_solver.realdata._sites import PAPER, Draws, Sites, training_draws
 Response: TypeAlias = DenseResponse | LowRankResponse
 
 TOLERANCE = 1e-4
-_STAGES = ((25, 1.0), (75, 0.5), (300, 0.2))  # (steps, damping): near-duplicate rows need the later ones
+_STAGES = ((25, 1.0), (75, 0.5))  # (steps, damping): near-duplicate rows need the second
+_PLAIN_STEPS, _PLAIN_DAMPING = 1500, 0.2
 _NEWTON_STEPS = 10
 _SMALLEST_CHI = 1e-14  # times the mean of K(x, x)
 
@@ -128,6 +129,13 @@ def solve(
         best = iteration.newton(iteration.exact(iteration.pack(start or cold)), tol)
         for steps, damping in _STAGES:
             best = anderson(iteration.exact, best, tol, steps, damping)
+        # Acceleration can circle for ever where one input has both labels. Small plain steps get through.
+        point = iteration.pack(start or cold)
+        for _ in range(_PLAIN_STEPS if best.size >= tol else 0):
+            best = iteration.exact(point)
+            if not tol <= best.size < math.inf:
+                break
+            point = point + _PLAIN_DAMPING * (best.image - point)
     if best.size >= tol or iteration.response is None:
         if start is not None:
             return solve(equations, low_rank, None, tol)

@@ -7,8 +7,8 @@ import numpy as np
 
 from replica_solver.core._errors import InputError
 from replica_solver.core._plotting import GUIDE, Style, plain, points
-from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.realdata._data_result import DataResult
 from replica_solver.realdata._gp_fit import negative_log_evidence
 from replica_solver.realdata._metrics import Metric, as_metric, band, metric_name
 from replica_solver.realdata._one_fit import GRAM_ROWS, fit_rows
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Estimate(Result):
+class Estimate(DataResult):
     """One row: the test error of the machine trained on the whole table, with its 95% band.
 
     `predictions` holds what each row would be given if it were left out, and `targets` its target, in the

@@ -9,10 +9,11 @@ import numpy as np
 from replica_solver.core._checks import NumberList, whole
 from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError, warn
 from replica_solver.core._plotting import GUIDE, points
-from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK, Result
+from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK
 from replica_solver.core._types import FloatArray, IntArray, TextArray
 from replica_solver.model._kernel import KernelLike
 from replica_solver.realdata._averages import tails
+from replica_solver.realdata._data_result import DataResult
 from replica_solver.realdata._learner import SVM, Learner
 from replica_solver.realdata._measured_fields import FieldSums, machines
 from replica_solver.realdata._pool import Pool, refuse_conflicts
@@ -27,7 +28,7 @@ _DEFAULT_M = (4, 9, 24, 50, 100)
 _VALUES = ("measured", "measured_se", "predicted", "predicted_averaged_last", "predicted_averaged_last_se")
 
 
-class Margin(Result):
+class Margin(DataResult):
     """1/κ² of the hard margin, averaged over training sets: as trained, and by both forms of Eq. (10)."""
 
     m: IntArray

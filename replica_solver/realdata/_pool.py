@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from replica_solver.core._errors import InputError, NotSeparableError
+from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._kernel import Kernel, KernelLike
 from replica_solver.realdata._kernels import data_kernel, gram, width_of
@@ -15,6 +15,7 @@ from replica_solver.realdata._metrics import Metric, row_errors
 from replica_solver.tables._dataset import Dataset
 
 _ALL = slice(None)
+_CHECKED_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,12 +139,13 @@ def require_separable(pool: Pool) -> None:
     from replica_solver.training._train import train
 
     refuse_conflicts(pool)
-    if pool.l2 is None:  # A radial kernel separates any distinct inputs.
-        try:
-            train(pool.X, pool.y, kernel=pool.kernel, loss="hard", tol=0.1)
-        except NotSeparableError:
-            raise InputError(
-                "C",
-                f"no hard margin exists: the kernel {pool.kernel.name} does not separate these rows; "
-                "give a finite C, or --kernel rbf",
-            ) from None
+    if pool.l2 is not None and len(pool) > _CHECKED_ROWS:  # A radial kernel separates any distinct inputs.
+        return
+    try:
+        train(pool.X, pool.y, kernel=pool.kernel, loss="hard", tol=0.1)
+    except (NotSeparableError, NotConvergedError):
+        raise InputError(
+            "C",
+            "no hard margin exists: within rounding, this kernel does not separate the rows; "
+            f"give a finite C, or {'--kernel rbf' if pool.l2 is None else 'a smaller --l2'}",
+        ) from None

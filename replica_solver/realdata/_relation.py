@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from replica_solver.core._checks import NumberList, whole
 from replica_solver.core._errors import InputError
 from replica_solver.core._plotting import line, points
-from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.realdata._data_result import DataResult
 from replica_solver.realdata._learner import Learner
 from replica_solver.realdata._measured_fields import FieldSums, machines
 from replica_solver.realdata._pool import Pool
@@ -25,7 +25,7 @@ Observable: TypeAlias = Callable[[FloatArray, FloatArray, FloatArray], ArrayLike
 _NODES = np.linspace(-7, 7, 1401)  # The trapezoid rule also serves functions with a step.
 
 
-class Relation(Result):
+class Relation(DataResult):
     """The mean of a function over the training rows: as measured, and as Eq. (7) predicts it."""
 
     m: IntArray

@@ -8,9 +8,9 @@ import numpy as np
 from replica_solver.core._checks import NumberList, choice
 from replica_solver.core._errors import InputError
 from replica_solver.core._plotting import GUIDE, line, plain, points
-from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.realdata._averages import Shortfall
+from replica_solver.realdata._data_result import DataResult
 from replica_solver.realdata._equations import Solution
 from replica_solver.realdata._kernels import require_memory
 from replica_solver.realdata._learner import GP
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class RowFields(Result):
+class RowFields(DataResult):
     """For each row, over the training sets of m other rows, in the target's units.
 
     row: its position among the source's data rows, from 1.
@@ -101,7 +101,7 @@ def rows(
     return result
 
 
-class FreeEnergy(Result):
+class FreeEnergy(DataResult):
     """The mean of −ln Z over training sets of m distinct rows, for the standardised target, in nats."""
 
     m: IntArray

@@ -9,9 +9,9 @@ from replica_solver.core._checks import NumberList, choice, number_list
 from replica_solver.core._errors import InputError
 from replica_solver.core._formats import table_text
 from replica_solver.core._plotting import line, plain
-from replica_solver.core._result import Result
 from replica_solver.core._types import BoolArray, FloatArray, TextArray
 from replica_solver.model._kernel import KernelLike
+from replica_solver.realdata._data_result import DataResult
 from replica_solver.realdata._grid import (
     CRITERIA,
     ESTIMATE,
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _SCORES = dict(zip(CRITERIA, ("error", "negative_log_evidence", "profiled_evidence"), strict=True))
 
 
-class Selection(Result):
+class Selection(DataResult):
     """One row for each pair of `l2` and `sigma2` or `C`; `best` marks the chosen one.
 
     `error` is that of `estimate`. The lowest of many estimates is somewhat too low.
@@ -68,7 +68,7 @@ class Selection(Result):
         names = dict.fromkeys([*self.chosen, "status", "error", _SCORES[self.settings["criterion"]], "best"])
         shown = f"The best {self._strength} for each {axis}; CSV and JSON hold all {len(self)} pairs.\n"
         flags = " ".join(f"--{name} {value:g}" for name, value in self.chosen.items())
-        return f"{table_text({name: self[name][rows] for name in names})}{shown * (len(rows) < len(self))}Best: {flags}"
+        return f"{table_text({name: self[name][rows] for name in names})}{shown * (len(rows) < len(self))}\n{self._subject()}\nBest: {flags}"
 
     def _draw(self, ax: "Axes", **style: Any) -> None:
         axis, rows = self._ridge()

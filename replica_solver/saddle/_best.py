@@ -23,7 +23,9 @@ def solve_at_best(solver: Solver, loss: Loss, samples: FloatArray) -> Solution:
     decades = _DECADES if loss.ramp else np.append(_DECADES, _FAR_DECADES)
     grid: list[Solution] = []
     for decade in decades:  # Along a curve the neighbouring sample is the better guess, and else the last C.
-        grid.append(solver.solve(loss, 10**decade, samples, grid[-1].rows if grid and len(samples) < 8 else None))
+        grid.append(
+            solver.solve(loss, 10**decade, samples, grid[-1].rows if grid and len(samples) < 8 else None)
+        )
     badness = np.array([_badness(solver, solution) for solution in grid])
     limit = _badness(solver, unlimited)
     columns = {name: np.full(len(samples), math.nan) for name in unlimited.columns}

@@ -9,6 +9,7 @@ import numpy as np
 from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.tables._messages import TableError, counted, listed, number_text, quoted
 from replica_solver.tables._numbers import (
+    ACCOUNTING,
     MISSING,
     MISSING_NUMBER,
     guess_decimal,
@@ -161,6 +162,10 @@ class CellReader:
         for sign in signs:
             how = "as fractions (50% is 0.5)" if sign == "%" else f"without {quoted(sign)}"
             self.table.notes.append(f"Read the numbers of {column.mention} {how}.")
+        if debit := next(filter(ACCOUNTING.fullmatch, column.words), None):
+            self.table.notes.append(
+                f"Read {quoted(debit)} and its like in {column.mention} as negative numbers."
+            )
         marks = " '" + ("." if self.decimal == "," else ",")
         if grouped := re.search(f"[{marks}]", "".join(plain)):
             self.table.dialect["thousands"] = grouped[0]

@@ -13,6 +13,8 @@ MISSING_NUMBER = frozenset({"none", "nil", "missing", ".", "..", "-", "--", "---
 
 _SYMBOLS = "%$€£¥₹"
 _AFFIX = re.compile(rf"([+-]?)([{_SYMBOLS}]) ?(.+)|(.+?) ?([{_SYMBOLS}])", re.DOTALL)
+# Accounts write −12 as (12) or as 12-.
+ACCOUNTING = re.compile(rf"\(([{_SYMBOLS}]? ?\d[\d.,' ]*[{_SYMBOLS}]?)\)|(\d[\d.,' ]*)-")
 _LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
 _LONGEST = 400  # characters; float64 in fixed notation needs no more
 
@@ -44,6 +46,8 @@ def split_symbol(text: str) -> tuple[str, str]:
         narrow = (unicodedata.normalize("NFKC", c) if c.isspace() or "！" <= c <= "～" else c for c in text)
         text = "".join(narrow).translate(_LOOKALIKES).replace("∞", "inf")
     text = text.strip(" '\"")
+    if text.endswith((")", "-")) and (match := ACCOUNTING.fullmatch(text)):
+        text = "-" + (match[1] or match[2])
     if not (text[:1].isdigit() and text[-1:].isdigit()) and (match := _AFFIX.fullmatch(text)):
         return (match[1] + match[3], match[2]) if match[2] else (match[4], match[5])
     return text, ""

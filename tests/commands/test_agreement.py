@@ -14,7 +14,9 @@ def assert_agrees(result):
 
 
 @pytest.mark.parametrize(
-    "task", [{}, {"gap": 1}, LINEAR | {"kernel": "linear"}, LINEAR, LINEAR | {"flip": 0.1}, LINEAR | {"noise": 0.5}], ids=str
+    "task",
+    [{}, {"gap": 1}, LINEAR | {"kernel": "linear"}, LINEAR, LINEAR | {"flip": 0.1}, LINEAR | {"noise": 0.5}],
+    ids=str,
 )
 def test_the_linear_scale_at_the_chapters_size(task):
     result = rs.validate(**task, alpha=(0.5, 1, 2, 5, 10), jobs=1)
@@ -44,10 +46,21 @@ def test_the_quadratic_scale(gap):
 def test_every_loss_and_kernel_and_every_measure(task):
     result = rs.validate(**{"N": 61} | task, m=(60, 400), runs=40, test_size=4000, jobs=1)
     assert_agrees(result)
-    for name in ("clean_error", "training_error", "support_fraction", "norm2_per_example", "R", "q", "cosine_1", "cosine_2"):
+    for name in (
+        "clean_error",
+        "training_error",
+        "support_fraction",
+        "norm2_per_example",
+        "R",
+        "q",
+        "cosine_1",
+        "cosine_2",
+    ):
         theory, trained = result.theory_curve[name], result.simulated[name]
         assert np.array_equal(np.isnan(theory), np.isnan(trained)), name
-        assert not np.any(np.abs(trained - theory) > 4 * result.simulated[f"{name}_se"] + 0.05 * theory + 1e-3), name
+        assert not np.any(
+            np.abs(trained - theory) > 4 * result.simulated[f"{name}_se"] + 0.05 * theory + 1e-3
+        ), name
 
 
 def test_the_theory_of_another_task_disagrees(monkeypatch, cli):

@@ -21,7 +21,13 @@ COMMANDS = {
     ("simulate", *QUICK): "alpha m status runs not_separable error error_se R R_se q_se cosine_2_se",
     ("validate", *QUICK): "alpha m status theory limit simulation simulation_se z tolerance agrees",
     ("capacity", "--flip", 0.1): "examples_per_feature alpha m",
-    ("data", "curve", TABLE, "--m", "50,2000"): "m status error error_low error_high method fluctuation bias2 variance",
+    (
+        "data",
+        "curve",
+        TABLE,
+        "--m",
+        "50,2000",
+    ): "m status error error_low error_high method fluctuation bias2 variance",
     ("data", "rows", TABLE): "row target mean bias variance chi error",
     ("data", "estimate", TABLE): "m error error_low error_high training_error",
     ("data", "select", TABLE, "--l2", "10,100", "--C", "1,inf"): "l2 C status error best",
@@ -139,7 +145,9 @@ def test_an_input_file_is_never_overwritten(cli, tmp_path):
 
 
 def python(*words, **variables):
-    return subprocess.run([sys.executable, *words], capture_output=True, text=True, check=True, env=os.environ | variables)
+    return subprocess.run(
+        [sys.executable, *words], capture_output=True, text=True, check=True, env=os.environ | variables
+    )
 
 
 def test_help_imports_nothing_heavy():
@@ -149,7 +157,9 @@ def test_help_imports_nothing_heavy():
         assert not any(name in imported for name in ("numpy", "numba", "scipy", "matplotlib"))
 
 
-@pytest.mark.parametrize("line", ["curve --loss logistic", "validate --N 21 --runs 2 --jobs 1 --m 10", f"data curve {TABLE}"])
+@pytest.mark.parametrize(
+    "line", ["curve --loss logistic", "validate --N 21 --runs 2 --jobs 1 --m 10", f"data curve {TABLE}"]
+)
 def test_a_second_process_compiles_nothing(line):
     python("-m", "replica_solver", *line.split())
     assert "compiling" not in python("-m", "replica_solver", *line.split()).stderr

@@ -42,18 +42,26 @@ def test_every_claim_holds_on_the_papers_data(name, tmp_path, shared_data):
 
 
 def test_claims_can_fail():
-    assert not any(claim.holds for value in (2.0, np.nan) for claim in (near("", value, 1, 0.5), below("", value, 2), above("", value, 2)))
+    assert not any(
+        claim.holds
+        for value in (2.0, np.nan)
+        for claim in (near("", value, 1, 0.5), below("", value, 2), above("", value, 2))
+    )
 
 
 def test_without_a_name_all_run_that_have_their_data_and_a_failure_shows(monkeypatch, cli, tmp_path):
     real = _reproduce.experiment
-    failing = Experiment("", lambda _: Outcome({"x": np.ones(1)}, [below("one is small", 1, 0)], lambda axes: None))
+    failing = Experiment(
+        "", lambda _: Outcome({"x": np.ones(1)}, [below("one is small", 1, 0)], lambda axes: None)
+    )
     monkeypatch.setattr(_reproduce, "experiment", lambda name: real(name) if name in REAL else failing)
     run = cli("reproduce", "--out", tmp_path)
     assert run.exit_code == 1
     assert run.stdout.count("FAILS") == len(SYNTHETIC)
     assert f"Skipped for lack of data: {', '.join(REAL)}" in run.stdout
-    assert sorted(json.loads(cli("reproduce", "--out", tmp_path, "--format", "json").stdout)["skipped"]) == REAL
+    assert (
+        sorted(json.loads(cli("reproduce", "--out", tmp_path, "--format", "json").stdout)["skipped"]) == REAL
+    )
 
 
 def test_a_named_experiment_without_its_data_says_what_to_download(cli, tmp_path):
@@ -115,4 +123,7 @@ def test_the_full_size_table_agrees_with_todays_theory():
     for row in rows:
         theory = rs.curve(gap=row["series"].split()[1], N=201, m=row["m"]).error[0]
         assert theory == pytest.approx(float(row["theory"]), rel=1e-8)
-        assert abs(float(row["simulation"]) - theory) <= 3.5 * float(row["simulation_se"]) + min(0.3, 8 * theory) / 201
+        assert (
+            abs(float(row["simulation"]) - theory)
+            <= 3.5 * float(row["simulation_se"]) + min(0.3, 8 * theory) / 201
+        )

@@ -26,12 +26,18 @@ MACHINES = [SVMClassifier(), GPClassifier(), GPRegressor()]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("machine", [*MACHINES, GPRegressor(l2="auto", sigma2="auto"), SVMClassifier(kernel="linear", C=(0.1, 1))], ids=str)
+@pytest.mark.parametrize(
+    "machine",
+    [*MACHINES, GPRegressor(l2="auto", sigma2="auto"), SVMClassifier(kernel="linear", C=(0.1, 1))],
+    ids=str,
+)
 def test_scikit_learns_checks(machine):
     check_estimator(machine)
 
 
-@pytest.mark.parametrize(("ours", "theirs"), [({"l2": 4}, {"kernel": "rbf", "gamma": 0.25}), ({"kernel": "linear"}, {})])
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [({"l2": 4}, {"kernel": "rbf", "gamma": 0.25}), ({"kernel": "linear"}, {})]
+)
 def test_the_gp_is_kernel_ridge(ours, theirs):
     (X, y), new = table(0), table(1)[0]
     machine, peer = GPRegressor(sigma2=0.3, **ours).fit(X, y), KernelRidge(alpha=0.3, **theirs)
@@ -44,8 +50,12 @@ def test_the_gp_is_kernel_ridge(ours, theirs):
 @pytest.mark.parametrize("C", [0.01, 1, 10])
 def test_the_linear_svm_is_linear_svc(C):
     X, y = table(2, rows=120, features=5, classes=True)
-    peer = LinearSVC(loss="hinge", fit_intercept=False, C=C, tol=1e-9, max_iter=10**7, random_state=0).fit(X, y)
-    assert SVMClassifier(kernel="linear", C=C).fit(X, y).decision_function(X) == pytest.approx(peer.decision_function(X), abs=1e-5)
+    peer = LinearSVC(loss="hinge", fit_intercept=False, C=C, tol=1e-9, max_iter=10**7, random_state=0).fit(
+        X, y
+    )
+    assert SVMClassifier(kernel="linear", C=C).fit(X, y).decision_function(X) == pytest.approx(
+        peer.decision_function(X), abs=1e-5
+    )
 
 
 @pytest.mark.parametrize("machine", [SVMClassifier(l2=3, C=5), GPClassifier(l2=3)], ids=str)
@@ -64,7 +74,9 @@ def test_choosing_for_itself_equals_a_search_by_its_own_estimate(machine):
     option = "C" if isinstance(machine, SVMClassifier) else "sigma2"
     grid = {"l2": [0.3, 3, 30], option: [0.01, 0.3, 3, 30]}
     chosen = clone(machine).set_params(**grid).fit(X, y)
-    errors = [clone(machine).set_params(**cell).fit(X, y).loo_error_ for cell in model_selection.ParameterGrid(grid)]
+    errors = [
+        clone(machine).set_params(**cell).fit(X, y).loo_error_ for cell in model_selection.ParameterGrid(grid)
+    ]
     assert chosen.loo_error_ == pytest.approx(min(errors))
     assert chosen.l2_ in grid["l2"] == chosen.l2
 
@@ -73,7 +85,9 @@ def test_choosing_for_itself_equals_a_search_by_its_own_estimate(machine):
 def test_pipelines_searches_and_pickles(machine):
     X, y = load_breast_cancer(return_X_y=True)
     pipeline = make_pipeline(StandardScaler(), machine)
-    search = model_selection.GridSearchCV(pipeline, {f"{pipeline.steps[1][0]}__l2": [0.1, 60]}, cv=3).fit(X, y)
+    search = model_selection.GridSearchCV(pipeline, {f"{pipeline.steps[1][0]}__l2": [0.1, 60]}, cv=3).fit(
+        X, y
+    )
     assert list(search.best_params_.values()) == [60]
     stored = pickle.dumps(search)
     assert np.array_equal(pickle.loads(stored).predict(X), search.predict(X))
@@ -98,7 +112,12 @@ def test_badly_scaled_data_are_solved_or_reported(monkeypatch):
 
 @pytest.mark.parametrize(
     ("machine", "scoring"),
-    [(SVMClassifier(l2=16), None), (GPClassifier(l2=16), None), (GPRegressor(l2=16), None), (GPRegressor(l2=16), "neg_mean_absolute_error")],
+    [
+        (SVMClassifier(l2=16), None),
+        (GPClassifier(l2=16), None),
+        (GPRegressor(l2=16), None),
+        (GPRegressor(l2=16), "neg_mean_absolute_error"),
+    ],
     ids=str,
 )
 def test_the_learning_curve_is_scikit_learns(machine, scoring):
@@ -114,7 +133,11 @@ def test_the_learning_curve_is_scikit_learns(machine, scoring):
 
 def test_the_learning_curve_of_several_classes_is_resampled():
     with pytest.warns(rs.ReplicaWarning, match="random splits"):
-        sizes, train, test = learning_curve(make_pipeline(StandardScaler(), GPClassifier()), *load_iris(return_X_y=True), train_sizes=[0.1, 0.8])
+        sizes, train, test = learning_curve(
+            make_pipeline(StandardScaler(), GPClassifier()),
+            *load_iris(return_X_y=True),
+            train_sizes=[0.1, 0.8],
+        )
     assert list(sizes) == [14, 119]
     assert 0.7 < test[0, 0] < test[1, 0] < train[1, 0]
     with pytest.raises(rs.InputError, match="estimator"):

@@ -30,7 +30,12 @@ def undisturbed():
 @contextmanager
 def started(*words, **options):
     process = subprocess.Popen(
-        list(map(str, words)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True, **options
+        list(map(str, words)),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        **options,
     )
     with process:
         try:
@@ -57,7 +62,10 @@ def wait_for(condition):
 def test_the_digits_depend_on_the_seed_alone(undisturbed):
     assert rs.simulate(**WORK, jobs=2).to_csv() == undisturbed
     assert rs.simulate(**WORK | {"m": 300}, jobs=1).to_csv().splitlines()[1] == undisturbed.splitlines()[1]
-    assert rs.simulate(**WORK | {"m": 300, "seed": 4}, jobs=1).to_csv().splitlines()[1] != undisturbed.splitlines()[1]
+    assert (
+        rs.simulate(**WORK | {"m": 300, "seed": 4}, jobs=1).to_csv().splitlines()[1]
+        != undisturbed.splitlines()[1]
+    )
 
 
 @pytest.mark.parametrize(("first", "second"), [(1, 2), (2, 1)])
@@ -109,7 +117,10 @@ def test_a_full_disk_is_reported_and_the_earlier_runs_stay(undisturbed, tmp_path
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_digits(undisturbed, tmp_path):
     distributed = pytest.importorskip("distributed")
-    store, options = tmp_path / "runs.db", {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    store, options = (
+        tmp_path / "runs.db",
+        {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path},
+    )
     with distributed.LocalCluster(n_workers=0, **options) as cluster, distributed.Client(cluster) as client:
         address = cluster.scheduler_address
         worker = (sys.executable, "-m", "distributed.cli.dask_worker", address, "--host=127.0.0.1", "--nthreads=1",
@@ -117,7 +128,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_digits(undisturbed, tmp_pa
         with started(*worker) as doomed, started(*worker):
             client.wait_for_workers(2, timeout=240)
             with started(*COMMAND, "--store", store, "--scheduler", address) as process:
-                wait_for(lambda: stored(store) >= 10)
+                wait_for(lambda: stored(store) >= 10 or process.poll() is not None)
                 doomed.kill()
                 assert stored(store) < 120
                 assert process.communicate(timeout=240)[0] == undisturbed

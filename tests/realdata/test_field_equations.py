@@ -31,7 +31,9 @@ def test_with_all_other_rows_the_fields_are_leave_one_out(twins):
 @pytest.mark.parametrize("C", [1, math.inf])
 def test_with_all_other_rows_an_svm_has_its_one_fit_estimate(C):
     X, y = table(1, classes=True)
-    assert rs.data.rows(X, y, m=59, C=C).mean == pytest.approx(rs.data.estimate(X, y, C=C).predictions, rel=2e-3, abs=2e-3)
+    assert rs.data.rows(X, y, m=59, C=C).mean == pytest.approx(
+        rs.data.estimate(X, y, C=C).predictions, rel=2e-3, abs=2e-3
+    )
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
@@ -39,7 +41,9 @@ def test_with_all_other_rows_an_svm_has_its_one_fit_estimate(C):
 def test_full_rank_equals_the_dense_code(scheme, classes):
     pool, learner = read_request(*table(2, classes=classes), {})
     equations = Equations(sites_of(pool), learner.penalty, scheme, 0.4)
-    dense, low = (solve(equations, factor, tol=1e-11) for factor in (None, Nystrom(equations.sites).at_rank(60)))
+    dense, low = (
+        solve(equations, factor, tol=1e-11) for factor in (None, Nystrom(equations.sites).at_rank(60))
+    )
     assert np.array(low.fields) == pytest.approx(np.array(dense.fields), abs=1e-8)
     assert low.response.rows(np.arange(60)) == pytest.approx(dense.response.rows(np.arange(60)), abs=1e-8)
     assert low.response.log_det == pytest.approx(dense.response.log_det)
@@ -61,14 +65,16 @@ def test_shuffling_the_rows_changes_nothing(classes):
     X, y = table(4, classes=classes)
     order = np.random.default_rng(0).permutation(len(y))
     calls = [(rs.data.curve, {"check": 5}), (rs.data.estimate, {}), (rs.data.select, {"l2": (3, 9)})]
-    for call, options in calls + [(rs.data.margin, {"runs": 9})] * classes:
+    for call, options in calls + [(rs.data.margin, {"m": 20, "runs": 9})] * classes:
         assert call(X[order], y[order], **options).to_csv() == call(X, y, **options).to_csv()
     assert np.array_equal(rs.data.rows(X[order], y[order]).mean, rs.data.rows(X, y).mean[order])
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 @pytest.mark.parametrize(
-    "options", [{"metric": "squared"}, {"metric": "absolute"}, {"learner": "gp"}, {"C": 1}, {"C": math.inf}], ids=str
+    "options",
+    [{"metric": "squared"}, {"metric": "absolute"}, {"learner": "gp"}, {"C": 1}, {"C": math.inf}],
+    ids=str,
 )
 def test_each_scheme_predicts_its_own_resampling(scheme, options):
     X, y = table(5, rows=250, features=12, classes="metric" not in options)
@@ -84,7 +90,9 @@ def test_bias_variance_and_covariance_are_those_of_real_training():
     predictions = np.full((1500, 200), np.nan)
     for run in predictions:
         train, test = np.split(random.permutation(200), [60])
-        run[test] = y.mean() + K[test][:, train] @ np.linalg.solve(K[train][:, train] + 0.1 * np.eye(60), centred[train])
+        run[test] = y.mean() + K[test][:, train] @ np.linalg.solve(
+            K[train][:, train] + 0.1 * np.eye(60), centred[train]
+        )
     result, point = rs.data.rows(X, y, m=60), rs.data.curve(X, y, m=60)
     assert np.std(result.mean - np.nanmean(predictions, axis=0)) < 0.03 * y.std()
     assert np.median(np.abs(result.variance / np.nanvar(predictions, axis=0) - 1)) < 0.1
@@ -96,7 +104,9 @@ def test_bias_variance_and_covariance_are_those_of_real_training():
 
 @pytest.mark.parametrize("metric", ["squared", "absolute", "zero-one"])
 def test_the_fluctuation_on_fixed_held_out_rows(metric):
-    pool, learner = read_request(*table(7, rows=400, features=8, classes=metric == "zero-one"), {"learner": "gp"})
+    pool, learner = read_request(
+        *table(7, rows=400, features=8, classes=metric == "zero-one"), {"learner": "gp"}
+    )
     random = np.random.default_rng(0)
     held, others = np.split(random.permutation(400), [100])
     errors = []
@@ -105,7 +115,9 @@ def test_the_fluctuation_on_fixed_held_out_rows(metric):
         weights = np.linalg.solve(pool.gram[train][:, train] + 0.1 * np.eye(80), pool.y[train])
         errors.append(pool.errors(metric, pool.gram[held][:, train] @ weights, held).mean())
     counts = np.isin(np.arange(400), others).astype(np.int64)
-    solution = solve(Equations(replace(sites_of(pool), counts=counts), learner.penalty, "subsample", 80 / 300))
+    solution = solve(
+        Equations(replace(sites_of(pool), counts=counts), learner.penalty, "subsample", 80 / 300)
+    )
     unit = pool.scale ** {"squared": 2, "absolute": 1, "zero-one": 0}[metric]
     predicted = unit * fluctuation(solution, Shortfall(solution).hermite(metric), (1 - counts) / 100)
     assert predicted == pytest.approx(np.std(errors), rel=0.2)
@@ -121,8 +133,14 @@ def test_the_free_energy_is_the_mean_evidence():
         return (z[rows] @ np.linalg.solve(block, z[rows]) + np.linalg.slogdet(2 * np.pi * block)[1]) / 2
 
     part, whole = rs.data.free_energy(X, y, m=[40, 120]).free_energy
-    assert whole == pytest.approx(evidence(np.arange(120)), rel=1e-6) == rs.data.estimate(X, y).negative_log_evidence[0]
-    assert part == pytest.approx(np.mean([evidence(random.permutation(120)[:40]) for _ in range(500)]), abs=0.05 * 40)
+    assert (
+        whole
+        == pytest.approx(evidence(np.arange(120)), rel=1e-6)
+        == rs.data.estimate(X, y).negative_log_evidence[0]
+    )
+    assert part == pytest.approx(
+        np.mean([evidence(random.permutation(120)[:40]) for _ in range(500)]), abs=0.05 * 40
+    )
 
 
 def test_past_the_pool_a_labelled_power_law_goes_on():
@@ -148,7 +166,9 @@ STRESS = [
 def test_the_iteration_converges_on_stress_pools(kind):
     assert len(STRESS) >= 200
     failed = []
-    for seed, (_, learner, width, scheme) in [(seed, case) for seed, case in enumerate(STRESS) if case[0] == kind]:
+    for seed, (_, learner, width, scheme) in [
+        (seed, case) for seed, case in enumerate(STRESS) if case[0] == kind
+    ]:
         random = np.random.default_rng(seed)
         rows, features = int(random.integers(20, 90)), int(random.integers(2, 12))
         X, y = table(seed, rows, features, classes="C" in learner)
@@ -156,8 +176,12 @@ def test_the_iteration_converges_on_stress_pools(kind):
             X, y = X[np.argsort(y)], np.sort(y)
         elif kind != "plain":
             source = random.integers(rows // 2, rows // 2 + 6, rows // 2)
-            X[: rows // 2] = X[source] + (kind == "near-duplicates") * 10 ** random.uniform(-7, -2) * X[: rows // 2]
+            X[: rows // 2] = (
+                X[source] + (kind == "near-duplicates") * 10 ** random.uniform(-7, -2) * X[: rows // 2]
+            )
             y[: rows // 2] = y[: rows // 2] if kind == "conflicts" else y[source]
+        if learner.get("C") == math.inf and width == 200:
+            X = np.column_stack([X, y])  # With so wide a kernel, rounding could otherwise hide the margin.
         sizes = (1, 3, rows // 3, 9 * rows // 10)
         result = rs.data.curve(X, y, m=sizes, l2=width * features, scheme=SCHEMES[scheme], **learner)
         if not np.isfinite(result.error).all():
@@ -168,6 +192,7 @@ def test_the_iteration_converges_on_stress_pools(kind):
 def test_a_point_that_does_not_converge_has_no_value(monkeypatch, cli):
     monkeypatch.setattr(_equations, "_STAGES", ())
     monkeypatch.setattr(_equations, "_NEWTON_STEPS", 0)
+    monkeypatch.setattr(_equations, "_PLAIN_STEPS", 0)
     result = rs.data.curve(*table(0), m=[30, 200])
     assert list(result.status) == ["not-converged"] * 2
     assert np.isnan(result.error).all()
@@ -176,14 +201,21 @@ def test_a_point_that_does_not_converge_has_no_value(monkeypatch, cli):
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [({"scheme": "paper"}, "not a test error"), ({"sigma2": 1e-5}, "interpolates"), ({"l2": 0.9}, "narrow"), ({"m": 9}, "soft margin")],
+    [
+        ({"scheme": "paper"}, "not a test error"),
+        ({"sigma2": 1e-5}, "interpolates"),
+        ({"l2": 0.9}, "narrow"),
+        ({"m": 9}, "soft margin"),
+    ],
 )
 def test_known_misses_get_a_warning(options, words):
     with pytest.warns(rs.ReplicaWarning, match=words):
         rs.data.curve(*table(0, classes=True), **{"m": 30} | options)
 
 
-@pytest.mark.parametrize("call", [rs.data.curve, rs.data.estimate, rs.data.select, rs.data.rows, rs.data.margin])
+@pytest.mark.parametrize(
+    "call", [rs.data.curve, rs.data.estimate, rs.data.select, rs.data.rows, rs.data.margin]
+)
 def test_impossible_tables_get_the_remedy(call, monkeypatch):
     X, y = table(0, classes=True)
     hard = {} if call is rs.data.margin else {"C": math.inf}

@@ -19,7 +19,9 @@ def test_eq_9_is_leave_one_out_for_any_error(sigma2):
     result = rs.data.estimate(X, y, sigma2=sigma2, metric=lambda f, y: np.abs(f / y - 1))
     assert result.predictions == pytest.approx(refits, abs=1e-9)
     assert result.error[0] == pytest.approx(np.mean(np.abs(refits / y - 1)), rel=1e-9)
-    assert rs.data.estimate(X, y, sigma2=sigma2).error[0] == pytest.approx(np.mean((refits - y) ** 2), rel=1e-9)
+    assert rs.data.estimate(X, y, sigma2=sigma2).error[0] == pytest.approx(
+        np.mean((refits - y) ** 2), rel=1e-9
+    )
 
 
 def test_eq_9_stays_accurate_at_a_tiny_noise():
@@ -36,7 +38,9 @@ def test_the_svm_estimate_is_close_to_refits(C):
     X, y = table(2, rows=80, features=6, classes=True)
     inputs = scaled(X)
     refits = [
-        rs.train(np.delete(inputs, row, 0), np.delete(y, row), "rbf:2", "hinge", C, 1e-8).decision_function(inputs[[row]])[0]
+        rs.train(np.delete(inputs, row, 0), np.delete(y, row), "rbf:2", "hinge", C, 1e-8).decision_function(
+            inputs[[row]]
+        )[0]
         for row in range(80)
     ]
     assert rs.data.estimate(X, y, C=C, exact=True).predictions == pytest.approx(refits, abs=1e-4)
@@ -56,7 +60,10 @@ def test_each_cell_of_a_selection_is_an_estimate(classes):
     X, y = table(4, classes=classes)
     option, values = ("C", (0.3, 3, 30, 1e6, math.inf)) if classes else ("sigma2", (1e-4, 0.01, 0.1, 10))
     result = rs.data.select(X, y, l2=(0.5, 3, 20), **{option: values})
-    each = [rs.data.estimate(X, y, l2=l2, **{option: v}).error[0] for l2, v in zip(result.l2, result[option], strict=True)]
+    each = [
+        rs.data.estimate(X, y, l2=l2, **{option: v}).error[0]
+        for l2, v in zip(result.l2, result[option], strict=True)
+    ]
     assert result.error == pytest.approx(each, rel=1e-8)
     assert list(result.error[result.best]) == [result.error.min()]
     assert rs.data.estimate(X, y, **result.chosen).error[0] == pytest.approx(result.error.min())
@@ -110,5 +117,7 @@ def test_eq_10_holds_in_many_dimensions_and_survives_repeated_rows():
 def test_the_margin_of_orthogonal_rows_is_known():
     X, y = table(9, classes=True)
     result = rs.data.margin(X, y, m=7, l2=1e-6, runs=5)
-    assert [result[name][0] for name in ("measured", "predicted", "predicted_averaged_last")] == pytest.approx([7] * 3)
+    assert [
+        result[name][0] for name in ("measured", "predicted", "predicted_averaged_last")
+    ] == pytest.approx([7] * 3)
     assert rs.data.margin(X, y, m=50, kernel="linear", runs=5).status[0] == "not-separable"

@@ -21,7 +21,10 @@ from replica_solver.experiments.named._model_selection import _errors
 def test_anchors_of_the_three_schemes(name, options, expected, request):
     table = rs.data.load(name if ":" in name else request.getfixturevalue("shared_data") / name)
     unit = 1 if table.classes else table.y.var()
-    errors = [rs.data.curve(table, m=100, scheme=scheme, **options).error[0] for scheme in ("subsample", "bootstrap", "paper")]
+    errors = [
+        rs.data.curve(table, m=100, scheme=scheme, **options).error[0]
+        for scheme in ("subsample", "bootstrap", "paper")
+    ]
     assert np.array(errors) / unit == pytest.approx(expected, abs=1.5e-4)
 
 
@@ -54,4 +57,6 @@ def test_figure_1_within_the_sampling_error_of_300_splits(name, tests, estimates
 def test_figure_2_within_the_sampling_error_of_200_splits(name, l2, column, ratios, shared_data):
     result = rs.data.margin(shared_data / f"{name}.csv", l2=l2)
     relative = np.hypot(result.measured_se, result.predicted_averaged_last_se) / result.measured
-    assert np.all(np.abs(result[column] / result.measured / ratios - 1) <= 3 * math.sqrt(2) * relative + 0.005)
+    assert np.all(
+        np.abs(result[column] / result.measured / ratios - 1) <= 3 * math.sqrt(2) * relative + 0.005
+    )

@@ -20,7 +20,9 @@ def test_no_examples(loss):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-@pytest.mark.parametrize("task", [{"flip": 0.5}, {"teacher": (0, 1)}, {"kernel": "poly:0,0,1", "teacher": "linear"}])
+@pytest.mark.parametrize(
+    "task", [{"flip": 0.5}, {"teacher": (0, 1)}, {"kernel": "poly:0,0,1", "teacher": "linear"}]
+)
 def test_nothing_to_learn(loss, task):
     result = rs.curve(alpha=1.5, loss=loss, **task)
     assert (result.status[0], result.R[0], result.error[0]) == ("ok", 0, 0.5)
@@ -55,7 +57,9 @@ def test_the_logistic_overlap_is_smooth_where_wrong_labels_become_negligible():
 def test_a_hinge_at_its_bound_is_hebbs_rule():
     assert rs.curve(loss="hinge", C=1e-4, N=101, m=505).error[0] == pytest.approx(0.3101, abs=5e-5)
     hebb = math.atan(math.sqrt(math.pi / 6)) / math.pi
-    assert rs.curve(teacher="linear", loss="hinge", C=1e-4, alpha=3).error[0] == pytest.approx(hebb, rel=1e-11)
+    assert rs.curve(teacher="linear", loss="hinge", C=1e-4, alpha=3).error[0] == pytest.approx(
+        hebb, rel=1e-11
+    )
 
 
 def test_the_lattice():
@@ -104,4 +108,6 @@ def test_a_far_tail_of_the_training_error_is_zero_rather_than_wrong():
 
 def test_the_floor_of_noise_with_a_gap():
     wrong = stats.norm.expect(lambda u: stats.norm.sf(u / 0.5), lb=1, conditional=True)
-    assert rs.curve(teacher="linear", order=2, alpha=0, gap=1, noise=0.5).error[0] == pytest.approx(wrong, rel=1e-7)
+    assert rs.curve(teacher="linear", order=2, alpha=0, gap=1, noise=0.5).error[0] == pytest.approx(
+        wrong, rel=1e-7
+    )

@@ -133,4 +133,6 @@ def test_ridge_regression_has_the_marchenko_pastur_error():
     half = (1 - alpha + ridge) / 2
     kappa = half + math.sqrt(half**2 + alpha * ridge)
     expected = ((kappa / (kappa + alpha)) ** 2 + noise**2) / (1 - alpha / (kappa + alpha) ** 2)
-    assert error(**PERCEPTRON, regression=True, C=2, noise=noise, alpha=alpha) == pytest.approx(expected, rel=1e-12)
+    assert error(**PERCEPTRON, regression=True, C=2, noise=noise, alpha=alpha) == pytest.approx(
+        expected, rel=1e-12
+    )

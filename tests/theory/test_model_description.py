@@ -40,10 +40,14 @@ def test_the_chapters_kernel():
 )
 def test_a_python_function_is_as_good_as_its_name(name, function, N, order):
     options = {"N": N, "order": order, "alpha": [0.1, 3], "loss": "square", "teacher": (1, 1, 1)}
-    assert rs.curve(kernel=function, **options).error == pytest.approx(rs.curve(kernel=name, **options).error, rel=1e-8)
+    assert rs.curve(kernel=function, **options).error == pytest.approx(
+        rs.curve(kernel=name, **options).error, rel=1e-8
+    )
 
 
-@pytest.mark.parametrize("kernel", ["poly:0,1,-1e-3", lambda z: np.cos(z), lambda z: np.tanh(z), lambda z: z / 0])
+@pytest.mark.parametrize(
+    "kernel", ["poly:0,1,-1e-3", lambda z: np.cos(z), lambda z: np.tanh(z), lambda z: z / 0]
+)
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_what_is_not_a_kernel_is_refused(kernel):
     for call in (rs.curve, rs.simulate):
@@ -62,5 +66,9 @@ def test_a_model_is_immutable_and_reads_back_from_json():
 
 def test_a_spectrum_file_is_the_kernel_with_the_same_levels(tmp_path):
     path = tmp_path / "levels.csv"
-    path.write_text(f"share,eigenvalue,multiplicity\n0,{1 / 42},1\n1,{0.5 / 21},21\n1,{(0.5 - 1 / 42) / 210},210\n")
-    assert rs.curve(spectrum=path, m=[10, 500]).error == pytest.approx(rs.curve(N=21, m=[10, 500]).error, rel=1e-12)
+    path.write_text(
+        f"share,eigenvalue,multiplicity\n0,{1 / 42},1\n1,{0.5 / 21},21\n1,{(0.5 - 1 / 42) / 210},210\n"
+    )
+    assert rs.curve(spectrum=path, m=[10, 500]).error == pytest.approx(
+        rs.curve(N=21, m=[10, 500]).error, rel=1e-12
+    )

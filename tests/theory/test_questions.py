@@ -9,7 +9,9 @@ import replica_solver as rs
 
 
 @pytest.mark.parametrize("loss", ["hinge", "squared-hinge", "square", "logistic"])
-@pytest.mark.parametrize("task", [{"flip": 0.1, "teacher": "linear"}, {"gap": 1, "order": 2}, {"N": 41}], ids=str)
+@pytest.mark.parametrize(
+    "task", [{"flip": 0.1, "teacher": "linear"}, {"gap": 1, "order": 2}, {"N": 41}], ids=str
+)
 def test_no_C_beats_the_best(loss, task):
     best = rs.curve(loss=loss, C="best", alpha=[0.5, 5], **task)
     others = [rs.curve(loss=loss, C=C, alpha=[0.5, 5], **task).error for C in np.geomspace(1e-4, 1e8, 37)]
