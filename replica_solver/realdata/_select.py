@@ -68,7 +68,8 @@ class Selection(DataResult):
         names = dict.fromkeys([*self.chosen, "status", "error", _SCORES[self.settings["criterion"]], "best"])
         shown = f"The best {self._strength} for each {axis}; CSV and JSON hold all {len(self)} pairs.\n"
         flags = " ".join(f"--{name} {value:g}" for name, value in self.chosen.items())
-        return f"{table_text({name: self[name][rows] for name in names})}{shown * (len(rows) < len(self))}\n{self._subject()}\nBest: {flags}"
+        table = table_text({name: self[name][rows] for name in names})
+        return f"{table}\n{shown * (len(rows) < len(self))}{self._subject()}\nBest: {flags}"
 
     def _draw(self, ax: "Axes", **style: Any) -> None:
         axis, rows = self._ridge()

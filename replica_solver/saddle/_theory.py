@@ -47,7 +47,24 @@ def predict(solver: Solver, samples: FloatArray) -> Columns:
 def predict_sizes(model: Model, sizes: Sizes) -> Columns:
     samples = sizes.alpha if sizes.scale.N is None else sizes.m
     warn_of_misses(model, sizes.scale, float(samples.max()))
-    return predict(Solver(model, sizes.scale, float(samples.max())), samples)
+    solver = Solver(model, sizes.scale, float(samples.max()))
+    columns = predict(solver, samples)
+    _warn_of_slow_limit(solver, samples, columns)
+    return columns
+
+
+def _warn_of_slow_limit(solver: Solver, samples: FloatArray, columns: Columns) -> None:
+    """A lower level is held in check by the examples on the margin, and at its bound the hinge has none."""
+    model, levels = solver.model, solver.levels
+    if model.loss == BAYES or not levels.weight[levels.size == 0].any():
+        return
+    capped = math.isfinite(as_loss(model.loss).penalty(1.0).upper)
+    at_bound = (columns["support_fraction"] > 0.999) & (columns["C"] * columns["chi"] < 1) & (samples > 0)
+    if capped and at_bound.any():
+        warn(
+            "At some points nearly every example has the weight C, and the limit N → ∞ is then approached so "
+            "slowly that it misses real training at any practical N. Give N, or raise C."
+        )
 
 
 def warn_of_misses(model: Model, scale: Scale, largest_m: float) -> None:

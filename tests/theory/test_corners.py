@@ -62,6 +62,15 @@ def test_a_hinge_at_its_bound_is_hebbs_rule():
     )
 
 
+def test_a_limit_that_no_practical_N_reaches_gets_a_warning(recwarn):
+    task = {"kernel": "rbf", "loss": "hinge", "alpha": 2}
+    assert rs.curve(**task, C=1).error[0] == pytest.approx(rs.curve(**task, C=1, N=10**6).error[0], abs=1e-4)
+    finite = rs.curve(**task, C=0.05, N=10**6).error[0]
+    assert not recwarn
+    with pytest.warns(rs.ReplicaWarning, match="any practical N"):
+        assert rs.curve(**task, C=0.05).error[0] < finite - 0.1
+
+
 def test_the_lattice():
     task = {"teacher": "linear", "order": 2, "alpha": 1}
     assert [rs.curve(**task, N=N).error[0] for N in (40, 41)] == pytest.approx([0.005, 0.058], abs=6e-4)
