@@ -51,11 +51,15 @@ def measure(m: int, with_peers: bool) -> str:
     y = np.sign(task.u)
     with threadpool_limits(1):
         run_trial(setup, Trial(2010, 0))  # compiles
-        ours, run = seconds(partial(rs.train, task.X, y), 3), seconds(partial(run_trial, setup, trial), 3)
+        repeats = 20 if m < 5000 else 3
+        ours = seconds(partial(rs.train, task.X, y), repeats)
+        run = seconds(partial(run_trial, setup, trial), repeats)
         megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         row = f"{m:8,} {ours:9.3f} {run:13.3f} {megabytes:11.0f}"
         if with_peers and (name := PEERS[m]):
-            theirs = seconds(partial(peer(name).fit, task.X.astype(np.float64), y), 3 if m < 5000 else 1)
+            theirs = seconds(
+                partial(peer(name).fit, task.X.astype(np.float64), y), repeats if m < 5000 else 1
+            )
             row += f" {name:>13} {theirs:8.2f} {theirs / ours:6.0f}"
     return row
 

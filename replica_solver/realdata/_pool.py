@@ -97,7 +97,7 @@ def make_pool(
 ) -> Pool:
     """From finite arrays, with labels ±1. `standardise` z-scores the features and a real target."""
     order = np.lexsort((y, *X.T[::-1]))
-    inputs, target = X[order], y[order]
+    inputs, target = np.ascontiguousarray(X[order]), y[order]
     outputs, offset, scale = target, 0.0, 1.0
     if standardise:
         inputs = standardised(inputs)[0]

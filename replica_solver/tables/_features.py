@@ -130,11 +130,7 @@ def encode(columns: Sequence[Column], notes: list[str]) -> tuple[FloatArray, tup
         features += [np.equal(np.asarray(column.codes), code) for code in _encoded(column)] or [
             column.numbers
         ]
-    X = np.empty((rows, len(names)))
-    step = max(256, 2**17 // len(names))  # transposing in blocks stays within the cache
-    for start in range(0, rows, step):
-        X[start : start + step] = np.array([part[start : start + step] for part in features]).T
-    return X, distinct_names(names)
+    return np.array(features, dtype=np.float64).T, distinct_names(names)
 
 
 def _encoded(column: Column) -> range:
