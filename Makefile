@@ -29,4 +29,4 @@ $(VENV)/installed-%: pyproject.toml | $(BIN)/pip
 	touch $@
 
 clean:
-	rm -rf $(VENV) out build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+	rm -rf $(VENV) out build dist .import_linter_cache .mypy_cache .pytest_cache .ruff_cache

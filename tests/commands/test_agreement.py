@@ -41,7 +41,7 @@ def test_the_quadratic_scale(gap):
         {"kernel": "poly:0,0.4,0.3,0.3", "teacher": (0.4, 0.3, 0.3)},
         {"spectrum": [(0.02, 60, 1), (1e-4, 2000, 1)], "N": None},
     ],
-    ids=lambda task: str(task)[:40],
+    ids=lambda task: str(task).partition(" at 0x")[0][:40],
 )
 def test_every_loss_and_kernel_and_every_measure(task):
     result = rs.validate(**{"N": 61} | task, m=(60, 400), runs=40, test_size=4000, jobs=1)
