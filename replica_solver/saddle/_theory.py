@@ -59,8 +59,8 @@ def _warn_of_slow_limit(solver: Solver, samples: FloatArray, columns: Columns) -
     if model.loss == BAYES or not levels.weight[levels.size == 0].any():
         return
     capped = math.isfinite(as_loss(model.loss).penalty(1.0).upper)
-    at_bound = (columns["support_fraction"] > 0.999) & (columns["C"] * columns["chi"] < 1) & (samples > 0)
-    if capped and at_bound.any():
+    inside = (columns["support_fraction"] > 0.999) & np.isfinite(columns["C"]) & (samples > 0)
+    if capped and np.any(columns["C"][inside] * columns["chi"][inside] < 1):
         warn(
             "At some points nearly every example has the weight C, and the limit N → ∞ is then approached so "
             "slowly that it misses real training at any practical N. Give N, or raise C."

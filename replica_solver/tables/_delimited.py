@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,19 @@ def _commas_in_fields(data: bytes, delimiter: str) -> bool:
     return b'"' in data and re.search(rb'"[^"\n,]*\d,\d[^"\n]*"', data) is not None
 
 
+def _column(name: str, position: int, cells: NDArray[Any]) -> Column:
+    """Text is converted once for each distinct cell."""
+    import pandas as pd
+
+    if cells.dtype.kind != "O":
+        return column_of(name, position, cells)
+    rows, distinct = pd.factorize(cells, use_na_sentinel=False)
+    column = column_of(name, position, distinct)
+    return replace(
+        column, numbers=column.numbers[rows], codes=None if column.codes is None else column.codes[rows]
+    )
+
+
 class _Body:
     """Reads the rows of data into a table. pandas pads short rows, so they are checked here."""
 
@@ -120,7 +134,7 @@ class _Body:
 
     def _named(self, columns: Sequence[NDArray[Any]]) -> list[Column]:
         pairs = enumerate(zip(self.layout.names, columns, strict=True), 1)
-        return [column_of(name, position, cells) for position, (name, cells) in pairs]
+        return [_column(name, position, cells) for position, (name, cells) in pairs]
 
     def _parse(self, source: io.BytesIO | str, width: int, skiprows: int = 0) -> list[NDArray[Any]] | None:
         dialect = self.table.dialect

@@ -83,7 +83,10 @@ def test_a_killed_command_resumes_with_the_same_digits(first, second, undisturbe
 
 def test_ctrl_c_keeps_the_finished_runs_and_says_how_to_resume(tmp_path):
     store = tmp_path / "runs.db"
-    with started(*COMMAND, "--runs=5000", "--store", store, "--jobs=2") as process:
+    listening = {
+        "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    }  # A background job ignores it.
+    with started(*COMMAND, "--runs=5000", "--store", store, "--jobs=2", **listening) as process:
         wait_for(lambda: stored(store) >= 150)
         os.killpg(process.pid, signal.SIGINT)
         output, messages = process.communicate(timeout=60)
