@@ -33,6 +33,10 @@ class _Commands(click.Group):
         command: click.Command = load_plugin(_FOLDER, name, self.prefix).command
         return command
 
+    def invoke(self, ctx: click.Context) -> Any:
+        with _messages():
+            return super().invoke(ctx)
+
 
 class _BadInput(click.ClickException):
     exit_code = 2
@@ -71,15 +75,13 @@ def _messages() -> Iterator[None]:
 
 @click.group(cls=_Commands, prefix="_command_", context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(VERSION, prog_name="replica-solver", message="%(prog)s %(version)s")
-@click.pass_context
-def program(context: click.Context) -> None:
+def program() -> None:
     """Predict how kernel machines learn, and check the prediction against real training.
 
     \b
     Example:
       replica-solver validate --gap 1 --alpha 1,2,5
     """
-    context.with_resource(_messages())
 
 
 @program.group("data", cls=_Commands, prefix="_data_")
