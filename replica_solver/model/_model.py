@@ -7,7 +7,7 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 
 from replica_solver.core._checks import NumberList, choice, number, number_list
-from replica_solver.core._errors import InputError
+from replica_solver.core._errors import InputError, warn
 from replica_solver.model._kernel import Kernel, KernelLike, as_kernel
 from replica_solver.model._loss import Penalty, as_loss, loss_names
 from replica_solver.model._spectrum import Spectrum, SpectrumLike, as_spectrum, normalised
@@ -126,6 +126,10 @@ def _learner(given: dict[str, Any]) -> dict[str, Any]:
         C = number("C", C, 0, above=True, infinite=True)
         if loss != BAYES:
             as_loss(loss).check(C)
+    if loss == "hard" and C not in (1, math.inf):
+        warn(
+            "C plays no part for the hard margin, which is the default loss. For a soft margin take the loss hinge."
+        )
     return {"loss": loss, "C": C, "regression": bool(regression)}
 
 

@@ -15,9 +15,22 @@ from replica_solver.realdata._averages import Shortfall, fluctuation
 from replica_solver.realdata._data_result import DataResult
 from replica_solver.realdata._extrapolation import anchor_sizes, fit_power_law
 from replica_solver.realdata._learner import Learner
-from replica_solver.realdata._metrics import SQUARED, ZERO_ONE, band, error_unit, metric_label, named_metric
+from replica_solver.realdata._metrics import (
+    SQUARED,
+    ZERO_ONE,
+    band,
+    error_unit,
+    least_band,
+    metric_label,
+    named_metric,
+)
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata._pool_theory import PoolTheory, warn_of_misses
+from replica_solver.realdata._pool_theory import (
+    STIFF_CONFLICTS,
+    PoolTheory,
+    has_stiff_conflicts,
+    warn_of_misses,
+)
 from replica_solver.realdata._request import DataOptions, read_request, run_count, sample_sizes
 from replica_solver.realdata._sites import SCHEMES, SUBSAMPLE
 from replica_solver.realdata._splits import resample
@@ -98,7 +111,7 @@ def curve(
     m: NumberList | None = None,
     metric: str | None = None,
     scheme: str = SUBSAMPLE,
-    method: str = THEORY,
+    method: str | None = None,
     check: int | None = None,
     seed: int = 0,
     rank: int | None = None,
@@ -111,16 +124,18 @@ def curve(
     metric: `squared`, `absolute` or `zero-one`; by default the last for classes and else the first.
     scheme: `subsample` trains on distinct rows, `bootstrap` on rows drawn with replacement, and both test on
         the others. `paper` tests on all rows, which is not a test error.
-    method: `theory`, or `resampling` with `check` runs (50 by default).
+    method: `theory`, or `resampling` with `check` runs (50 by default). It is `theory` by default, unless
+        the table is of a kind on which that fails.
     check, seed: train this many times at each m too, and give the mean beside the theory.
     rank: of the kernel matrix in the theory. By default it is raised as far as accuracy needs and time allows.
     """
-    scheme, method = choice("scheme", scheme, SCHEMES), choice("method", method, (THEORY, RESAMPLING))
+    scheme = choice("scheme", scheme, SCHEMES)
     runs = None if check is None else run_count("check", check)
     seed, sizes = whole("seed", seed), None if m is None else sample_sizes(m)
     pool, learner = read_request(source, y, options)
     metric = named_metric(metric, pool.classification)
-    sizes = default_sizes(len(pool)) if sizes is None else sizes
+    method = _method(method, pool, learner)
+    sizes = default_sizes(len(pool), scheme) if sizes is None else sizes
     within = sizes[sizes < len(pool)]
     anchors = anchor_sizes(len(pool)) if len(within) < len(sizes) else within[:0]
 
@@ -136,7 +151,9 @@ def curve(
     exponent = None
     if len(anchors):
         ends = found if scheme == SUBSAMPLE else solved(anchors, SUBSAMPLE)
-        exponent = _extrapolate(found, sizes[sizes >= len(pool)], anchors, ends, metric)
+        exponent = _extrapolate(found, sizes[sizes >= len(pool)], ends, len(pool), metric)
+        if scheme != SUBSAMPLE:
+            warn(f"Past the table the curve is extrapolated from the scheme subsample, not from {scheme}.")
     checked = runs is not None and method == THEORY
     for size in np.unique(within).tolist() if checked else ():
         trained = _by_resampling(pool, learner, metric, size, runs or 0, seed, scheme)
@@ -150,11 +167,18 @@ def curve(
     )
 
 
-def default_sizes(rows: int) -> IntArray:
+def _method(asked: str | None, pool: Pool, learner: Learner) -> str:
+    if asked is None and has_stiff_conflicts(pool, learner):
+        warn(f"{STIFF_CONFLICTS}, so the curve is resampled.")
+        return RESAMPLING
+    return choice("method", THEORY if asked is None else asked, (THEORY, RESAMPLING))
+
+
+def default_sizes(rows: int, scheme: str) -> IntArray:
     """The last sizes below the pool's are those that the extrapolation needs anyway."""
     anchors = anchor_sizes(rows)
     first = np.rint(np.geomspace(min(25, max(anchors[0] / 3, 1)), anchors[0], 5)).astype(np.int64)
-    return np.unique([*first, *anchors, 2 * rows])
+    return np.unique([*first, *anchors, *[2 * rows] * (scheme == SUBSAMPLE)])
 
 
 def _by_theory(theory: PoolTheory, metric: str, sizes: IntArray) -> dict[int, Point]:
@@ -206,18 +230,24 @@ def _by_resampling(
 
 
 def _extrapolate(
-    found: dict[int, Point], sizes: IntArray, anchors: IntArray, ends: dict[int, Point], metric: str
+    found: dict[int, Point], sizes: IntArray, ends: dict[int, Point], rows: int, metric: str
 ) -> float | None:
-    """Add the points past the pool to `found`. Returns the exponent."""
+    """Add the points past the pool to `found`. Returns the exponent, if the curve's end gives one."""
+    anchors = anchor_sizes(rows)
     fitted = [ends[m] for m in anchors.tolist()]
     if any(point["status"] != OK for point in fitted):
         found |= {m: {"status": NOT_CONVERGED, "method": EXTRAPOLATION} for m in sizes.tolist()}
         return None
     law, last = fit_power_law(anchors, np.array([point["error"] for point in fitted])), fitted[-1]
-    for m in sizes.tolist():
-        values = (
-            law.error * law.factor(m),
-            *law.band(m, last["error_low"], last["error_high"], metric == ZERO_ONE),
+    too_few = metric == ZERO_ONE and law.error < 1 / rows
+    if too_few:
+        warn(
+            "Less than one row of the table is misclassified, which is too few to extrapolate: the curve is held level."
         )
+        law = law._replace(exponent=0.0)
+    for m in sizes.tolist():
+        low, high = law.band(m, last["error_low"], last["error_high"], metric == ZERO_ONE)
+        high = max(high, least_band(metric, rows))
+        values = law.error * law.factor(m), low, high
         found[m] = {"status": OK, "method": EXTRAPOLATION} | dict(zip(_VALUES, values, strict=True))
-    return law.exponent
+    return None if too_few else law.exponent

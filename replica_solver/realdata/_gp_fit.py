@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy import linalg
 from scipy.linalg import lapack
 
 from replica_solver.core._errors import InputError
@@ -34,7 +33,7 @@ def gp_path(K: FloatArray, y: FloatArray, sigma2s: FloatArray) -> list[RowFit]:
     """`gp_fit` for each σ², from one eigendecomposition."""
     if len(sigma2s) <= 3:  # It costs about four Cholesky inversions.
         return [gp_fit(K, y, sigma2) for sigma2 in sigma2s]
-    values, vectors = linalg.eigh(K, driver="evd", check_finite=False)
+    values, vectors = np.linalg.eigh(K)
     shifted = np.maximum(values, 0.0) + sigma2s[:, None]
     projected, isolated = y.T @ vectors, isolated_rows(K)
     coefficients = np.tensordot(np.array([projected / row for row in shifted]), vectors, (-1, 1))

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _DEFAULT_M = (4, 9, 24, 50, 100)
+_NO_RESPONSE = 1e-10  # of K(x, x): a χ below this is rounding
 _VALUES = ("measured", "measured_se", "predicted", "predicted_averaged_last", "predicted_averaged_last_se")
 
 
@@ -90,21 +91,34 @@ def _without_repeats(pool: Pool) -> Pool:
 
 def _point(pool: Pool, learner: Learner, m: int, runs: int, seed: int) -> dict[str, Any]:
     sums, norms, last = FieldSums(len(pool)), [], []
+    floor = _NO_RESPONSE * pool.kernel.diagonal(pool.X)
     try:
         for machine in machines(pool, learner, m, runs, seed):
             sums.add(machine)
             norms.append(np.abs(machine.coefficients).sum())
             if len(machine.test):
-                last.append(
-                    m * np.mean(np.maximum(1 - pool.y[machine.test] * machine.field, 0) / machine.chi)
-                )
+                shortfall = np.maximum(1 - pool.y[machine.test] * machine.field, 0)
+                last.append(m * _mean_pull(shortfall, machine.chi, floor[machine.test]))
     except NotSeparableError:
         return {"status": NOT_SEPARABLE}
     except NotConvergedError:
         return {"status": NOT_CONVERGED}
     known, (R, V, chi) = sums.fields()
     spread = np.sqrt(np.maximum(V, 1e-200))
-    predicted = m * np.mean(spread * tails((1 - pool.y[known] * R) / spread)[1] / chi)
+    predicted = m * _mean_pull(spread * tails((1 - pool.y[known] * R) / spread)[1], chi, floor[known])
+    if np.isnan([predicted, *last]).any():
+        warn(
+            f"At m = {m} the support vectors can span all of the kernel's features. Then χ = 0, and Eq. (10) has no value."
+        )
     return {"status": OK} | dict(
         zip(_VALUES, (*mean_and_se(norms), predicted, *mean_and_se(last)), strict=True)
+    )
+
+
+def _mean_pull(shortfall: FloatArray, chi: FloatArray, floor: FloatArray) -> float:
+    """The mean dual coefficient (1 − yf)₊/χ."""
+    return (
+        math.nan
+        if np.any((chi <= floor) & (shortfall > 0))
+        else float(np.mean(shortfall / np.maximum(chi, floor)))
     )

@@ -60,6 +60,11 @@ def row_errors(metric: Metric, predictions: FloatArray, target: FloatArray) -> F
     return errors
 
 
+def least_band(metric: Metric, rows: int) -> float:
+    """The normal interval vanishes with the count of errors, but no error in P rows still allows a rate of 3/P."""
+    return min(3 / rows, 1.0) if metric == ZERO_ONE else 0.0
+
+
 def band(metric: Metric, error: float, errors: FloatArray, se: float = 0.0) -> tuple[float, float]:
     """The 95% interval for the error on the population that the rows came from. `se` is further noise."""
     rows = len(errors)
@@ -67,5 +72,4 @@ def band(metric: Metric, error: float, errors: FloatArray, se: float = 0.0) -> t
         half = Z95 * math.hypot(float(np.nanstd(errors / (unit := abs(error) or 1))) * unit / rows**0.5, se)
         return (max(error - half, 0.0) if isinstance(metric, str) else error - half), error + half
     half = Z95 * math.sqrt(max(error * (1 - error), 0.0) / rows + se * se)
-    # The normal interval vanishes with the count of errors; no error in P rows still allows a rate of 3/P.
-    return max(error - half, 0.0), min(error + max(half, 3 / rows), 1.0)
+    return max(error - half, 0.0), min(error + max(half, least_band(metric, rows)), 1.0)

@@ -21,6 +21,10 @@ _BUDGET = 2.1e10  # sites × rank², which is rank 1024 on 20,000 rows
 _AIM, _ACCEPTED = 0.25, 0.5
 _COARSE = 3e-3  # the tolerance while the rank is being chosen
 
+STIFF_CONFLICTS = (
+    "Many rows share their features with rows of the other class. At this C the theory then fails"
+)
+
 
 class PoolTheory:
     """Ask for increasing m: each solution is the next one's start, and the rank only grows."""
@@ -81,6 +85,21 @@ class PoolTheory:
         return rank
 
 
+def has_stiff_conflicts(pool: Pool, learner: Learner) -> bool:
+    """Whether an SVM with a large C meets many inputs that carry both labels, exactly or nearly.
+
+    Its prediction there jumps between ±1 with the majority, and is far from Gaussian.
+    """
+    if learner.is_gp or learner.strength * float(np.mean(pool.kernel.diagonal(pool.X))) <= 2:
+        return False
+    spread = pool.X.std(axis=0)
+    cell = np.unique(np.rint(20 * pool.X / np.where(spread > 0, spread, 1)), axis=0, return_inverse=True)[
+        1
+    ].ravel()
+    mixed = np.abs(np.bincount(cell, pool.y)) < np.bincount(cell)
+    return bool(mixed[cell].mean() > 0.05)
+
+
 def warn_of_misses(pool: Pool, learner: Learner, scheme: str, smallest_m: int) -> None:
     """The thresholds are where resampling showed the theory to fall short."""
     advice = "the theory tends to underestimate the error; compare with resampling (check)."
@@ -94,3 +113,5 @@ def warn_of_misses(pool: Pool, learner: Learner, scheme: str, smallest_m: int) -
         warn(f"For a kernel as narrow as l2 = {pool.l2:g}, {advice}")
     if not learner.is_gp and not learner.is_hard and smallest_m <= 20:
         warn(f"For a soft margin at m ≤ 20, {advice}")
+    if has_stiff_conflicts(pool, learner):
+        warn(f"{STIFF_CONFLICTS}, by several points of error. Resample, or take a GP.")

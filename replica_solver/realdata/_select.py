@@ -50,8 +50,8 @@ class Selection(DataResult):
     @property
     def chosen(self) -> dict[str, float]:
         """The best values, as keywords for the other calls."""
-        values = {name: float(self[name][self.best][0]) for name in ("l2", self._strength)}
-        return {name: value for name, value in values.items() if not math.isnan(value)}
+        names = ("l2", self._strength) if self.model["kernel"] == "rbf" else (self._strength,)
+        return {name: float(self[name][self.best][0]) for name in names}
 
     @property
     def _strength(self) -> str:
@@ -127,5 +127,9 @@ def select(
         "negative_log_evidence": scores.evidence.ravel(),
         "profiled_evidence": scores.profiled.ravel(),
     }
-    model = pool.describe() | {"l2": None, "learner": name}
+    model = pool.describe() | {
+        "kernel": "rbf" if kernel == "rbf" else pool.kernel.name,
+        "l2": None,
+        "learner": name,
+    }
     return Selection(model, columns, {"metric": metric_name(metric), "criterion": criterion})

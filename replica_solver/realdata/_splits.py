@@ -49,7 +49,7 @@ def block(pool: Pool, rows: IntArray, columns: IntArray) -> FloatArray:
     return gram(pool.kernel, pool.X[rows], None if rows is columns else pool.X[columns])
 
 
-def test_predictions(pool: Pool, learner: Learner, split: Split) -> FloatArray:
+def predict_unseen(pool: Pool, learner: Learner, split: Split) -> FloatArray:
     K, y = block(pool, split.train, split.train), pool.y[split.train]
     if learner.is_gp:
         coefficients = solve_factored(gp_factor(K, learner.strength), y)
@@ -66,7 +66,7 @@ def resample(
 ) -> Resampled:
     means, totals, counts = [], np.zeros(len(pool)), np.zeros(len(pool))
     for split in splits(len(pool), m, runs, seed, scheme):
-        errors = pool.errors(metric, test_predictions(pool, learner, split), split.test)
+        errors = pool.errors(metric, predict_unseen(pool, learner, split), split.test)
         means.append(errors.mean())
         totals[split.test] += errors
         counts[split.test] += 1

@@ -11,6 +11,7 @@ from sklearn import model_selection
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import SelectKBest
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -142,3 +143,18 @@ def test_the_learning_curve_of_several_classes_is_resampled():
     assert 0.7 < test[0, 0] < test[1, 0] < train[1, 0]
     with pytest.raises(rs.InputError, match="estimator"):
         learning_curve(KernelRidge(), *table(0))
+
+
+def test_a_step_that_learns_from_y_does_not_leak_it():
+    noise, labels = np.random.default_rng(0).normal(size=(100, 2000)), np.arange(100) % 2
+    with pytest.warns(rs.ReplicaWarning, match="learns from y"):
+        test = learning_curve(
+            make_pipeline(SelectKBest(k=20), SVMClassifier()), noise, labels, train_sizes=[60]
+        )[2]
+    assert test[0, 0] < 0.55
+
+
+def test_a_split_with_one_class_predicts_that_class():
+    assert learning_curve(SVMClassifier(), *load_iris(return_X_y=True), train_sizes=[1])[2][
+        0, 0
+    ] == pytest.approx(49 / 149)

@@ -234,3 +234,30 @@ def test_impossible_tables_get_the_remedy(call, monkeypatch):
 def test_a_hard_margin_that_the_kernel_cannot_reach_is_refused_up_front():
     with pytest.raises(rs.InputError, match="does not separate"):
         rs.data.curve(*table(0, classes=True), kernel="linear", C=math.inf)
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-3])
+def test_a_stiff_svm_on_inputs_with_both_labels_is_resampled(jitter):
+    X = np.repeat(list(itertools.product([0.0, 1.0], repeat=3)), 50, axis=0)
+    y = (X[:, 0] * X[:, 1] > 0) ^ (np.arange(400) % 5 == 0)  # No classifier errs on less than a fifth.
+    X += jitter * np.random.default_rng(0).normal(size=X.shape)
+    with pytest.warns(rs.ReplicaWarning, match="is resampled"):
+        result = rs.data.curve(X, y, C=100, m=[30, 100])
+    assert list(result.method) == ["resampling"] * 2
+    assert result.error[0] > result.error[1] > 0.195
+    with pytest.warns(rs.ReplicaWarning, match="theory then fails"):
+        rs.data.curve(X, y, C=100, m=30, method="theory")
+    assert rs.data.curve(X, y, C=1, m=100).method[0] == "theory"
+
+
+def test_a_table_without_errors_is_not_extrapolated_below_what_it_can_show():
+    with pytest.warns(rs.ReplicaWarning, match="too few to extrapolate"):
+        result = rs.data.curve("sklearn:iris", positive="setosa", m=[135, 300])
+    assert result.error[1] == result.error[0]
+    assert result.error_high[1] >= 3 / 150
+
+
+def test_an_extrapolation_under_another_scheme_is_reported():
+    assert set(rs.data.curve(*table(0), scheme="bootstrap").method) == {"theory"}
+    with pytest.warns(rs.ReplicaWarning, match="from the scheme subsample"):
+        rs.data.curve(*table(0), scheme="bootstrap", m=100)

@@ -121,3 +121,17 @@ def test_the_margin_of_orthogonal_rows_is_known():
         result[name][0] for name in ("measured", "predicted", "predicted_averaged_last")
     ] == pytest.approx([7] * 3)
     assert rs.data.margin(X, y, m=50, kernel="linear", runs=5).status[0] == "not-separable"
+
+
+def test_eq_10_has_no_value_where_the_response_vanishes():
+    with pytest.warns(rs.ReplicaWarning, match="χ = 0"):
+        result = rs.data.margin("sklearn:wine", positive="class_0", kernel="linear", m=[5, 100], runs=100)
+    assert list(np.isnan(result.predicted_averaged_last)) == [False, True]
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "rbf:3", "linear"])
+def test_the_chosen_values_are_keywords_for_any_kernel(kernel):
+    result = rs.data.select(*table(0), kernel=kernel)
+    assert rs.data.estimate(*table(0), kernel=kernel, **result.chosen).error == pytest.approx(
+        result.error[result.best]
+    )

@@ -92,3 +92,16 @@ def test_a_sweep_is_a_grid_of_curves(x, y, fixed):
 def test_a_bad_sweep_is_refused(options):
     with pytest.raises(rs.InputError):
         rs.sweep(**options)
+
+
+@pytest.mark.parametrize("C", ["best", 3])
+def test_a_C_without_a_soft_loss_gets_a_warning(C):
+    with pytest.warns(rs.ReplicaWarning, match="C plays no part"):
+        rs.curve(C=C, alpha=1)
+
+
+def test_a_sweep_takes_an_infinite_C_and_maps_numbers_only():
+    result = rs.sweep(x=("alpha", "1,2"), y=("C", "1,inf"), loss="hinge")
+    assert result.grid()[1] == pytest.approx(rs.curve(alpha="1,2").error)
+    with pytest.raises(rs.InputError, match="column"):
+        result.plot(column="status")
