@@ -5,7 +5,7 @@ targets `y`. The options of `load` say how to read it. Features are z-scored, an
 units. These options set the machine:
 
 learner: `gp` or `svm`; by default an SVM for two classes, and a GP for a quantity.
-kernel: `rbf` is exp(−‖x − x′‖²/l2). Any other is k(x·x′/features), as in `replica_solver.Model`.
+kernel: `rbf` is exp(−‖x − x′‖²/l2). The others of `replica_solver.Model` have N = features.
 l2: the width of `rbf`; twice the number of features by default.
 sigma2: a GP's noise variance, of the standardised target; 0.1 by default.
 C: an SVM's weight of the loss; 1 by default, and inf for the hard margin.

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 import numpy as np
 
 from replica_solver.api._curve import curve
-from replica_solver.core._checks import MAX_POINTS, NumberList, choice, number_list
+from replica_solver.core._checks import MAX_POINTS, NumberList, choice, number, number_list
 from replica_solver.core._errors import InputError
 from replica_solver.core._formats import stack
 from replica_solver.core._plotting import Style, plain, scale_for
 from replica_solver.core._progress import progress_bar
 from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray
-from replica_solver.model._model import Model, ModelOptions
+from replica_solver.model._model import BEST, Model, ModelOptions
 from replica_solver.model._sizes import alpha_label
 
 if TYPE_CHECKING:
@@ -40,7 +40,8 @@ class Sweep(Result):
 
     def _draw(self, ax: "Axes", column: str = "error", **style: Any) -> None:
         """The map of `column`. Grey marks points without a value."""
-        values = np.ma.masked_invalid(self.grid(column))
+        numeric = [name for name in self.columns if self[name].dtype.kind == "f"]
+        values = np.ma.masked_invalid(self.grid(choice("column", column, numeric)))
         edges = []
         for which, ticks in (
             ("x", self.grid(self.settings["x"])[0]),
@@ -120,6 +121,8 @@ def _axis(option: str, axis: Any) -> tuple[str, Any]:
     if not (isinstance(axis, tuple | list) and len(axis) == 2):
         raise InputError(option, f'must be a name and its values, as in ("gap", "0:2:21"); got {axis!r}')
     name, values = choice(option, axis[0], _NUMERIC + _NAMED), axis[1]
+    if name == "C" and isinstance(values, str) and ":" not in values:
+        values = [word if word == BEST else number(option, word, infinite=True) for word in values.split(",")]
     if name in _NUMERIC and not (name == "C" and np.ndim(values) == 1 and len(values)):  # C may be inf.
         return name, number_list(option, values, integers=name in ("m", "N", "order"))
     if np.ndim(np.array(values, dtype=object)) == 0 or not len(values):

@@ -51,9 +51,15 @@ class Validation(Result):
 
     def _draw(self, ax: "Axes", **style: Any) -> None:
         series, order = len(ax.containers), np.argsort(self.alpha)
-        ax.plot(self.alpha[order], self.theory[order], **line(series), label=f"theory, N = {self.model['N']}")
+        dash = {"marker": "_", "markersize": 30} if len(self) == 1 else {}  # One point makes no line.
+        ax.plot(
+            self.alpha[order],
+            self.theory[order],
+            **line(series) | dash,
+            label=f"theory, N = {self.model['N']}",
+        )
         if np.isfinite(self.limit).any():
-            ax.plot(self.alpha[order], self.limit[order], **limit_line(series), label="theory, N → ∞")
+            ax.plot(self.alpha[order], self.limit[order], **limit_line(series) | dash, label="theory, N → ∞")
         ax.errorbar(
             self.alpha, self.simulation, self.simulation_se, **points(series) | {"label": "training"} | style
         )

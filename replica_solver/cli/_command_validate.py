@@ -17,8 +17,8 @@ from replica_solver.cli._output import emit, output_options
 def command(**options: Any) -> None:
     """Set real training against the theory, point by point.
 
-    A point agrees if the two differ by at most 3.5·SE + min(0.3, 8·theory)/N. The exit status is 1 if one
-    does not.
+    The column theory is for this N, and limit for N → ∞. A point agrees if theory and simulation differ by
+    at most 3.5·SE + min(0.3, 8·theory)/N. The exit status is 1 if one does not.
 
     \b
     Example:

@@ -19,9 +19,9 @@ from replica_solver.cli._table_options import table_options
 @output_options
 @table_options
 def command(**options: Any) -> None:
-    """Set the hard margin of real SVMs against Eq. (10) of Malzahn and Opper.
+    """Set the hard margin of real SVMs against its prediction.
 
-    Each value is 1/κ², averaged over training sets.
+    That is Eq. (10) of Malzahn and Opper. Each value is 1/κ², averaged over training sets.
 
     \b
     Example:

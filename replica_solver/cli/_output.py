@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from replica_solver.core._result import Result
 
 FORMATS = ("table", "csv", "json")
+_NOT_TEXT = ("xlsx", "xls", "ods", "npy", "npz", "parquet", "pkl", "png", "pdf", "svg", "jpg")
 
 text_options = bundle(
     option("--format", "FORMAT", "table, csv or json.  [default: by the extension of --out, else table]"),
@@ -30,6 +31,10 @@ def emit(call: Callable[..., "Result"], options: dict[str, Any]) -> None:
     out = writable_file("out", options.pop("out")) if "out" in options else None
     plot = figure_file("plot", options.pop("plot")) if "plot" in options else None
     extension = out.suffix.lower().lstrip(".") if out else ""
+    if extension in _NOT_TEXT:
+        raise InputError(
+            "out", f"writes text, so .{extension} would mislead; take .csv or .json, or --plot for a figure"
+        )
     form = choice("format", options.pop("format", extension if extension in FORMATS else "table"), FORMATS)
     inputs = [options.get(name) for name in ("source", "spectrum", "store")]
     _refuse_overwriting("out", out, inputs)

@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -80,6 +81,8 @@ def number_list(
 
 def _listed(option: str, value: Any) -> FloatArray:
     if isinstance(value, str):
+        if re.search(r"\d,0\d\d\b", value):
+            raise InputError(option, f"commas divide the list, so write {value!r} without thousands marks")
         value = value.split(",")
     try:
         if isinstance(value, Iterable) and not isinstance(value, Collection):

@@ -86,6 +86,17 @@ def scale_for(values: ArrayLike) -> str:
     return "log" if finite.size and finite.min() > 0 and finite.max() >= 100 * finite.min() else "linear"
 
 
+def log_axis(ax: "Axes", values: ArrayLike) -> None:
+    """A logarithmic x axis. Over a short range the default labels of the minor ticks run into each other."""
+    from matplotlib import ticker
+
+    ax.set_xscale("log")
+    if np.max(values) < 1000 * np.min(values):
+        ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter(ticker.NullFormatter())
+
+
 def figure_file(option: str, name: FileName) -> Path:
     path = writable_file(option, name)
     if path.suffix.lower().lstrip(".") not in _FILE_TYPES:

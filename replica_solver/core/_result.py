@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from replica_solver.core._errors import InputError
 from replica_solver.core._formats import csv_text, json_text, records, table_text
 from replica_solver.core._version import VERSION
 
@@ -80,6 +81,10 @@ class Result:
 
     def plot(self, ax: "Axes | None" = None, **style: Any) -> "Axes":
         """Draw on `ax`, or on a new pyplot figure. `style` (label, color, …) goes to the main artist."""
+        if ax is not None and not hasattr(ax, "plot"):
+            raise InputError(
+                "ax", f"must be matplotlib Axes; to save a file, write .plot().figure.savefig({ax!r})"
+            )
         if ax is None:
             import matplotlib.pyplot as plt
 

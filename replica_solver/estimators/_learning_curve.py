@@ -4,21 +4,28 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import model_selection
 from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_X_y
 
-from replica_solver.core._checks import choice, number_list
+from replica_solver.core._checks import choice, number_list, whole
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.estimators._base import KernelMachine, kernel_of
 from replica_solver.realdata._averages import Shortfall
 from replica_solver.realdata._learner import Learner, strength_option
 from replica_solver.realdata._metrics import ABSOLUTE, SQUARED, ZERO_ONE
-from replica_solver.realdata._pool import make_pool
-from replica_solver.realdata._pool_theory import PoolTheory, warn_of_misses
+from replica_solver.realdata._pool import Pool, make_pool
+from replica_solver.realdata._pool_theory import (
+    STIFF_CONFLICTS,
+    PoolTheory,
+    has_stiff_conflicts,
+    warn_of_misses,
+)
 from replica_solver.realdata._sites import SUBSAMPLE
+from replica_solver.realdata._splits import splits
 
 _REGRESSION_SCORES = {"r2": SQUARED, "neg_mean_squared_error": SQUARED, "neg_mean_absolute_error": ABSOLUTE}
 _RUNS = 50
@@ -35,51 +42,59 @@ def learning_curve(
 ) -> tuple[IntArray, FloatArray, FloatArray]:
     """The sizes, and the expected training and test scores at each, as in scikit-learn.
 
-    The scores have one column, the mean over training sets. The theory covers two classes; with more, the
-    column is the mean of 50 random splits, which `random_state` determines.
+    The scores have one column, the mean over training sets. Where the theory does not apply, a warning says why,
+    and the column is the mean of 50 random splits, which `random_state` determines.
 
-    estimator: one of this module's, or a Pipeline that ends in one. The earlier steps, and any parameter
-        that the estimator chooses itself, are fitted once on all rows.
+    estimator: one of this module's, or a Pipeline that ends in one. Earlier steps that do not use y, and any
+        parameter that the estimator chooses itself, are fitted once on all rows.
     train_sizes: counts, or floats up to 1, which are shares of all rows but one.
     scoring: "accuracy" for classes; "r2", "neg_mean_squared_error" or "neg_mean_absolute_error" otherwise.
     """
-    machine = clone(estimator)
-    while isinstance(machine, Pipeline):
-        X, machine = machine[:-1].fit_transform(X, y) if len(machine) > 1 else X, machine[-1]
-    if not isinstance(machine, KernelMachine):
-        raise InputError(
-            "estimator", f"must be one of replica_solver.estimators; got {type(machine).__name__}"
-        )
+    machine, features, supervised = _last_step(clone(estimator), X, y)
     classes = bool(is_classifier(machine))
     scores = {"accuracy": ZERO_ONE} if classes else _REGRESSION_SCORES
-    scoring = choice("scoring", next(iter(scores)) if scoring is None else scoring, scores)
-    inputs, targets = check_X_y(X, y, dtype=np.float64, y_numeric=not classes)
-    sizes, option = _sizes(train_sizes, len(targets) - 1), strength_option(machine._learner_name)
-    machine.fit(inputs, targets)
-    strength = getattr(machine, f"{option}_")
-    if classes and len(machine.classes_) > 2:
-        warn(f"The theory covers two classes, so this curve is the mean of {_RUNS} random splits.")
-        machine.set_params(l2=machine.l2_, **{option: strength})
-        return sizes, *_resampled(machine, inputs, targets, sizes, random_state)
-
-    outputs = np.where(targets == machine.classes_[1], 1.0, -1.0) if classes else targets.astype(np.float64)
-    kernel, learner = (
-        kernel_of(machine.kernel, machine.l2_, inputs.shape[1]),
-        Learner(machine._learner_name, strength),
-    )
-    pool = make_pool(inputs, outputs, classes, kernel, standardise=False)
-    warn_of_misses(pool, learner, SUBSAMPLE, int(sizes[0]))
-    theory, errors = PoolTheory(pool, learner, SUBSAMPLE), np.empty((2, len(sizes), 1))
-    for i, m in enumerate(sizes.tolist()):
-        solution = theory.at(m)
-        for side, trained in enumerate((True, False)):
-            errors[side, i] = np.average(
-                Shortfall(solution, trained).errors(scores[scoring]), weights=theory.sites.counts
-            )
-    if scoring == "r2" and outputs.var() == 0:
+    score = choice("scoring", next(iter(scores)) if scoring is None else scoring, scores)
+    inputs, targets = check_X_y(features, y, dtype=np.float64, y_numeric=not classes)
+    if score == "r2" and np.ptp(targets) == 0:
         raise InputError("y", "is constant, so it has no r2; take scoring='neg_mean_squared_error'")
-    train, test = 1 - errors if classes else 1 - errors / outputs.var() if scoring == "r2" else -errors
+    sizes, option = _sizes(train_sizes, len(targets) - 1), strength_option(machine._learner_name)
+
+    def resampled(reason: str, model: Any, rows: Any) -> tuple[IntArray, FloatArray, FloatArray]:
+        warn(f"{reason}, so this curve is the mean of {_RUNS} random splits.")
+        means = np.array([_mean_scores(model, rows, targets, m, score, random_state) for m in sizes.tolist()])
+        return sizes, means[:, :1], means[:, 1:]
+
+    if supervised:
+        return resampled("A step of the pipeline learns from y, or is random", estimator, X)
+    learner = Learner(machine._learner_name, getattr(machine.fit(inputs, targets), f"{option}_"))
+    machine.set_params(l2=machine.l2_, **{option: learner.strength})
+    if classes and len(machine.classes_) > 2:
+        return resampled("The theory covers two classes", machine, inputs)
+    outputs = np.where(targets == machine.classes_[1], 1.0, -1.0) if classes else targets.astype(np.float64)
+    pool = make_pool(
+        inputs, outputs, classes, kernel_of(machine.kernel, machine.l2_, inputs.shape[1]), standardise=False
+    )
+    if has_stiff_conflicts(pool, learner):
+        return resampled(STIFF_CONFLICTS, machine, inputs)
+    errors = _errors(pool, learner, sizes, scores[score])
+    train, test = 1 - errors if classes else 1 - errors / outputs.var() if score == "r2" else -errors
     return sizes, train, test
+
+
+def _last_step(estimator: Any, X: Any, y: Any) -> tuple[Any, Any, bool]:
+    """The machine, its inputs, and whether these change with y: fitted on all rows, they would leak it."""
+    supervised = False
+    while isinstance(estimator, Pipeline):
+        if len(estimator) > 1:
+            orders = (np.asarray(y), np.random.default_rng(0).permutation(np.asarray(y)))
+            X, other = [clone(estimator[:-1]).fit_transform(X, targets) for targets in orders]
+            supervised |= not np.array_equal(X, other)
+        estimator = estimator[-1]
+    if not isinstance(estimator, KernelMachine):
+        raise InputError(
+            "estimator", f"must be one of replica_solver.estimators; got {type(estimator).__name__}"
+        )
+    return estimator, X, supervised
 
 
 def _sizes(train_sizes: Any, most: int) -> IntArray:
@@ -88,15 +103,23 @@ def _sizes(train_sizes: Any, most: int) -> IntArray:
     return np.unique((np.maximum(given * most, 1) if shares else given).astype(np.int64))
 
 
-def _resampled(
-    machine: Any, X: FloatArray, y: Any, sizes: IntArray, seed: int
-) -> tuple[FloatArray, FloatArray]:
-    means = []
-    for m in sizes.tolist():
-        splits = model_selection.ShuffleSplit(_RUNS, train_size=m, test_size=len(y) - m, random_state=seed)
-        found = model_selection.cross_validate(
-            machine, X, y, cv=splits, return_train_score=True, error_score="raise"
-        )
-        means.append((found["train_score"].mean(), found["test_score"].mean()))
-    train, test = np.transpose(means)[:, :, None]
-    return train, test
+def _errors(pool: Pool, learner: Learner, sizes: IntArray, metric: str) -> FloatArray:
+    """The training errors and the test errors, each as a column."""
+    warn_of_misses(pool, learner, SUBSAMPLE, int(sizes[0]))
+    theory, errors = PoolTheory(pool, learner, SUBSAMPLE), np.empty((2, len(sizes), 1))
+    for i, m in enumerate(sizes.tolist()):
+        solution = theory.at(m)
+        for side, trained in enumerate((True, False)):
+            errors[side, i] = np.average(
+                Shortfall(solution, trained).errors(metric), weights=theory.sites.counts
+            )
+    return errors
+
+
+def _mean_scores(model: Any, X: Any, y: Any, m: int, scoring: str, seed: int) -> FloatArray:
+    rows, scorer, found = X.iloc if hasattr(X, "iloc") else np.asarray(X), get_scorer(scoring), []
+    for split in splits(len(y), m, _RUNS, whole("random_state", seed)):
+        one_class = is_classifier(model) and len(np.unique(y[split.train])) == 1
+        fitted = (DummyClassifier() if one_class else clone(model)).fit(rows[split.train], y[split.train])
+        found.append([scorer(fitted, rows[part], y[part]) for part in split])
+    return np.asarray(np.mean(found, axis=0))

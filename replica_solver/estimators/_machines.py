@@ -52,7 +52,7 @@ class SVMClassifier(_Classifier):
     """A kernel SVM without a bias term: it minimises ½‖f‖² + C·Σ max(0, 1 − y·f(x)).
 
     C: a number, `inf` for the hard margin, a list of candidates, or "auto".
-    kernel: "rbf" is exp(−‖x − x′‖²/l2), and "linear" is x·x′. Any other is k(x·x′/features), as in `Model`.
+    kernel: "rbf" is exp(−‖x − x′‖²/l2), and "linear" is x·x′. The others of `Model` have N = features.
     l2: the width of "rbf": a number, a list of candidates, or "auto". None is twice the total variance of X.
 
     After `fit`, `C_` and `l2_` are the values taken. `loo_predictions_`, `loo_decision_` and `loo_error_` say

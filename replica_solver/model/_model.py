@@ -61,7 +61,9 @@ class Model:
     def __init__(self, **options: Unpack[ModelOptions]) -> None:
         names = [field.name for field in fields(self)]
         if unknown := [name for name in options if name not in names]:
-            raise TypeError(f"unexpected option {unknown[0]!r}; a model takes {', '.join(names)}")
+            raise TypeError(
+                f"unexpected option {unknown[0]!r}; beside the call's own, such as N, a model takes {', '.join(names)}"
+            )
         given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         for name, value in (_task(given) | _learner(given)).items():
             object.__setattr__(self, name, value)

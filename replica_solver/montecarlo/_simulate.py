@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Unpack
 
 from replica_solver.core._checks import FileName, NumberList, whole
-from replica_solver.core._errors import InputError
+from replica_solver.core._errors import InputError, warn
 from replica_solver.core._progress import progress_bar
 from replica_solver.model._model import Model, ModelOptions, as_model
 from replica_solver.model._sizes import CHAPTER_N, Sizes, as_scale, as_sizes
@@ -151,6 +151,11 @@ def _run_missing(plan: Plan, outcomes: Outcomes) -> None:
     if plan.store:
         plan.store.save({})  # A store that cannot be written fails now, not after the first run.
     work = sum(seconds[trial.m] for trial in plan.missing)
+    if plan.scheduler is None and (minutes := work / (plan.jobs or 1) / 60) > 10:
+        keep = "" if plan.store else " With a store, finished runs survive an interruption."
+        warn(
+            f"These runs, with m up to {max(counts):,}, will take of the order of {minutes:,.0f} minutes.{keep}"
+        )
     with closing(_start(plan, seconds)) as stream, progress_bar(work, "simulate") as bar:
         for finished in stream:
             if finished and plan.store:

@@ -7,7 +7,7 @@ import numpy as np
 
 from replica_solver.core._checks import NumberList, choice, whole
 from replica_solver.core._errors import NotConvergedError, warn
-from replica_solver.core._plotting import GUIDE, line, plain, points, scale_for
+from replica_solver.core._plotting import GUIDE, line, log_axis, plain, points, scale_for
 from replica_solver.core._progress import progress_bar
 from replica_solver.core._result import NOT_CONVERGED, OK
 from replica_solver.core._types import FloatArray, IntArray, TextArray
@@ -92,15 +92,16 @@ class DataCurve(DataResult):
         if beyond.any():
             tail = slice(max(int(beyond.argmax()) - 1, 0), None)
             ax.plot(m[tail], error[tail], **style | {"linestyle": ":", "label": "extrapolation (heuristic)"})
-            ax.axvline(self.model["rows"], **GUIDE)
+            ax.axvline(self.model["rows"], **GUIDE, label="the table's size")
         if "resampled" in self.columns:
             ax.errorbar(self.m, self.resampled, self.resampled_se, **points(series), label="resampling")
         tested = (
             "on all rows, training rows included" if self.settings["scheme"] == "paper" else "on unseen rows"
         )
-        ax.set(xscale="log", yscale=scale_for(error), xlabel="training rows m")
+        log_axis(ax, m)
+        ax.set(yscale=scale_for(error), xlabel="training rows m")
         ax.set_ylabel(f"{metric_label(self.settings['metric'])}\n{tested}")
-        ax.set_title(plain(f"{self.model['name']}: {self.model['target']}"))
+        ax.set_title(plain(f"{self.model['name']}: {self.model['target']}"), wrap=True)
         ax.legend()
 
 

@@ -108,7 +108,7 @@ def _point(pool: Pool, learner: Learner, m: int, runs: int, seed: int) -> dict[s
     predicted = m * _mean_pull(spread * tails((1 - pool.y[known] * R) / spread)[1], chi, floor[known])
     if np.isnan([predicted, *last]).any():
         warn(
-            f"At m = {m} the support vectors can span all of the kernel's features. Then χ = 0, and Eq. (10) has no value."
+            f"At m = {m} the support vectors can span the kernel's features: χ = 0, and Eq. (10) has no value."
         )
     return {"status": OK} | dict(
         zip(_VALUES, (*mean_and_se(norms), predicted, *mean_and_se(last)), strict=True)

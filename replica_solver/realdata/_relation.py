@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from replica_solver.core._checks import NumberList, whole
 from replica_solver.core._errors import InputError
-from replica_solver.core._plotting import line, points
+from replica_solver.core._plotting import line, log_axis, points
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.realdata._data_result import DataResult
 from replica_solver.realdata._learner import Learner
@@ -37,7 +37,8 @@ class Relation(DataResult):
         series, order = len(ax.containers), np.argsort(self.m)
         ax.plot(self.m[order], self.predicted[order], **line(series) | {"label": "Eq. (7)"} | style)
         ax.errorbar(self.m, self.measured, self.measured_se, **points(series), label="training")
-        ax.set(xscale="log", xlabel="training rows m", ylabel="mean over the training rows")
+        log_axis(ax, self.m)
+        ax.set(xlabel="training rows m", ylabel="mean over the training rows")
         ax.legend()
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from replica_solver.core._checks import NumberList, choice
 from replica_solver.core._errors import InputError
-from replica_solver.core._plotting import GUIDE, line, plain, points
+from replica_solver.core._plotting import GUIDE, line, log_axis, plain, points
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.realdata._averages import Shortfall
 from replica_solver.realdata._data_result import DataResult
@@ -110,7 +110,8 @@ class FreeEnergy(DataResult):
     def _draw(self, ax: "Axes", **style: Any) -> None:
         order = np.argsort(self.m)
         ax.plot(self.m[order], (self.free_energy / self.m)[order], **line(len(ax.lines)) | style)
-        ax.set(xscale="log", xlabel="training rows m", ylabel="−ln Z per row")
+        log_axis(ax, self.m)
+        ax.set(xlabel="training rows m", ylabel="−ln Z per row")
 
 
 def free_energy(

@@ -20,12 +20,7 @@ def solve_at_best(solver: Solver, loss: Loss, samples: FloatArray) -> Solution:
     unlimited = solver.solve(loss if loss.ramp else as_loss("hard"), math.inf, samples)
     if loss.penalty(1.0).is_hard:
         return unlimited
-    decades = _DECADES if loss.ramp else np.append(_DECADES, _FAR_DECADES)
-    grid: list[Solution] = []
-    for decade in decades:  # Along a curve the neighbouring sample is the better guess, and else the last C.
-        grid.append(
-            solver.solve(loss, 10**decade, samples, grid[-1].rows if grid and len(samples) < 8 else None)
-        )
+    decades, grid = _scan(solver, loss, samples)
     badness = np.array([_badness(solver, solution) for solution in grid])
     limit = _badness(solver, unlimited)
     columns = {name: np.full(len(samples), math.nan) for name in unlimited.columns}
@@ -49,6 +44,21 @@ def solve_at_best(solver: Solver, loss: Loss, samples: FloatArray) -> Solution:
         for name, column in columns.items():
             column[i] = best.columns[name][place]
     return Solution(columns, np.zeros(len(samples), dtype=bool), unlimited.rows)
+
+
+def _scan(solver: Solver, loss: Loss, samples: FloatArray) -> tuple[FloatArray, list[Solution]]:
+    """The grid. It goes on to the far decades only while some error still falls."""
+    decades, grid = _DECADES if loss.ramp else np.append(_DECADES, _FAR_DECADES), list[Solution]()
+    for decade in decades:
+        if decade > _DECADES[-1] and not np.any(
+            _badness(solver, grid[-1]) < _badness(solver, grid[-2]) * (1 - 1e-6)
+        ):
+            break
+        # Along a curve the neighbouring sample is the better guess, and else the last C.
+        grid.append(
+            solver.solve(loss, 10**decade, samples, grid[-1].rows if grid and len(samples) < 8 else None)
+        )
+    return decades[: len(grid)], grid
 
 
 def _badness(solver: Solver, solution: Solution) -> FloatArray:

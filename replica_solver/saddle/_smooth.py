@@ -26,6 +26,7 @@ from replica_solver.saddle._state import Averages, State
 
 _MAX_PANELS = 2000
 _NEGLIGIBLE = 1e-16
+_STIFFEST = 1e11  # Beyond this, the rounding of a shows in t, as for a loss that ends abruptly at a huge C.
 _TOO_NARROW = 1e-3  # Below this spread of t, its rounding as a function of a would show.
 
 
@@ -145,6 +146,8 @@ def _integrate(
         if a < limit < stop:
             stop = max(limit, a + (stop - a) / 4)
             stretch = 1 + strength * max(curvature, derivatives(penalty, stop)[1])
+        if abs(a) * stretch * sharpness > _STIFFEST:
+            break
         order = order_for((stop - a) * stretch * sharpness + 0.9 * min(stop - a, 4.0))
         for j in range(order):
             place, weight = gauss_node(order, j)

@@ -99,6 +99,8 @@ def test_lists(text, values):
         "curve --target-error 5",
         "curve --spectrum absent.csv",
         "curve --format xml",
+        "curve --out points.xlsx",
+        "curve --N 100 --m 1,000",
         "curve --plot figure.txt",
         "simulate --loss bayes",
         "simulate --loss hinge --C best",

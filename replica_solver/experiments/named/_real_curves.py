@@ -63,8 +63,6 @@ def run(settings: Settings) -> Outcome:
             ax.plot(paper.m, paper.error, **line(1), label="the paper's scheme, on all rows")
             result.plot(ax, label="theory, with the 95% band")
             ax.set(title=title, ylabel=ax.get_ylabel().splitlines()[0])
-            ax.set_xticks((25, 50, 100, 200), ("25", "50", "100", "200"))
-            ax.tick_params(which="minor", labelbottom=False)
             if ax is not axes[0]:
                 ax.legend().remove()
 
