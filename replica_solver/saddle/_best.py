@@ -25,7 +25,7 @@ def solve_at_best(solver: Solver, loss: Loss, samples: FloatArray) -> Solution:
     limit = _badness(solver, unlimited)
     columns = {name: np.full(len(samples), math.nan) for name in unlimited.columns}
     for i in range(len(samples)):
-        if np.isnan(badness[: len(_DECADES), i]).any():
+        if _has_gap(badness[: len(_DECADES), i], limit[i]):
             continue  # The minimum could hide there: not converged.
         scores = np.where(np.isnan(badness[:, i]), math.inf, badness[:, i])
         tied = np.flatnonzero(scores <= scores.min() * (1 + _TIE))
@@ -59,6 +59,12 @@ def _scan(solver: Solver, loss: Loss, samples: FloatArray) -> tuple[FloatArray, 
             solver.solve(loss, 10**decade, samples, grid[-1].rows if grid and len(samples) < 8 else None)
         )
     return decades[: len(grid)], grid
+
+
+def _has_gap(scores: FloatArray, limit: float) -> bool:
+    """Whether some C failed, other than after the error had settled on its value at C = ∞."""
+    failed = np.flatnonzero(np.isnan(scores))
+    return len(failed) > 0 and not (failed[0] > 0 and math.isclose(scores[failed[0] - 1], limit, rel_tol=1e-6))
 
 
 def _badness(solver: Solver, solution: Solution) -> FloatArray:

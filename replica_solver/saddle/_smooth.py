@@ -146,14 +146,14 @@ def _integrate(
         if a < limit < stop:
             stop = max(limit, a + (stop - a) / 4)
             stretch = 1 + strength * max(curvature, derivatives(penalty, stop)[1])
-        if abs(a) * stretch * sharpness > _STIFFEST:
-            break
         order = order_for((stop - a) * stretch * sharpness + 0.9 * min(stop - a, 4.0))
         for j in range(order):
             place, weight = gauss_node(order, j)
             margin = a + (stop - a) * place
             slope, curvature = derivatives(penalty, margin)
             t = margin + strength * slope
+            if abs(margin) * strength * curvature > _STIFFEST * (state.R + state.sigma):
+                return Averages(math.nan, math.nan, math.nan, math.nan)
             if math.isnan(mean):
                 density, moment = margin_density(field, state.R, state.sigma, t)
             else:
