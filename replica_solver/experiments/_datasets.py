@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from replica_solver.core._checks import FileName
 from replica_solver.core._errors import InputError, ReplicaWarning
 from replica_solver.core._types import FloatArray
 from replica_solver.experiments._experiment import MissingData
@@ -35,12 +36,12 @@ _SOURCES = {
 }
 
 
-def public_datasets(folder: Path | None, *names: str) -> list[Dataset]:
+def public_datasets(folder: FileName | None, *names: str) -> list[Dataset]:
     """Raises MissingData, which says what to download. `sklearn:NAME` is always at hand."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ReplicaWarning)  # How these known files are read is no news.
         try:
-            return [_dataset(folder, name) for name in names]
+            return [_dataset(None if folder is None else Path(folder), name) for name in names]
         except MissingData as reason:
             wanted = "; ".join(
                 f"{source.files[0]} ({source.origin})" for name in names if (source := _SOURCES.get(name))

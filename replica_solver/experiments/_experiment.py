@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
+from replica_solver.core._checks import FileName, whole
+from replica_solver.core._errors import InputError
 from replica_solver.model._sizes import CHAPTER_N
 
 if TYPE_CHECKING:
@@ -18,9 +20,15 @@ class Settings:
     full: bool = False
     seed: int = 0
     jobs: int | None = None
-    store: Path | None = None
+    store: FileName | None = None
     scheduler: str | None = None
-    data: Path | None = None
+    data: FileName | None = None
+
+    def __post_init__(self) -> None:
+        """`simulate` checks the rest, before its first run."""
+        object.__setattr__(self, "seed", whole("seed", self.seed))
+        if self.data is not None and not Path(self.data).is_dir():
+            raise InputError("data", f"the folder {self.data} does not exist")
 
     @property
     def execution(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from replica_solver.core._checks import FileName, whole, writable_file
+from replica_solver.core._checks import FileName, writable_file
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._plotting import styled_figure
 from replica_solver.core._plugins import load_plugin, plugin_names
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FOLDER = "replica_solver.experiments.named"
-_FIRST = "two-scales"
+_FIRST, _OUT = "two-scales", "out"
 
 
 class Reproduction(Result):
@@ -79,7 +79,7 @@ def experiment(name: str) -> Experiment:
 
 def reproduce(
     *names: str,
-    out: FileName = "out",
+    out: FileName = _OUT,
     full: bool = False,
     pdf: bool = False,
     data: FileName | None = None,
@@ -96,7 +96,9 @@ def reproduce(
     data: the folder of the papers' data sets.
     seed, jobs, store, scheduler: as in `simulate`.
     """
-    work = Programme(names, out, full, pdf, data, seed, jobs, store, scheduler)
+    work = Programme(
+        names, out, pdf, full=full, data=data, seed=seed, jobs=jobs, store=store, scheduler=scheduler
+    )
     return work.result(list(work.reports()))
 
 
@@ -104,32 +106,14 @@ class Programme:
     """A checked request, whose experiments can be reported one by one."""
 
     def __init__(
-        self,
-        names: Sequence[str],
-        out: FileName = "out",
-        full: bool = False,
-        pdf: bool = False,
-        data: FileName | None = None,
-        seed: int = 0,
-        jobs: int | None = None,
-        store: FileName | None = None,
-        scheduler: str | None = None,
+        self, names: Sequence[str], out: FileName = _OUT, pdf: bool = False, **settings: Any
     ) -> None:
         known = experiment_names()
         for name in names:
             if name not in known:
                 raise InputError(None, f"there is no experiment {name!r}; take {', '.join(known)}")
-        if data is not None and not Path(data).is_dir():
-            raise InputError("data", f"the folder {data} does not exist")
         self.names, self.named = list(dict.fromkeys(names or known)), bool(names)
-        self.settings = Settings(
-            bool(full),
-            whole("seed", seed),
-            None if jobs is None else whole("jobs", jobs, 1),
-            None if store is None else Path(store),
-            scheduler,
-            None if data is None else Path(data),
-        )
+        self.settings = Settings(**settings)
         self.folder, self.suffixes = Path(out), ("csv", "png", "pdf") if pdf else ("csv", "png")
         self.skipped: dict[str, str] = {}
         self._check_folder()
@@ -146,7 +130,7 @@ class Programme:
             raise InputError("out", f"{self.folder} is a file; give a folder")
         else:
             writable_file("out", self.folder)
-        if self.settings.store and self.settings.store.resolve().parent == self.folder.resolve():
+        if self.settings.store and Path(self.settings.store).resolve().parent == self.folder.resolve():
             self.folder.mkdir(exist_ok=True)
 
     def reports(self) -> Iterator[Report]:

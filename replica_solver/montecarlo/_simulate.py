@@ -75,16 +75,16 @@ def simulate(
 def plan(
     model: Model,
     *,
-    alpha: NumberList | None = None,
-    m: NumberList | None = None,
-    N: int | None = None,
-    order: int | None = None,
-    runs: int = 50,
-    seed: int = 0,
-    test_size: int = 10_000,
-    jobs: int | None = None,
-    store: FileName | None = None,
-    scheduler: str | None = None,
+    alpha: NumberList | None,
+    m: NumberList | None,
+    N: int | None,
+    order: int | None,
+    runs: int,
+    seed: int,
+    test_size: int,
+    jobs: int | None,
+    store: FileName | None,
+    scheduler: str | None,
 ) -> Plan:
     """Check the arguments of `simulate`, and find the missing runs. Nothing is created or changed."""
     scale = as_scale(model, N, order, CHAPTER_N)

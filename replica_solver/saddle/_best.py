@@ -64,7 +64,9 @@ def _scan(solver: Solver, loss: Loss, samples: FloatArray) -> tuple[FloatArray, 
 def _has_gap(scores: FloatArray, limit: float) -> bool:
     """Whether some C failed, other than after the error had settled on its value at C = ∞."""
     failed = np.flatnonzero(np.isnan(scores))
-    return len(failed) > 0 and not (failed[0] > 0 and math.isclose(scores[failed[0] - 1], limit, rel_tol=1e-6))
+    return len(failed) > 0 and not (
+        failed[0] > 0 and math.isclose(scores[failed[0] - 1], limit, rel_tol=1e-6)
+    )
 
 
 def _badness(solver: Solver, solution: Solution) -> FloatArray:
