@@ -75,8 +75,8 @@ def main() -> None:
             print("failed:", index, point, flush=True)
         elif counts["compared"] < options.compared:
             try:
-                if result.sigma[0] == 0 and "N" in point and result.R[0] > 0:
-                    raise ValueError("exact recovery")
+                if result.sigma[0] == 0 < result.R[0] and ("N" in point or result.norm2_per_example[0] == 0):
+                    raise ValueError("recovered exactly, or learnt on a lower scale")
                 miss, name = reference_miss(point, result)
             except ValueError:  # The answer is a limit, which the tests hold against its closed form.
                 counts["limits without a finite solution"] += 1
