@@ -51,7 +51,7 @@ class Validation(Result):
 
     def _draw(self, ax: "Axes", **style: Any) -> None:
         series, order = len(ax.containers), np.argsort(self.alpha)
-        dash = {"marker": "_", "markersize": 30} if len(self) == 1 else {}  # One point makes no line.
+        dash = {"marker": "_", "markersize": 18} if len(self) == 1 else {}  # One point makes no line.
         ax.plot(
             self.alpha[order],
             self.theory[order],
