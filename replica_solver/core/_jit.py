@@ -57,14 +57,13 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Announcer())
 
 
-def compiled(*, reassociate: bool = False, inline: bool = False) -> Callable[[Function], Function]:
+def compiled(*, reassociate: bool = False) -> Callable[[Function], Function]:
     """`numba.njit` with a disk cache, IEEE division and no GIL.
 
     `reassociate` lets sums vectorise. Full fastmath is never used: it makes isinf(inf) false.
     """
     options = {
         "fastmath": {"reassoc", "contract"} if reassociate else False,
-        "inline": "always" if inline else "never",
         "error_model": "numpy",
         "nogil": True,
         "no_cfunc_wrapper": True,

@@ -31,15 +31,13 @@ def draw_points(
         ax.plot(np.asarray(x)[~agrees], y[~agrees] - floor, **DISAGREES)
 
 
-def draw_curves(
-    ax: "Axes", series: int, model: Model, alpha: FloatArray, result: Validation, floor: float = 0
-) -> None:
+def draw_curves(ax: "Axes", series: int, model: Model, alpha: FloatArray, result: Validation) -> None:
     """Both theories along α, and the points of a validation of the same model."""
     N, order = result.model["N"], result.model["order"]
-    ax.plot(alpha, curve(model, alpha=alpha, order=order).error - floor, **limit_line(series))
+    ax.plot(alpha, curve(model, alpha=alpha, order=order).error, **limit_line(series))
     finite = curve(model, alpha=alpha, order=order, N=N)
-    ax.plot(finite.m / N**order, finite.error - floor, **line(series))
-    draw_points(ax, series, result.alpha, [result], floor)
+    ax.plot(finite.m / N**order, finite.error, **line(series))
+    draw_points(ax, series, result.alpha, [result])
 
 
 def guide(ax: "Axes", level: float, text: str, x: float = 0.02) -> None:

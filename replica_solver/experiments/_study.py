@@ -53,9 +53,9 @@ def limit_error(model: Model, alpha: float, order: int = 1) -> float:
     return float(curve(model, alpha=alpha, order=order).error[0])
 
 
-def exponent(model: Model, floor: float = 0.0, alpha: float = 1e6, order: int = 1) -> float:
+def exponent(model: Model, floor: float = 0.0, alpha: float = 1e6) -> float:
     """The power of α with which the error approaches the floor, over the decade below `alpha`."""
-    early, late = curve(model, alpha=[alpha / 10, alpha], order=order).error - floor
+    early, late = curve(model, alpha=[alpha / 10, alpha]).error - floor
     return math.log10(late / early)
 
 

@@ -26,16 +26,12 @@ class RowStatistics(NamedTuple):
 
 
 @compiled()
-def _tails(a: FloatArray) -> FloatArray:
+def tails(a: FloatArray) -> FloatArray:
+    """Φ(a), I₁(a) and I₂(a), where Iₙ(a) = E (a − z)₊ⁿ."""
     out = np.empty((3, len(a)))
     for i in range(len(a)):
         out[0, i], out[1, i], out[2, i] = tail_moments(a[i])
     return out
-
-
-def tails(a: FloatArray) -> FloatArray:
-    """Φ(a), I₁(a) and I₂(a), where Iₙ(a) = E (a − z)₊ⁿ."""
-    return _tails(a)
 
 
 class Shortfall:

@@ -32,7 +32,7 @@ from replica_solver.realdata._pool_theory import (
     warn_of_misses,
 )
 from replica_solver.realdata._request import DataOptions, read_request, run_count, sample_sizes
-from replica_solver.realdata._sites import SCHEMES, SUBSAMPLE
+from replica_solver.realdata._sites import PAPER, SCHEMES, SUBSAMPLE
 from replica_solver.realdata._splits import resample
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ class DataCurve(DataResult):
         if "resampled" in self.columns:
             ax.errorbar(self.m, self.resampled, self.resampled_se, **points(series), label="resampling")
         tested = (
-            "on all rows, training rows included" if self.settings["scheme"] == "paper" else "on unseen rows"
+            "on all rows, training rows included" if self.settings["scheme"] == PAPER else "on unseen rows"
         )
         log_axis(ax, m)
         ax.set(yscale=scale_for(error), xlabel="training rows m")
@@ -136,6 +136,9 @@ def curve(
     pool, learner = read_request(source, y, options)
     metric = named_metric(metric, pool.classification)
     method = _method(method, pool, learner)
+    checked = runs is not None and method == THEORY
+    resamples = checked or method == RESAMPLING
+    runs = runs or _DEFAULT_RUNS
     sizes = default_sizes(len(pool), scheme) if sizes is None else sizes
     within = sizes[sizes < len(pool)]
     anchors = anchor_sizes(len(pool)) if len(within) < len(sizes) else within[:0]
@@ -143,7 +146,7 @@ def curve(
     def solved(wanted: IntArray, scheme: str) -> dict[int, Point]:
         if method == THEORY:
             return _by_theory(PoolTheory(pool, learner, scheme, rank), metric, np.unique(wanted))
-        arguments = runs or _DEFAULT_RUNS, seed, scheme
+        arguments = runs, seed, scheme
         return {int(k): _by_resampling(pool, learner, metric, int(k), *arguments) for k in np.unique(wanted)}
 
     if method == THEORY:
@@ -155,14 +158,18 @@ def curve(
         exponent = _extrapolate(found, sizes[sizes >= len(pool)], ends, len(pool), metric)
         if scheme != SUBSAMPLE:
             warn(f"Past the table the curve is extrapolated from the scheme subsample, not from {scheme}.")
-    checked = runs is not None and method == THEORY
     for size in np.unique(within).tolist() if checked else ():
-        trained = _by_resampling(pool, learner, metric, size, runs or 0, seed, scheme)
+        trained = _by_resampling(pool, learner, metric, size, runs, seed, scheme)
         found[size] |= {name: trained.get(name, math.nan) for name in _CHECKED}
-    names = ("status", *_VALUES, "method", *_DETAILS, *(_CHECKED if checked or method == RESAMPLING else ()))
+    names = ("status", *_VALUES, "method", *_DETAILS, *(_CHECKED if resamples else ()))
     columns = {name: [found[size].get(name, math.nan) for size in sizes.tolist()] for name in names}
-    runs = runs or (_DEFAULT_RUNS if method == RESAMPLING else None)
-    settings = {"metric": metric, "scheme": scheme, "method": method, "runs": runs, "seed": seed}
+    settings = {
+        "metric": metric,
+        "scheme": scheme,
+        "method": method,
+        "runs": runs if resamples else None,
+        "seed": seed,
+    }
     return DataCurve(
         pool.describe() | learner.describe(), {"m": sizes, **columns}, settings | {"exponent": exponent}
     )

@@ -1,5 +1,7 @@
 """The global step with the whole kernel matrix: G = (K⁻¹ + diag u)⁻¹, without inverting K."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
@@ -41,6 +43,11 @@ class DenseResponse:
         others = blas.dsymv(1.0, self._squares, v / self.u, lower=True)
         return np.asarray(self._left**2 * others + self._own**2 * v)
 
+    @cached_property
+    def _own_load(self) -> FloatArray:
+        """(H∘H)u"""
+        return self._squares_times(self.u) + 1e-300
+
     def fields(self, sources: Sources) -> Fields:
         return Fields(self._times(sources.gamma), self._squares_times(sources.lam), self.chi)
 
@@ -50,7 +57,7 @@ class DenseResponse:
         δχ = −(H∘H)δu is continued as a power law, and δu acts on R as a source −δu·⟨f⟩.
         """
         u, gamma, lam = sources
-        before = self._squares_times(self.u) + 1e-300
+        before = self._own_load
         growth = (self._squares_times(u) + 1e-300) / before
         shrink = np.clip(growth ** -np.minimum(before / self.chi, 1.0), 1e-3, 1e3)
         chi = self.chi * shrink

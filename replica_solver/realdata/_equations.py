@@ -50,7 +50,6 @@ class Solution(NamedTuple):
     fields: Fields
     sources: Sources
     response: Response
-    factorisations: int
 
 
 class _Iteration:
@@ -63,7 +62,6 @@ class _Iteration:
         self.least = _SMALLEST_CHI * float(sites.diagonal.mean())
         self.most = np.maximum(sites.diagonal, self.least)
         self.response: Response | None = None
-        self.factorisations = 0
 
     def pack(self, fields: Fields) -> FloatArray:
         chi = np.minimum(np.maximum(fields.chi, self.least), self.most)
@@ -82,7 +80,6 @@ class _Iteration:
 
     def exact(self, point: FloatArray) -> Visit:
         sources, cavity = self.equations.sources(self.unpack(point)), self.equations.cavity
-        self.factorisations += 1
         self.response = None  # Free its matrices first.
         try:
             if self.low_rank is None:
@@ -142,4 +139,4 @@ def solve(
         raise NotConvergedError(f"the field equations stopped at a residual of {best.size:.2g}")
     fields = iteration.unpack(best.image)
     sources = equations.sources(iteration.unpack(best.point))
-    return Solution(equations, fields, sources, iteration.response, iteration.factorisations)
+    return Solution(equations, fields, sources, iteration.response)

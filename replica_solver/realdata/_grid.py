@@ -15,7 +15,7 @@ from replica_solver.model._kernel import Kernel
 from replica_solver.realdata._gp_fit import gp_path, negative_log_evidence
 from replica_solver.realdata._kernels import gram, require_memory
 from replica_solver.realdata._learner import GP, checked_learner, strength_option
-from replica_solver.realdata._metrics import ZERO_ONE, Metric, row_errors
+from replica_solver.realdata._metrics import Metric, row_errors
 from replica_solver.realdata._row_fit import RowFit
 from replica_solver.realdata._svm_fit import svm_fit
 
@@ -84,7 +84,7 @@ def score_grid(
     strengths: FloatArray,
     metric: Metric,
 ) -> Scores:
-    """y may have a column of ±1 for each class; a metric then gets matrices, and gives an error per row."""
+    """y may have a column of ±1 for each class; the error is then that of the class with the largest field."""
     if (cells := len(kernels) * len(strengths)) > _MAX_CELLS:
         raise InputError("l2", f"the grid has {cells:,} cells; the limit is {_MAX_CELLS:,}")
     require_memory(4 * len(y) ** 2, f"selection on {len(y):,} rows", "select on a random part of the rows")
@@ -110,11 +110,9 @@ def score_grid(
 
 
 def _errors(metric: Metric, predictions: FloatArray, y: FloatArray) -> FloatArray:
-    if y.ndim == 1 or (isinstance(metric, str) and metric != ZERO_ONE):
+    if y.ndim == 1:
         return row_errors(metric, predictions, y)
-    if isinstance(metric, str):
-        return np.asarray(predictions.argmax(axis=1) != y.argmax(axis=1), dtype=np.float64)
-    return np.asarray(metric(predictions, y), dtype=np.float64)
+    return np.asarray(predictions.argmax(axis=1) != y.argmax(axis=1), dtype=np.float64)
 
 
 def _svm_path(K: FloatArray, y: FloatArray, values: FloatArray) -> Iterator[RowFit | str]:

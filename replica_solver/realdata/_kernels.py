@@ -14,7 +14,7 @@ _ALWAYS_FITS = 1 << 27  # bytes
 
 
 def data_kernel(kernel: KernelLike, l2: object, features: int) -> Kernel:
-    """`rbf` is exp(−‖x − x′‖²/l²), with l² = 2·features unless given. The others are k(x·x′/features)."""
+    """`rbf` is exp(−‖x − x′‖²/l²), with l² = 2·features unless given. The others have N = features."""
     chosen = as_kernel(kernel)
     if l2 is None:
         if not isinstance(chosen, RadialKernel):

@@ -10,12 +10,11 @@ from replica_solver.realdata._kernels import gram, require_memory
 from replica_solver.realdata._learner import Learner
 from replica_solver.realdata._row_fit import RowFit
 from replica_solver.realdata._svm_fit import TOLERANCE, svm_rows
-from replica_solver.training._gram import solve_gram
+from replica_solver.training._gram import ACCEPTED, solve_gram
 from replica_solver.training._rows import blocks
 from replica_solver.training._train import train
 
 GRAM_ROWS = 5000  # Above this, an SVM is trained without the whole kernel matrix.
-_ACCEPTED = 1e-3
 
 
 def fit_rows(kernel: Kernel, X: FloatArray, y: FloatArray, learner: Learner) -> RowFit:
@@ -34,9 +33,9 @@ def fit_rows(kernel: Kernel, X: FloatArray, y: FloatArray, learner: Learner) -> 
         try:
             machine = train(X, y, kernel, "hinge", learner.strength, TOLERANCE)
         except NotConvergedError as error:
-            machine, failure = error.fit, error if error.fit.violation > _ACCEPTED else None
+            machine, failure = error.fit, error if error.fit.violation > ACCEPTED else None
         # Leaving out a row beyond the margin changes nothing.
-        near = np.flatnonzero((machine.coefficients != 0) | (machine.margins < 1 + _ACCEPTED))
+        near = np.flatnonzero((machine.coefficients != 0) | (machine.margins < 1 + ACCEPTED))
         fit = RowFit(np.zeros(len(y)), y * machine.margins, y * machine.margins)
         part = svm_rows(_matrix(kernel, X[near]), y[near], learner.strength, machine.coefficients[near])
         fit.coefficients[near], fit.fitted[near], fit.left_out[near] = part[:3]

@@ -93,15 +93,14 @@ def has_stiff_conflicts(pool: Pool, learner: Learner) -> bool:
     if learner.is_gp or learner.strength * float(np.mean(pool.kernel.diagonal(pool.X))) <= 2:
         return False
     spread = pool.X.std(axis=0)
-    cell = np.unique(np.rint(20 * pool.X / np.where(spread > 0, spread, 1)), axis=0, return_inverse=True)[
-        1
-    ].ravel()
+    rounded = np.rint(20 * pool.X / np.where(spread > 0, spread, 1))
+    cell = np.unique(rounded, axis=0, return_inverse=True)[1].ravel()
     mixed = np.abs(np.bincount(cell, pool.y)) < np.bincount(cell)
     return bool(mixed[cell].mean() > 0.05)
 
 
 def warn_of_misses(pool: Pool, learner: Learner, scheme: str, smallest_m: int) -> None:
-    """The thresholds are where resampling showed the theory to fall short."""
+    """The thresholds are heuristics, drawn around the cases in which the theory is known to fall short."""
     advice = "the theory tends to underestimate the error; compare with resampling (check)."
     if scheme == PAPER:
         warn(

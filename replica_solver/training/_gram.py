@@ -9,10 +9,10 @@ from replica_solver.training._kernel_space import GramSpace
 from replica_solver.training._problem import pose
 from replica_solver.training._solve import solve
 
-_ACCEPTED = 1e-3
+ACCEPTED = 1e-3
 
 
-def solve_gram(K: FloatArray, y: FloatArray, penalty: Penalty, aim: float = _ACCEPTED) -> FloatArray:
+def solve_gram(K: FloatArray, y: FloatArray, penalty: Penalty, aim: float = ACCEPTED) -> FloatArray:
     """The signed coefficients c, with f = Kc. K must be symmetric and finite, and is left unchanged.
 
     Where rounding keeps the violation above `aim`, the usual tolerance of 1e-3 is accepted.
@@ -21,6 +21,6 @@ def solve_gram(K: FloatArray, y: FloatArray, penalty: Penalty, aim: float = _ACC
     gram = np.require(K, np.float64, ["C", "W"])
     problem = pose(np.array(y, np.float64), penalty, aim)
     solution = solve(GramSpace(gram, gram.diagonal()), problem)
-    if not solution.violation <= _ACCEPTED:
-        raise not_converged(solution.violation, _ACCEPTED, solution.coefficients)
+    if not solution.violation <= ACCEPTED:
+        raise not_converged(solution.violation, ACCEPTED, solution.coefficients)
     return solution.coefficients
