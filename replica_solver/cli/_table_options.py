@@ -7,6 +7,7 @@ from replica_solver.cli._options import bundle, option
 table_options = bundle(
     click.argument("source", metavar="FILE"),
     option("--target", "COLUMN", "The column to predict: a name, or a position from 1.  [default: the last]"),
+    option("--groups", "COLUMN", "The column that says which rows belong together, such as a subject's id."),
     option("--ignore", "COLUMN,…", "Columns to leave out."),
     option("--task", "TASK", "classification or regression.  [default: two values mean classification]"),
     option("--positive", "CLASS,…", "The class read as +1; all others are -1."),

@@ -14,7 +14,7 @@ from replica_solver.tables._messages import TableError, counted, listed, quoted
 from replica_solver.tables._options import Settings, TableOptions, check_options
 from replica_solver.tables._sources import read_table, source_name
 from replica_solver.tables._suspects import doubt
-from replica_solver.tables._table import Column, Table
+from replica_solver.tables._table import Column, Table, column_of, distinct_names
 from replica_solver.tables._target import choose_target, target_values
 
 
@@ -25,13 +25,13 @@ class Dataset:
     X: FloatArray = field(repr=False)
     """Rows × features, one-hot encoded and not scaled."""
     y: FloatArray = field(repr=False)
-    """±1 for classes, otherwise the target as it stands in the source."""
+    """±1 for two classes, the index into `classes` for more, otherwise the target as it stands."""
     task: str
     """'classification' or 'regression'."""
     feature_names: tuple[str, ...]
     target: str
-    classes: tuple[str, str] | None
-    """The labels read as -1 and +1; None for regression."""
+    classes: tuple[str, ...] | None
+    """The names of the classes; of two, those read as -1 and +1. None for regression."""
     name: str
     notes: tuple[str, ...]
     """All that was dropped, converted or found doubtful."""
@@ -40,6 +40,18 @@ class Dataset:
     dropped_rows: int
     dropped_columns: tuple[str, ...]
     _dialect: Mapping[str, Any] = field(repr=False)
+    feature_columns: tuple[str, ...] = field(repr=False)
+    """For each feature, the column that it comes from."""
+    indicators: BoolArray = field(repr=False)
+    """For each feature, whether it is the 0/1 indicator of a category."""
+    groups: IntArray | None = field(default=None, repr=False)
+    """Each row's index into `group_names`; None unless `groups` was given."""
+    group_names: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def labels(self) -> IntArray | None:
+        """Each row's index into `classes`; None for regression."""
+        return np.maximum(self.y, 0).astype(np.int64) if self.classes else None
 
     def __post_init__(self) -> None:
         for array in (self.X, self.y, self.rows):
@@ -54,7 +66,7 @@ class Dataset:
             "target": self.target,
             "task": self.task,
             "classes": list(self.classes) if self.classes else None,
-            "class_counts": [int((self.y == s).sum()) for s in (-1, 1)] if self.classes else None,
+            "class_counts": None if self.labels is None else np.bincount(self.labels).tolist(),
             "dropped_rows": self.dropped_rows,
             "dropped_columns": list(self.dropped_columns),
             "feature_names": list(self.feature_names),
@@ -84,15 +96,27 @@ def _dataset(table: Table, name: str, settings: Settings) -> Dataset:
     dropped = Dropped()
     candidates = _candidates(table, settings, dropped)
     reader = CellReader(table, settings)
+    grouping = []
+    if isinstance(settings.groups, tuple):
+        if len(settings.groups) != len(table.lines):
+            raise TableError(
+                f"must have one entry for each of the {len(table.lines):,} rows", option="groups"
+            )
+        grouping = [column_of("groups", 0, settings.groups)]
+    elif settings.groups is not None:
+        grouping = [table.find(settings.groups, "groups")]
+    candidates = [column for column in candidates if column not in grouping]
+    grouping = [reader.convert(column, categorical=True) for column in grouping]
     target = choose_target(table, candidates, settings)
     features = usable_columns([c for c in candidates if c is not target], reader, settings, dropped)
     as_classes = target in table.select(settings.categorical, "categorical")
     target = reader.convert(target, categorical=as_classes)
 
-    complete = _complete_rows(table, target, features, settings)
-    table.columns = [*features, target]
+    complete = _complete_rows(table, target, features + grouping, settings)
+    table.columns = [*grouping, *features, target]
     table.keep_rows(complete)
-    *features, target = table.columns
+    grouping = table.columns[: len(grouping)]
+    *features, target = table.columns[len(grouping) :]
     y, classes = target_values(target, reader, settings)
 
     for column in filter(is_constant, features):  # once rows are gone, more may be
@@ -109,6 +133,7 @@ def _dataset(table: Table, name: str, settings: Settings) -> Dataset:
     if mark := table.dialect.get("thousands"):
         table.notes.append(f"Read {quoted(mark)} inside numbers as a thousands mark.")
     X, feature_names = encode(features, table.notes)
+    widths = [1 if len(column.words) <= 2 else len(column.words) for column in features]
     return Dataset(
         X=X,
         y=y,
@@ -122,6 +147,10 @@ def _dataset(table: Table, name: str, settings: Settings) -> Dataset:
         dropped_rows=int((~complete).sum()) + table.ragged,
         dropped_columns=dropped.names(),
         _dialect=table.dialect,
+        feature_columns=tuple(np.repeat(distinct_names([c.label for c in features]), widths).tolist()),
+        indicators=np.repeat([column.categorical for column in features], widths),
+        groups=grouping[0].codes if grouping else None,
+        group_names=tuple(grouping[0].words) if grouping else (),
     )
 
 

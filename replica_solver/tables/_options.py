@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypedDict
 
+from numpy.typing import ArrayLike
+
 from replica_solver.core._checks import choice, whole
 from replica_solver.core._errors import InputError
 
@@ -24,6 +26,7 @@ class TableOptions(TypedDict, total=False):
     """How to read a table. Whatever is absent or None is guessed; see docs/files.md."""
 
     target: Selector | None
+    groups: Selector | ArrayLike | None
     ignore: Selector | Sequence[Selector] | None
     task: str | None
     positive: Values | None
@@ -48,6 +51,7 @@ class Settings:
     """TableOptions after checking: marks are characters, and lists are tuples."""
 
     target: Selector | None = None
+    groups: Any = None
     ignore: tuple[Selector, ...] = ()
     task: str | None = None
     positive: tuple[str, ...] = ()
@@ -90,6 +94,8 @@ def _checked(name: str, value: Any) -> object:
             return _selector(name, value)
         case "ignore" | "categorical" | "keep":
             return tuple(_selector(name, item) for item in _several(value))
+        case "groups":
+            return _selector(name, value) if isinstance(value, str | Integral) else tuple(_several(value))
         case "positive":
             return tuple(str(item) for item in _several(value))
         case "missing_values" | "not_missing":  # "-999,0" may be one number or two

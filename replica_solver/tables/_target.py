@@ -50,7 +50,7 @@ def _holds_remarks(column: Column) -> bool:
 
 def target_values(
     target: Column, reader: CellReader, settings: Settings
-) -> tuple[FloatArray, tuple[str, str] | None]:
+) -> tuple[FloatArray, tuple[str, ...] | None]:
     """y and the (negative, positive) classes, or y and None. No cell of `target` is empty."""
     if is_constant(target):
         value = quoted(target.words[0]) if target.words else number_text(target.numbers[0])
@@ -74,10 +74,10 @@ def target_values(
                     "read as a quantity; if they are classes, give --positive CLASS."
                 )
             return target.numbers.copy(), None
-    return _two_classes(reader.convert(target, categorical=True), reader.table, settings)
+    return _classes(reader.convert(target, categorical=True), reader.table, settings)
 
 
-def _two_classes(target: Column, table: Table, settings: Settings) -> tuple[FloatArray, tuple[str, str]]:
+def _classes(target: Column, table: Table, settings: Settings) -> tuple[FloatArray, tuple[str, ...]]:
     assert target.codes is not None
     if settings.positive:
         positive = _positive_classes(target, settings.positive)
@@ -85,6 +85,8 @@ def _two_classes(target: Column, table: Table, settings: Settings) -> tuple[Floa
         positive = {1}
     else:
         counts = np.bincount(target.codes)
+        if counts.min() > 1 or 8 < len(counts) <= len(target.codes) / 2:
+            return target.codes.astype(np.float64), tuple(target.words)
         tally = (f"{quoted(w)} ({counted(n, 'row')})" for w, n in zip(target.words, counts, strict=True))
         problem = f"the target, {target.mention}, has {len(counts):,} classes: {listed(tally)}"
         remedy = "Give --positive CLASS to set one against the rest, or another --target"

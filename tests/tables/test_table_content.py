@@ -37,7 +37,7 @@ def test_two_labels_become_signs(read, labels):
 
 def test_three_classes_need_a_positive_one(read, refusal):
     text = table("{a},{b},{y}", y=("cat", "dog", "eel"))
-    assert "--positive CLASS" in refusal(text)
+    assert (read(text).classes, list(read(text).y)) == (("cat", "dog", "eel"), [0, 1, 2] * 4)
     assert list(read(text, positive="Dog").y) == [-1, 1, -1] * 4
     assert "no class 'fox'" in refusal(text, positive="fox")
 
