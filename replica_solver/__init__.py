@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from replica_solver import data, estimators
     from replica_solver.api._capacity import Capacity, capacity
     from replica_solver.api._curve import Curve, curve
+    from replica_solver.api._model import Model
     from replica_solver.api._sweep import Sweep, sweep
     from replica_solver.api._validate import Validation, validate
     from replica_solver.core._result import Result
     from replica_solver.experiments._reproduce import Reproduction, reproduce
-    from replica_solver.model._model import Model
+    from replica_solver.model._loss import Loss
     from replica_solver.montecarlo._simulate import Simulation, simulate
     from replica_solver.training._fit import Fit
     from replica_solver.training._train import train
@@ -28,6 +29,7 @@ __all__ = [
     "Curve",
     "Fit",
     "InputError",
+    "Loss",
     "Model",
     "NotConvergedError",
     "NotSeparableError",
@@ -56,7 +58,8 @@ _HOMES = {
     "api._validate": ("Validation", "validate"),
     "core._result": ("Result",),
     "experiments._reproduce": ("Reproduction", "reproduce"),
-    "model._model": ("Model",),
+    "api._model": ("Model",),
+    "model._loss": ("Loss",),
     "montecarlo._simulate": ("Simulation", "simulate"),
     "training._fit": ("Fit",),
     "training._train": ("train",),

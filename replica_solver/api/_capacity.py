@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from replica_solver.api._curve import curve
+from replica_solver.api._model import Model, ModelOptions, as_model
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._plotting import GUIDE
 from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray
-from replica_solver.model._model import Model, ModelOptions, as_model
 from replica_solver.model._sizes import Scale, as_scale
 from replica_solver.saddle._capacity import examples_per_feature, feature_count
 from replica_solver.saddle._solver import Solver
@@ -57,7 +57,7 @@ def capacity(
         raise InputError("regression", "has no margin and so no capacity; leave it out")
     task = task.replace(loss="hard", C=1.0)
     degree = len((task.kernel and task.kernel.coefficients) or ()) - 1
-    scale = as_scale(task, N, max(degree, 1) if order is None else order)
+    scale = as_scale(task.task, N, max(degree, 1) if order is None else order)
     solver = Solver(task, scale, 0.0)
     features = feature_count(solver.levels)
     per_feature = examples_per_feature(solver.field, solver.levels)

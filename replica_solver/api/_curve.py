@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from replica_solver.api._model import BEST, Model, ModelOptions, as_model
 from replica_solver.core._checks import NumberList, number, number_list
 from replica_solver.core._errors import InputError
-from replica_solver.core._plotting import line
+from replica_solver.core._plotting import label_curve, line
 from replica_solver.core._result import OK, Result
 from replica_solver.core._types import FloatArray, TextArray
-from replica_solver.model._model import BEST, Model, ModelOptions, as_model
-from replica_solver.model._sizes import Scale, as_scale, as_sizes, label_curve
+from replica_solver.model._sizes import Scale, as_scale, as_sizes
 from replica_solver.saddle._target import TargetSearch
 from replica_solver.saddle._theory import Columns, predict, predict_sizes, warn_of_misses
 
@@ -89,7 +89,7 @@ def curve(
     target_error: in place of the sizes: find the smallest sample at which the error is this low.
     """
     task = as_model(model, options)
-    scale = as_scale(task, N, order)
+    scale = as_scale(task.task, N, order)
     if target_error is None:
         sizes = as_sizes(scale, alpha, m, _DEFAULT_ALPHA)
         columns = {"alpha": sizes.alpha, "m": sizes.m} | predict_sizes(task, sizes)

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 import numpy as np
 
 from replica_solver.api._curve import curve
+from replica_solver.api._model import BEST, Model, ModelOptions
 from replica_solver.core._checks import MAX_POINTS, NumberList, choice, number, number_list
 from replica_solver.core._errors import InputError
 from replica_solver.core._formats import stack
-from replica_solver.core._plotting import Style, plain, scale_for
+from replica_solver.core._plotting import Style, alpha_label, plain, scale_for
 from replica_solver.core._progress import progress_bar
 from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray
-from replica_solver.model._model import BEST, Model, ModelOptions
-from replica_solver.model._sizes import alpha_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from replica_solver.api._curve import Curve, curve
+from replica_solver.api._model import Model, ModelOptions, as_model
 from replica_solver.core._checks import FileName, NumberList
 from replica_solver.core._errors import InputError, warn
-from replica_solver.core._plotting import DISAGREES, limit_line, line, points
+from replica_solver.core._plotting import DISAGREES, label_curve, limit_line, line, points
 from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK, Result
 from replica_solver.core._types import BoolArray, FloatArray, TextArray
-from replica_solver.model._model import Model, ModelOptions, as_model
-from replica_solver.model._sizes import label_curve
 from replica_solver.montecarlo._simulate import Simulation, execute, plan
 
 if TYPE_CHECKING:

@@ -27,6 +27,10 @@ class InputError(ValueError):
         return _FLAG.sub(lambda flag: flag[1].replace("-", "_"), self._with_flags())
 
 
+class SeparableError(InputError):
+    """A loss that only fades, such as the logistic, was given C = ∞ on data that the kernel separates."""
+
+
 class NotSeparableError(ValueError):
     """A hard margin was asked for, and no function of the kernel separates the training data."""
 

@@ -57,21 +57,24 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Announcer())
 
 
-def compiled(*, reassociate: bool = False) -> Callable[[Function], Function]:
+def compiled(*, reassociate: bool = False, inner: bool = False) -> Callable[[Function], Function]:
     """`numba.njit` with a disk cache, IEEE division and no GIL.
 
     `reassociate` lets sums vectorise. Full fastmath is never used: it makes isinf(inf) false.
+    An `inner` function is for compiled callers only, and calling it from Python crashes. It is spared the
+    entry from Python and a cache of its own, which shortens the first call.
     """
     options = {
         "fastmath": {"reassoc", "contract"} if reassociate else False,
         "error_model": "numpy",
         "nogil": True,
         "no_cfunc_wrapper": True,
+        "no_cpython_wrapper": inner,
     }
 
     def decorate(function: Function) -> Function:
         jitted: Function = _cached(
-            lambda keep: numba.njit(cache=keep, **options)(function), function.__module__
+            lambda keep: numba.njit(cache=keep and not inner, **options)(function), function.__module__
         )
         return jitted
 
@@ -80,6 +83,7 @@ def compiled(*, reassociate: bool = False) -> Callable[[Function], Function]:
 
 def callback(function: Callable[..., Any], signature: str) -> Any:
     """Compile to a C function. Its `.address` is a plain argument, so its callers still cache."""
-    return _cached(
-        lambda keep: numba.cfunc(signature, cache=keep, error_model="numpy")(function), function.__module__
-    )
+    # A user's function may read globals that change between runs, so only our own are cached.
+    ours = (function.__module__ or "").startswith("replica_solver.model.losses.")
+    decorate = lambda keep: numba.cfunc(signature, cache=keep, error_model="numpy")(function)  # noqa: E731
+    return _cached(decorate, function.__module__) if ours else decorate(False)

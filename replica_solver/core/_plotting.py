@@ -1,6 +1,6 @@
 """The one figure style. Series differ in colour, dash and marker at once, so they read in grey too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from replica_solver.core._checks import FileName, writable_file
 from replica_solver.core._errors import InputError
+from replica_solver.core._types import FloatArray
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -116,3 +117,14 @@ def styled_figure(*paths: Path, panels: int = 1, rows: int = 1) -> Iterator[tupl
         yield figure, list(figure.subplots(rows, panels, squeeze=False).ravel())
         for path in paths:
             figure.savefig(path)
+
+
+def alpha_label(order: int) -> str:
+    """The axis label of α."""
+    return rf"$\alpha^{{({order})}} = m/N{'' if order == 1 else f'^{{{order}}}'}$"
+
+
+def label_curve(ax: "Axes", model: Mapping[str, Any], alpha: FloatArray, error: FloatArray) -> None:
+    """The scales and labels of a learning curve, for a result's description of its model."""
+    ax.set(xscale=scale_for(alpha), yscale=scale_for(error), xlabel=alpha_label(model["order"]))
+    ax.set_ylabel("mean squared error" if model["regression"] else "generalization error")

@@ -1,6 +1,6 @@
 """What every call returns: read-only numpy columns, one row per point, and the description that made them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -15,6 +15,38 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 OK, NOT_SEPARABLE, NOT_CONVERGED = "ok", "not-separable", "not-converged"
+SEPARABLE = "separable"  # A loss without a ridge has no minimum on such data.
+
+
+class LazyColumns(Mapping[str, NDArray[Any]]):
+    """Read-only columns, some of which are computed when first read.
+
+    A value is an array, or a function that returns a group of columns by name, this one among them.
+    """
+
+    def __init__(self, columns: dict[str, Any]) -> None:
+        self._columns = columns
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if callable(compute := self._columns[name]):
+            self._columns.update(
+                {key: c for key, c in compute().items() if self._columns.get(key) is compute}
+            )
+        column: NDArray[Any] = self._columns[name]
+        column.flags.writeable = False
+        return column
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LazyColumns, (dict(self),)
 
 
 class Result:
@@ -34,9 +66,11 @@ class Result:
     ) -> None:
         self.model = dict(model)
         self.settings = dict(settings or {})
-        self._columns: dict[str, NDArray[Any]] = {name: np.array(c, ndmin=1) for name, c in columns.items()}
-        for column in self._columns.values():
-            column.flags.writeable = False
+        self._columns = (
+            columns
+            if isinstance(columns, LazyColumns)
+            else LazyColumns({name: np.array(column, ndmin=1) for name, column in columns.items()})
+        )
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -46,7 +80,7 @@ class Result:
         return self._columns[name]
 
     def __getattr__(self, name: str) -> NDArray[Any]:
-        columns: dict[str, NDArray[Any]] = self.__dict__.get("_columns", {})
+        columns: Mapping[str, NDArray[Any]] = self.__dict__.get("_columns", {})
         if name not in columns:
             raise AttributeError(
                 f"{type(self).__name__} has no {name!r}; its columns are {', '.join(columns)}"
@@ -77,7 +111,7 @@ class Result:
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(self._columns)
+        return pd.DataFrame(dict(self._columns))
 
     def plot(self, ax: "Axes | None" = None, **style: Any) -> "Axes":
         """Draw on `ax`, or on a new pyplot figure. `style` (label, color, …) goes to the main artist."""

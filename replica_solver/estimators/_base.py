@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from replica_solver.core._checks import choice, number_list
 from replica_solver.core._errors import InputError, NotConvergedError
 from replica_solver.core._types import FloatArray
-from replica_solver.model._kernel import Kernel, KernelLike, as_kernel
+from replica_solver.model._kernel import Kernel, KernelLike
+from replica_solver.model._kernel_choice import as_kernel
 from replica_solver.realdata._grid import (
     CRITERIA,
     ESTIMATE,

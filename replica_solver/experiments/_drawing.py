@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from replica_solver.api._curve import curve
+from replica_solver.api._model import Model
 from replica_solver.api._validate import Validation
 from replica_solver.core._plotting import DISAGREES, GUIDE, Style, limit_line, line, points
 from replica_solver.core._types import FloatArray
-from replica_solver.model._model import Model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

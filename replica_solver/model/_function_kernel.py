@@ -11,7 +11,9 @@ from numpy.polynomial import Chebyshev, Polynomial
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
 from replica_solver.model._kernel import Kernel
-from replica_solver.model.kernels._poly import polynomial_weights
+from replica_solver.model._spaces import Space
+from replica_solver.model._user_function import evaluate, function_name
+from replica_solver.model._weights import exact_weights, series_weights
 
 _ROUNDING = 4e-16
 _DEGREE = 64
@@ -26,30 +28,23 @@ class FunctionKernel(Kernel):
     named: ClassVar[bool] = False
 
     def profile(self, z: Any, math: Any = np) -> Any:
-        return _evaluate(self.function, np.asarray(z, dtype=np.float64))
+        return evaluate("kernel", "z", self.function, np.asarray(z, dtype=np.float64))
 
-    def raw_weights(self, N: int | None, top: int) -> FloatArray:
+    def raw_weights(self, N: int | None, top: int, space: Space) -> FloatArray:
         size = float(np.abs(self.by_distance(_DEGREE)).max())
         direct = N is not None and N <= _DIRECT_SUM_UP_TO
-        weights, errors = self._summed(N or 0, top) if direct else self._interpolated(N, top)
+        weights, errors = self._summed(N or 0, top, space) if direct else self._interpolated(N, top, space)
         weights = np.where(np.abs(weights) > errors * size, weights, 0.0)
         rest = float(self.profile(1.0)) - weights.sum()
         uncertain = (_ROUNDING + errors[weights != 0].sum()) * size
         return np.append(weights, rest if abs(rest) > uncertain else 0.0)
 
-    def _summed(self, N: int, top: int) -> tuple[FloatArray, FloatArray]:
+    def _summed(self, N: int, top: int, space: Space) -> tuple[FloatArray, FloatArray]:
         """The weights by their definition. The rounding of k(z) is magnified by at most √n_l."""
-        import mpmath
+        weights = exact_weights(lambda z, math: math.mpf(float(self.profile(float(z)))), N, top, space)
+        return weights[:-1], _ROUNDING * np.sqrt([space.level_size(N, level) for level in range(top + 1)])
 
-        from replica_solver.model._weights import krawtchouk_sums, level_size
-
-        values = self.by_distance(N)
-        with mpmath.workdps(30 + N // 3):
-            sums = krawtchouk_sums(lambda z: float(values[round(N * (1 - float(z)) / 2)]), N, top)
-        errors = _ROUNDING * np.sqrt([level_size(N, level) for level in range(top + 1)])
-        return np.array(sums, dtype=np.float64), errors
-
-    def _interpolated(self, N: int | None, top: int) -> tuple[FloatArray, FloatArray]:
+    def _interpolated(self, N: int | None, top: int, space: Space) -> tuple[FloatArray, FloatArray]:
         """The weights of the polynomial that equals k to rounding near z = 0, and bounds on their errors."""
         for reach in (1.0, 0.8, 0.5):
             series = Chebyshev.interpolate(self.profile, _DEGREE, domain=[-reach, reach]).coef
@@ -67,28 +62,12 @@ class FunctionKernel(Kernel):
             return np.asarray(Chebyshev(coefficients, [-reach, reach]).convert(kind=Polynomial).coef, float)
 
         last_terms = np.eye(degree + 3)[-2:].sum(axis=0)
-        errors = polynomial_weights(np.abs(taylor(last_terms)), N, top)[:-1] * 40 * _ROUNDING
-        return polynomial_weights(taylor(kept[: degree + 1]), N, top)[:-1], errors + _ROUNDING
-
-
-def _evaluate(function: Callable[[Any], Any], z: FloatArray) -> FloatArray:
-    try:
-        try:
-            values = np.array(np.broadcast_to(function(z.copy()), z.shape), dtype=np.float64)
-        except (TypeError, ValueError):  # The function takes one number at a time.
-            values = np.vectorize(function, otypes=[np.float64])(z)
-    except (TypeError, ValueError, ArithmeticError) as error:
-        raise InputError(
-            "kernel", f"the function must map z = x·x′/N to a number; it raised: {error}"
-        ) from error
-    if not np.isfinite(values).all():
-        raise InputError("kernel", f"the function is not finite at z = {z[~np.isfinite(values)].flat[0]:g}")
-    return values
+        errors = series_weights(np.abs(taylor(last_terms)), N, top, space)[:-1] * 40 * _ROUNDING
+        return series_weights(taylor(kept[: degree + 1]), N, top, space)[:-1], errors + _ROUNDING
 
 
 def wrap_function(function: Callable[[Any], Any]) -> Kernel:
-    samples = _evaluate(function, np.cos(np.linspace(0, math.pi, 17)))
+    samples = evaluate("kernel", "z", function, np.cos(np.linspace(0, math.pi, 17)))
     if samples[0] <= 0:
         raise InputError("kernel", f"the function is not a kernel: k(1) = {samples[0]:g} must be positive")
-    name = f"function {getattr(function, '__name__', type(function).__name__)}"
-    return FunctionKernel(name, function, samples.tobytes())
+    return FunctionKernel(function_name(function), function, samples.tobytes())

@@ -1,4 +1,4 @@
-"""A kernel K = k(z), z = x·x′/N: its values on any inputs, and its weights on the levels of {±1}^N."""
+"""A kernel K = k(z), z = x·x′/N: its values on any inputs, and its weights on the levels of a space."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from replica_solver.core._errors import InputError
-from replica_solver.core._plugins import load_plugin, plugin_names
 from replica_solver.core._types import FloatArray
-
-_FOLDER = "replica_solver.model.kernels"
+from replica_solver.model._spaces import CUBE, Space
+from replica_solver.model._weights import exact_weights
 
 
 @dataclass(frozen=True)
@@ -53,22 +52,20 @@ class Kernel(ABC):
         """K between ±1 inputs that differ in d = 0 … N places."""
         return np.asarray(self.profile((N - 2.0 * np.arange(N + 1)) / N), dtype=np.float64)
 
-    def weights(self, N: int | None, top: int) -> tuple[FloatArray, float]:
+    def level_weights(self, N: int | None, top: int, space: Space = CUBE) -> tuple[FloatArray, float]:
         """Λ_0 … Λ_top, and the weight left for the higher levels. N = None is the limit N → ∞.
 
         Raises an InputError if a weight is negative, for then k is not a kernel.
         """
-        return _checked_weights(self, N, top)
+        return _checked_weights(self, N, top, CUBE if N is None else space)
 
-    def raw_weights(self, N: int | None, top: int) -> FloatArray:
-        """Λ_0 … Λ_top and then the rest, for top ≤ N. A weight that vanishes is exactly 0."""
-        from replica_solver.model._weights import exact_weights
+    def raw_weights(self, N: int | None, top: int, space: Space) -> FloatArray:
+        """Λ_0 … Λ_top and then the rest, for a top that the space has. A weight that vanishes is exactly 0."""
+        return exact_weights(self.profile, N, top, space)
 
-        return exact_weights(self.profile, N, top)
-
-    def require_positive(self, N: int | None) -> None:
-        """Refuse a function that is not a kernel on {±1}^N, or with N = None on real inputs."""
-        self.weights(N, max(len(self.coefficients or ()), 8 if N is None or N > 64 else N))
+    def require_positive(self, N: int | None, space: Space = CUBE) -> None:
+        """Refuse a function that is not a kernel on this space, or with N = None on real inputs."""
+        self.level_weights(N, max(len(self.coefficients or ()), 8 if N is None or N > 64 else N), space)
 
 
 def _mean_square(X: FloatArray) -> FloatArray:
@@ -76,8 +73,8 @@ def _mean_square(X: FloatArray) -> FloatArray:
 
 
 @lru_cache(maxsize=512)
-def _checked_weights(kernel: Kernel, N: int | None, top: int) -> tuple[FloatArray, float]:
-    computed = kernel.raw_weights(N, top if N is None else min(top, N))
+def _checked_weights(kernel: Kernel, N: int | None, top: int, space: Space) -> tuple[FloatArray, float]:
+    computed = kernel.raw_weights(N, top if N is None else min(top, space.last_level(N)), space)
     if np.any(computed < 0):
         level = int(np.argmax(computed < 0))
         place = f"level {level}" if level < len(computed) - 1 else f"the levels above {level - 1}"
@@ -94,33 +91,3 @@ def _checked_weights(kernel: Kernel, N: int | None, top: int) -> tuple[FloatArra
 
 
 KernelLike: TypeAlias = Kernel | str | Callable[[Any], Any]
-
-
-def as_kernel(kernel: KernelLike) -> Kernel:
-    """The kernel for `NAME`, `NAME:ARGUMENT` or a Python function k(z)."""
-    if isinstance(kernel, Kernel):
-        return kernel
-    if callable(kernel):
-        from replica_solver.model._function_kernel import wrap_function
-
-        return wrap_function(kernel)
-    if not isinstance(kernel, str):
-        raise InputError("kernel", f"must be a name or a function k(z); got {kernel!r}")
-    return _named_kernel(kernel)
-
-
-@lru_cache(maxsize=512)
-def _named_kernel(text: str) -> Kernel:
-    name, colon, argument = text.strip().partition(":")
-    if name not in plugin_names(_FOLDER):
-        raise InputError(
-            "kernel", f"there is no kernel {text!r}; take one of {', '.join(plugin_names(_FOLDER))}"
-        )
-    module = load_plugin(_FOLDER, name)
-    if hasattr(module, "build"):
-        built: Kernel = module.build(argument)
-        return built
-    if colon:
-        raise InputError("kernel", f"{name} takes no argument; got {text!r}")
-    fixed: Kernel = module.KERNEL
-    return fixed

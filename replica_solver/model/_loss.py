@@ -2,79 +2,171 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cache, lru_cache
+from typing import Any, NamedTuple, TypeAlias
 
-from replica_solver.core._checks import choice
+import numba
+import numpy as np
+
+from replica_solver.core._checks import choice, number
 from replica_solver.core._errors import InputError
+from replica_solver.core._jit import callback
 from replica_solver.core._plugins import load_plugin, plugin_names
+from replica_solver.core._types import FloatArray
+from replica_solver.model._loss_checks import check_derivatives, check_pieces, sampled_derivatives
+from replica_solver.model._penalty import MAX_BENDS, Penalty
+from replica_solver.model._ramp import RampPenalty
+from replica_solver.model._smooth import SmoothPenalty
+from replica_solver.model._user_function import fingerprint, function_name
 
+MARGIN, RESIDUAL = "margin", "residual"
 _FOLDER = "replica_solver.model.losses"
+_SIGNATURE = "UniTuple(float64, 2)(float64)"
 
 
 class Ramp(NamedTuple):
-    """The dual coefficient of a piecewise quadratic loss: g(t) = clip((1 − t)/(χ + ridge), lower, upper)."""
+    """The dual coefficient of a piecewise quadratic loss: g = clip(x/(χ + ridge), lower, upper).
+
+    x is 1 − t for a margin and t for a residual, moved towards 0 by `tube`.
+    """
 
     ridge: float
     lower: float
     upper: float
-
-
-class Penalty(NamedTuple):
-    """C·ℓ as compiled code sees it: a ramp if `smooth` is 0, else the address of t ↦ (ℓ′, ℓ″)."""
-
-    C: float
-    ridge: float
-    lower: float
-    upper: float
-    smooth: int
-
-    @property
-    def is_hard(self) -> bool:
-        """Whether margins below 1 are forbidden."""
-        return not self.smooth and self.ridge == 0 and self.lower == 0 and math.isinf(self.upper)
-
-    @property
-    def is_sparse(self) -> bool:
-        """Whether examples with a margin above 1 have no weight."""
-        return not self.smooth and self.lower == 0
+    tube: float = 0.0
 
 
 @dataclass(frozen=True)
 class Loss:
-    """A convex loss of the margin t = y·f(x). Give `ramp` or `derivatives`.
+    """A convex loss ℓ(t) of your own. Every call that takes the name of a loss takes one of these too.
 
-    ramp: C ↦ Ramp, for a loss that is quadratic or linear on each side of t = 1.
-    derivatives: t ↦ (ℓ′(t), ℓ″(t)) with continuous ℓ′, in Python that numba compiles.
-    bends: with `derivatives`, the margins at which ℓ″ peaks or jumps. The quadrature is graded there.
+    Parameters
+    ----------
+    value : function, keyword only
+        t ↦ ℓ(t). The derivatives are checked against it, and the columns `test_loss` and `training_loss`
+        need it.
+    derivatives : function
+        t ↦ (ℓ′(t), ℓ″(t)), where ℓ′ is continuous. Write it so that it neither cancels nor overflows at
+        large t. It is compiled if numba can do so, and otherwise called as it is, which is slower.
+    bends : tuple of float, default (0.0,)
+        The values of t at which ℓ″ peaks or jumps. The integrals are graded there.
+    on : {"margin", "residual"}, keyword only, default "margin"
+        Whether t is the margin y·f of a label, or the residual y − f of a real target.
+    ramp : function, optional
+        In place of `derivatives`, for a loss of linear and quadratic pieces: C ↦ (ridge, lower, upper).
+    name : str, keyword only, optional
+        What results and messages call the loss.
+
+    Examples
+    --------
+    >>> import math, replica_solver as rs
+    >>> exponential = rs.Loss(
+    ...     value=lambda t: math.exp(-t), derivatives=lambda t: (-math.exp(-t), math.exp(-t))
+    ... )
+    >>> rs.curve(loss=exponential, alpha=2).status.tolist()
+    ['ok']
     """
 
-    ramp: Callable[[float], Ramp] | None = None
+    ramp: Callable[[float], tuple[float, ...]] | None = None
     derivatives: Callable[[float], tuple[float, float]] | None = None
     bends: tuple[float, ...] = (0.0,)
+    _: KW_ONLY
+    value: Callable[[float], float] | None = None
+    on: str = MARGIN
+    name: str = ""
+    fingerprint: str = field(init=False, repr=False)  # of what the loss computes, whatever its name
+    _jumps: bool = field(init=False, repr=False)
+    _steepest: float = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         if (self.ramp is None) == (self.derivatives is None):
             raise TypeError("a Loss takes exactly one of ramp and derivatives")
+        choice("on", self.on, (MARGIN, RESIDUAL))
+        bends = tuple(sorted({number("bends", bend) for bend in np.ravel(self.bends).tolist()}))
+        if len(bends) > MAX_BENDS:
+            raise InputError("bends", f"the limit is {MAX_BENDS}; got {len(bends)}")
+        name = self.name or function_name(self.value or self.derivatives or self.ramp)
+        jumps, steepest = False, math.nan
+        if self.derivatives is not None:
+            check_derivatives(name, self.value, self.derivatives, bends)
+            samples, jumps, steepest = sampled_derivatives(self.derivatives, bends)
+        else:
+            penalties = {C: self.penalty(C) for C in (0.5, 2.0)}
+            check_pieces(name, self.value, penalties, *self._line)  # type: ignore[arg-type]
+            samples = np.array(list(penalties.values()))
+        digest = fingerprint(np.append(samples, self._line))
+        derived = {
+            "bends": bends,
+            "name": name,
+            "fingerprint": digest,
+            "_jumps": jumps,
+            "_steepest": steepest,
+        }
+        self.__dict__.update(derived)
 
-    def check(self, C: float) -> None:
-        if self.ramp is None and math.isinf(C):
-            raise InputError("C", "this loss has no minimum at C = inf; give a finite C, or take --loss hard")
+    @property
+    def _line(self) -> tuple[float, float]:
+        """t = origin + direction·x at the shortfall x."""
+        return (1.0, -1.0) if self.on == MARGIN else (0.0, 1.0)
+
+    def signs(self, y: FloatArray) -> FloatArray:
+        """Of each example, so that its shortfall is x = sign·(y − f)."""
+        return y if self.on == MARGIN else np.ones(len(y))
+
+    def at_shortfalls(self, x: FloatArray) -> FloatArray:
+        """ℓ, or NaN if the loss has no `value`."""
+        if self.value is None:
+            return np.full(x.shape, math.nan)
+        origin, direction = self._line
+        return np.array([self.value(t) for t in (origin + direction * x).ravel().tolist()]).reshape(x.shape)
+
+    def check(self, C: float, regression: bool) -> None:
+        """Refuse a kind of target, or an infinite C, for which the loss has no meaning."""
+        if regression and self.on == MARGIN:
+            raise InputError(
+                "loss", f"{self.name} is for labels; regression takes the square loss, huber:δ, absolute or "
+                "epsilon-insensitive:ε"
+            )  # fmt: skip
+        if self.on == RESIDUAL and (math.isinf(C) or not regression) and not self.penalty(1.0).is_linear:
+            if not regression:
+                raise InputError("loss", f"{self.name} is for real targets, and so needs --regression")
+            raise InputError("C", f"must be finite for the loss {self.name}")
 
     def penalty(self, C: float) -> Penalty:
-        self.check(C)
         if self.ramp is not None:
-            ridge, lower, upper = self.ramp(C)
-            return Penalty(float(C), float(ridge), float(lower), float(upper), 0)
-        return Penalty(float(C), 0.0, -math.inf, math.inf, _compile(self.derivatives).address)
+            return RampPenalty(*map(float, Ramp(*self.ramp(C))))
+        origin, direction = self._line
+        address = _compile(self.derivatives, self.fingerprint).address
+        bends = (np.array(self.bends or (0.0,)) - origin) * direction
+        return SmoothPenalty(float(C), address, origin, direction, bends, self._jumps, C * self._steepest)
 
 
 @cache
-def _compile(derivatives: Callable[[float], tuple[float, float]]) -> Any:
-    from replica_solver.core._jit import callback
+def _compile(derivatives: Any, _fingerprint: str) -> Any:
+    """numba freezes the globals that a function reads, so a new fingerprint compiles it again."""
+    try:
+        return callback(derivatives, _SIGNATURE)
+    except (numba.errors.NumbaError, numba.errors.UnsupportedBytecodeError, TypeError, AttributeError):
 
-    return callback(derivatives, "UniTuple(float64, 2)(float64)")
+        def interpreted(t: float) -> tuple[float, float]:
+            with numba.objmode(slope="float64", curvature="float64"):
+                slope, curvature = _as_floats(derivatives, t)
+            return slope, curvature
+
+        bridge = numba.njit(_SIGNATURE, no_cpython_wrapper=False)(interpreted)
+        return callback(lambda t: bridge(t), _SIGNATURE)
+
+
+def _as_floats(derivatives: Any, t: float) -> tuple[float, float]:
+    try:
+        slope, curvature = derivatives(t)
+    except (ArithmeticError, ValueError):  # Compiled callers cannot take an exception, and fail on NaN.
+        return math.nan, math.nan
+    return float(slope), float(curvature)
+
+
+LossLike: TypeAlias = Loss | str
 
 
 @cache
@@ -82,6 +174,22 @@ def loss_names() -> tuple[str, ...]:
     return tuple(plugin_names(_FOLDER))
 
 
-def as_loss(name: str) -> Loss:
-    loss: Loss = load_plugin(_FOLDER, choice("loss", name, loss_names())).LOSS
-    return loss
+def as_loss(loss: LossLike) -> Loss:
+    """The loss for `NAME` or `NAME:ARGUMENT`. A user's own is checked again, since its globals may change."""
+    if isinstance(loss, Loss):
+        return replace(loss)
+    if not isinstance(loss, str):
+        raise InputError("loss", f"must be a name or a replica_solver.Loss; got {loss!r}")
+    return _named_loss(loss)
+
+
+@lru_cache(maxsize=512)
+def _named_loss(text: str) -> Loss:
+    name, colon, argument = text.partition(":")
+    module = load_plugin(_FOLDER, choice("loss", name, loss_names()))
+    if hasattr(module, "build"):
+        built: Loss = module.build(argument)
+        return built
+    if colon:
+        raise InputError("loss", f"{name} takes no argument; got {text!r}")
+    return replace(module.LOSS, name=name)

@@ -1,63 +1,70 @@
-"""An example's dual coefficient g(t) = (prox(t) − t)/χ, where prox(t) = argmin_a (a − t)²/2χ + C·ℓ(a)."""
+"""C·ℓ as compiled code sees it, and the operations that every loss has.
 
-from typing import Any
+An example's shortfall is x = sign·(y − f): 1 − y·f for a margin, and y − f for a residual. Training leaves
+prox(x) = argmin_p (p − x)²/2χ + weight·C·ℓ(p) of it, and the example's coefficient is sign·g with
+g = (x − prox(x))/χ. The weight is a class weight, or the number of times that the example was drawn.
 
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+Each function here is compiled for the kind of penalty that it is given, and for that kind alone.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numba.extending import overload
 
 from replica_solver.core._jit import compiled
-from replica_solver.model._loss import Penalty
+from replica_solver.core._types import FloatArray
+from replica_solver.model._ramp import MOMENTS, RampPenalty, fill_ramp_moments, ramp_dual, ramp_turns
+from replica_solver.model._smooth import SmoothPenalty, fill_smooth_moments, smooth_dual, smooth_turns
+
+Penalty: TypeAlias = RampPenalty | SmoothPenalty
+MAX_BENDS = 8
+MAX_TURNS = 2 * MAX_BENDS
+
+_OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
 
 
-def _call_address(context: Any, address: Any, argument: Any) -> tuple[Any, Any]:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        function = ir.FunctionType(ir.ArrayType(ir.DoubleType(), 2), [ir.DoubleType()])
-        return builder.call(builder.inttoptr(arguments[0], function.as_pointer()), [arguments[1]])
+def by_kind(ramp: Callable[..., Any], smooth: Callable[..., Any]) -> Callable[..., Any]:
+    """One function of (penalty, …), for Python and for compiled code, from its version for each kind."""
+    versions = {RampPenalty: ramp, SmoothPenalty: smooth}
 
-    return types.UniTuple(types.float64, 2)(types.int64, types.float64), generate
+    def function(penalty: Penalty, *arguments: Any) -> Any:
+        return versions[type(penalty)](penalty, *arguments)
 
+    def version(penalty: Any, *arguments: Any) -> Any:
+        chosen = versions[penalty.instance_class]
+        return getattr(chosen, "py_func", chosen)
 
-_call = intrinsic(_call_address)
-
-
-@compiled()
-def derivatives(penalty: Penalty, margin: float) -> tuple[float, float]:
-    """(ℓ′, ℓ″) of a smooth loss, without the factor C."""
-    slope, curvature = _call(penalty.smooth, margin)
-    return slope, curvature
+    overload(function, jit_options=_OPTIONS, strict=False)(version)
+    return function
 
 
-@compiled()
-def prox(penalty: Penalty, t: float, chi: float) -> float:
-    """The margin a after training of a smooth loss: the root of a − t + χC·ℓ′(a), which increases in a."""
-    strength = chi * penalty.C
-    reach = t - strength * derivatives(penalty, t)[0]
-    low, high = max(min(t, reach), -1e300), min(max(t, reach), 1e300)
-    a = min(max(0.0, low), high)
-    previous, stride = high - low, 1.0
-    for _ in range(400):
-        slope, curvature = derivatives(penalty, a)
-        excess = a - t + strength * slope
-        if excess > 0:
-            high = a
-        else:
-            low = a
-        step = -excess / (1 + strength * curvature)
-        if abs(step) <= 4e-16 * (1 + abs(a)) or high - low <= 4e-16 * (1 + abs(a)):
-            return a + step if low <= a + step <= high else a
-        if not (low < a + step < high and abs(step) < 0.5 * previous):
-            # Newton crawls along an exponential tail: gallop, then bisect.
-            stride *= 2
-            step = min(stride, (high - low) / 2) * (-1.0 if excess > 0 else 1.0)
-        previous = abs(step)
-        a += step
-    return a
+# (penalty, weight, x, χ) ↦ g. With χ = K(x, x) it is also the exact update of one dual coordinate.
+dual = by_kind(ramp_dual, smooth_dual)
+
+# (penalty, weight, means, σ, χ, out) fills a row of `Moments` for each mean of a Gaussian shortfall.
+fill_moments = by_kind(fill_ramp_moments, fill_smooth_moments)
+
+# (penalty, weight, σ, χ, out) ↦ count. A row of `out` is (centre, width, fades): within a few widths of that
+# mean the moments turn. Between turns they are polynomials, or with `fades` vary as the distance does.
+fill_turns = by_kind(ramp_turns, smooth_turns)
 
 
 @compiled()
-def dual(penalty: Penalty, t: float, chi: float) -> float:
-    """g(t). With χ = K(x, x) it is also the exact update of one dual coordinate."""
-    if penalty.smooth:
-        return -penalty.C * derivatives(penalty, prox(penalty, t, chi))[0]
-    return min(max((1 - t) / (chi + penalty.ridge), penalty.lower), penalty.upper)
+def gaussian_averages(
+    penalty: Penalty, weights: FloatArray, x: FloatArray, sigma: FloatArray, chi: FloatArray
+) -> FloatArray:
+    """Rows (E g, E g′, E g², …) as in `Moments`, for shortfalls N(x, σ²) with σ > 0 that each have their own χ."""
+    out = np.empty((len(x), MOMENTS))
+    for j in range(len(x)):
+        fill_moments(penalty, weights[j], x[j : j + 1], sigma[j], chi[j], out[j : j + 1])
+    return out
+
+
+@compiled()
+def duals(penalty: Penalty, weight: float, x: FloatArray, chi: float) -> FloatArray:
+    out = np.empty(len(x))
+    for j in range(len(x)):
+        out[j] = dual(penalty, weight, x[j], chi)
+    return out

@@ -1,23 +1,18 @@
 """The sample sizes that a call asks for, as α = m/N^order and as m."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from replica_solver.core._checks import NumberList, number_list, whole
 from replica_solver.core._errors import InputError
-from replica_solver.core._plotting import scale_for
 from replica_solver.core._types import FloatArray
-from replica_solver.model._model import MAX_TEACHER_DEGREE, Model
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from replica_solver.model._task import Task
+from replica_solver.model._teacher import MAX_DEGREE
 
 CHAPTER_N = 201
-MAX_N = 10**6
 
 
 @dataclass(frozen=True)
@@ -49,19 +44,11 @@ class Sizes:
     m: FloatArray  # whole numbers; NaN in the limit
 
 
-def as_scale(model: Model, N: int | None, order: int | None, default_N: int | None = None) -> Scale:
-    power = whole("order", 1 if order is None else order, 1, MAX_TEACHER_DEGREE)
-    if model.spectrum is not None:
-        features = sum(model.spectrum.multiplicity)
-        if N is not None and features != N:
-            raise InputError("N", f"with --spectrum, N is its number of features, {features}; leave N out")
-        if power != 1:
-            raise InputError("order", "with --spectrum, α is m over the number of features; leave order out")
-        return Scale(features, 1)
-    size = default_N if N is None else whole("N", N, 1, MAX_N)
-    degree = len(model.teacher or ())
-    if size is not None and size < degree:
-        raise InputError("N", f"a teacher of degree {degree} needs N ≥ {degree}; got {size}")
+def as_scale(task: Task, N: int | None, order: int | None, default_N: int | None = None) -> Scale:
+    power = 1 if order is None else whole("order", order, 1, MAX_DEGREE)
+    size = task.inputs.dimension(
+        None if N is None else whole("N", N, 1, 1e30), default_N, power, task.teacher
+    )
     return Scale(size, power)
 
 
@@ -77,14 +64,3 @@ def as_sizes(
         return Sizes(scale, counts / scale.unit, counts)
     loads = number_list("alpha", default_alpha if alpha is None else alpha, high=1e100)
     return Sizes(scale, loads, np.rint(loads * scale.unit))
-
-
-def alpha_label(order: int) -> str:
-    """The axis label of α."""
-    return rf"$\alpha^{{({order})}} = m/N{'' if order == 1 else f'^{{{order}}}'}$"
-
-
-def label_curve(ax: "Axes", model: Mapping[str, Any], alpha: FloatArray, error: FloatArray) -> None:
-    """The scales and labels of a learning curve, for a result's description of its model."""
-    ax.set(xscale=scale_for(alpha), yscale=scale_for(error), xlabel=alpha_label(model["order"]))
-    ax.set_ylabel("mean squared error" if model["regression"] else "generalization error")

@@ -1,58 +1,48 @@
 """A spectrum of Gaussian features, given in place of a kernel and a teacher."""
 
-import math
-import os
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from replica_solver.core._checks import FileName
 from replica_solver.core._errors import InputError
+from replica_solver.model._inputs import Inputs
+from replica_solver.model._teacher import Teacher, normalised
 
-_COLUMNS = ("eigenvalue", "multiplicity", "share")
+COLUMNS = ("eigenvalue", "multiplicity", "share")
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class Spectrum(Inputs):
     """Level l has `multiplicity[l]` standard normal features φ, and K = Σ eigenvalue·φ·φ′."""
 
     eigenvalue: tuple[float, ...]
     multiplicity: tuple[int, ...]
     share: tuple[float, ...]  # of the teacher's variance; they sum to 1
 
+    name = "spectrum"
 
-SpectrumLike: TypeAlias = Spectrum | FileName | Mapping[str, Any] | Any
-
-
-def normalised(option: str, shares: Any) -> tuple[float, ...]:
-    """Shares that sum to 1. Those that do already stay as they are, so that a description reads back equal."""
-    if max(shares) <= 0:
-        raise InputError(option, "at least one of the teacher's shares must be positive")
-    total = math.fsum(shares) if max(shares) < 1e300 else math.inf
-    if math.isinf(total):
-        raise InputError(option, "the teacher's shares are too large; only their ratios matter")
-    return tuple(float(share if abs(total - 1) < 1e-15 else share / total) for share in shares)
+    def dimension(self, N: int | None, default: int | None, order: int, teacher: Teacher) -> int:
+        features = sum(self.multiplicity)
+        if N is not None and features != N:
+            raise InputError("N", f"with --spectrum, N is its number of features, {features}; leave N out")
+        if order != 1:
+            raise InputError("order", "with --spectrum, α is m over the number of features; leave order out")
+        return features
 
 
-def as_spectrum(source: SpectrumLike) -> Spectrum:
-    """From a file, from named columns, or from rows of (eigenvalue, multiplicity, share)."""
-    if isinstance(source, Spectrum):
-        return source
-    if isinstance(source, str | os.PathLike):
-        from replica_solver.tables._columns import read_named_columns
-
-        source = read_named_columns(source, _COLUMNS, option="spectrum")
-    given: Any = source
+def as_spectrum(given: Any) -> Spectrum:
+    """From named columns, or from rows of (eigenvalue, multiplicity, share)."""
+    if isinstance(given, Spectrum):
+        return given
     try:
-        columns = [given[name] for name in _COLUMNS] if hasattr(given, "keys") else np.transpose(given)
+        columns = [given[name] for name in COLUMNS] if hasattr(given, "keys") else np.transpose(given)
         eigenvalue, multiplicity, share = (np.ravel(column) for column in np.array(columns, dtype=float))
     except (KeyError, TypeError, ValueError):
         raise InputError(
-            "spectrum", f"needs three numeric columns of one length: {', '.join(_COLUMNS)}"
+            "spectrum", f"needs three numeric columns of one length: {', '.join(COLUMNS)}"
         ) from None
-    for name, column, low in zip(_COLUMNS, (eigenvalue, multiplicity, share), (0, 1, 0), strict=True):
+    for name, column, low in zip(COLUMNS, (eigenvalue, multiplicity, share), (0, 1, 0), strict=True):
         wrong = ~(np.isfinite(column) & (column >= low))
         if name == "multiplicity":
             wrong |= (column != np.rint(column)) | (column > 1e18)

@@ -1,47 +1,45 @@
-"""Level weights Λ_l of a function k(z), in high precision because the sum for them cancels."""
+"""The weights Λ_l of a function k(z) on the levels of a space."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
-import mpmath
 import numpy as np
 
 from replica_solver.core._types import FloatArray
+from replica_solver.model._spaces import Space
 
 
-def level_size(N: int, level: int) -> float:
-    """n_l = C(N, l), the number of monomials of degree l."""
-    size = math.comb(N, level)
-    return float(size) if size < 1e300 else math.inf
+def exact_weights(profile: Callable[[Any, Any], Any], N: int | None, top: int, space: Space) -> FloatArray:
+    """Λ_l = n_l·E[k(z)·P_l(z)] for l ≤ top, and the rest of k(1). The sum cancels, so mpmath does it."""
+    import mpmath
+
+    mp = mpmath.MPContext()  # of our own: the precision of mpmath.mp is the user's, and shared by threads
+    if N is None:
+        mp.dps = 40
+        weights = mp.taylor(lambda z: profile(z, mp), 0, top)
+    else:
+        counts = [space.level_count(N, level) for level in range(top + 1)]
+        mp.dps = 40 + len(str(max(counts)))
+        rule = space.overlap_rule(N, top, mp)
+        terms = [weight * profile(z, mp) for z, weight in rule]
+        by_level = zip(*(space.polynomials(mp.mpf(N), z, top) for z, _ in rule), strict=True)
+        mass = mp.fsum(weight for _, weight in rule)
+        weights = [n * mp.fdot(terms, values) / mass for n, values in zip(counts, by_level, strict=True)]
+    total = profile(mp.mpf(1), mp)
+    weights.append(total - mp.fsum(weights))
+    return np.array([float(w) if abs(w) > 1e-32 * abs(total) else 0.0 for w in weights])
 
 
-def exact_weights(profile: Callable[[Any, Any], Any], N: int | None, top: int) -> FloatArray:
-    """Λ_0 … Λ_top and the rest of k(1), for a profile that mpmath can evaluate."""
-    digits = 40 + (0 if N is None else len(str(math.comb(N, min(top, N // 2)))))
-    with mpmath.workdps(digits):
-        if N is None:
-            weights = mpmath.taylor(lambda z: profile(z, mpmath), 0, top)
-        else:
-            weights = krawtchouk_sums(lambda z: profile(z, mpmath), N, top)
-        total = profile(mpmath.mpf(1), mpmath)
-        weights.append(total - mpmath.fsum(weights))
-        return np.array([float(w) if abs(w) > 1e-32 * abs(total) else 0.0 for w in weights])
+def series_weights(coefficients: FloatArray, N: int | None, top: int, space: Space) -> FloatArray:
+    """Λ_0 … Λ_top and the rest for Σ c_k z^k, without cancellation.
 
-
-def krawtchouk_sums(k: Callable[[Any], Any], N: int, top: int) -> list[Any]:
-    """Λ_l = 2^−N Σ_d C(N, d) k(1 − 2d/N) Kr_l(d) for l ≤ top, at mpmath's working precision.
-
-    At large N the terms form a smooth bell of width √N/2. Its tails are cut, and only every √N/12-th term
-    is taken, which like any trapezoid rule errs by less than e^−500.
+    Each factor z is a step of a random walk on the levels, so z^k has on level l the probability of
+    being there after k steps.
     """
-    reach = math.ceil((9 + math.sqrt(top)) * math.sqrt(N))
-    stride = 1 if 2 * reach >= N or top > 40 else max(1, math.isqrt(N) // 12)
-    sums = [mpmath.mpf(0)] * (top + 1)
-    for d in range(max(0, N // 2 - reach), min(N, N // 2 + reach) + 1, stride):
-        term = stride * mpmath.ldexp(mpmath.binomial(N, d), -N) * k(mpmath.mpf(N - 2 * d) / N)
-        current, before = 1, 0
-        for level in range(top + 1):
-            sums[level] += term * current
-            current, before = ((N - 2 * d) * current - (N - level + 1) * before) // (level + 1), current
-    return sums
+    size = max(len(coefficients), top + 1) + 1
+    down = np.zeros(size) if N is None else np.minimum(space.step_down(N, np.arange(size)), 1.0)
+    walk, weights = np.eye(1, size)[0], np.zeros(size)
+    for coefficient in coefficients:
+        weights += coefficient * walk
+        walk = np.append(0.0, (walk * (1 - down))[:-1]) + np.append((walk * down)[1:], 0.0)
+    return np.append(weights[: top + 1], weights[top + 1 :].sum())

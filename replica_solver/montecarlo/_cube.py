@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 
 from replica_solver.core._types import FloatArray
-from replica_solver.model._kernel import as_kernel
+from replica_solver.model._kernel_choice import as_kernel
 from replica_solver.montecarlo._inputs import draw_inputs
 from replica_solver.montecarlo._monomials import moment_norm2
 from replica_solver.montecarlo._setup import Setup

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from replica_solver.core._types import FloatArray
-from replica_solver.model._kernel import as_kernel
+from replica_solver.model._kernel_choice import as_kernel
 from replica_solver.model._spectrum import as_spectrum
 from replica_solver.montecarlo._setup import MOST_COSINES, Setup
 from replica_solver.montecarlo._task import Overlaps, cosine

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
+from replica_solver.api._model import Model
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._memory import available_bytes, gigabytes
-from replica_solver.model._model import Model
 
 MAX_RUNS = 1_000_000  # over all points
 MAX_TEST_SIZE = 100_000_000

@@ -8,9 +8,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from replica_solver.api._model import Model
 from replica_solver.core._types import FloatArray
 from replica_solver.model._kernel import Kernel
-from replica_solver.model._model import Model, trainable_penalty
+from replica_solver.model._legacy import trainable_penalty
 from replica_solver.model._spectrum import as_spectrum
 
 # Raise it whenever a run would draw other numbers or measure something else: stored runs are then not reused.
@@ -73,7 +74,7 @@ def make_setup(model: Model, N: int, seed: int, test_size: int) -> Setup:
         return Setup(model, N, seed, test_size, _tolerance(model, trace), ())
     kernel.require_positive(N)
     top = next((level for level in range(N // 2) if math.comb(N, level) > _NEGLIGIBLE_LEVEL), N)
-    weights, rest = kernel.weights(N, max(top, len(model.teacher or ())))
+    weights, rest = kernel.level_weights(N, max(top, len(model.teacher or ())))
     if not kernel.named:
         table = kernel.by_distance(N).astype("<f8").tobytes()
         name = f"table:{hashlib.sha256(table).hexdigest()}"
@@ -105,6 +106,6 @@ class _Tabulated(Kernel):
         values = np.frombuffer(self.table, "<f8")
         return values[np.rint((1 - np.asarray(z)) / 2 * (len(values) - 1)).astype(np.intp)]
 
-    def raw_weights(self, N: int | None, top: int) -> FloatArray:
+    def raw_weights(self, N: int | None, top: int, space: Any) -> FloatArray:
         known = self.known_weights[:-1][: top + 1]
         return np.array([*known, *[0.0] * (top + 1 - len(known)), sum(self.known_weights[len(known) :])])

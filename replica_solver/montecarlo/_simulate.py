@@ -5,10 +5,10 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Unpack
 
+from replica_solver.api._model import Model, ModelOptions, as_model
 from replica_solver.core._checks import FileName, NumberList, whole
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._progress import progress_bar
-from replica_solver.model._model import Model, ModelOptions, as_model
 from replica_solver.model._sizes import CHAPTER_N, Sizes, as_scale, as_sizes
 from replica_solver.montecarlo import _limits
 from replica_solver.montecarlo._cluster import check_address, run_on_cluster
@@ -87,7 +87,7 @@ def plan(
     scheduler: str | None,
 ) -> Plan:
     """Check the arguments of `simulate`, and find the missing runs. Nothing is created or changed."""
-    scale = as_scale(model, N, order, CHAPTER_N)
+    scale = as_scale(model.task, N, order, CHAPTER_N)
     sizes = as_sizes(scale, alpha, m, _default_alpha(scale.order, scale.unit))
     runs = whole("runs", runs, 1, _limits.MAX_RUNS)
     seed = whole("seed", seed, 0, _MAX_SEED)

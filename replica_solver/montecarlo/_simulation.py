@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from replica_solver.core._plotting import points
+from replica_solver.core._plotting import label_curve, points
 from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK, Result
 from replica_solver.core._types import FloatArray, IntArray, TextArray
-from replica_solver.model._sizes import label_curve
 from replica_solver.montecarlo._setup import Outcome
 
 if TYPE_CHECKING:

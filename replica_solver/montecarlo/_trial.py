@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from replica_solver.api._model import Model
 from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError
 from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK
 from replica_solver.core._types import FloatArray
-from replica_solver.model._model import Model, trainable_penalty
+from replica_solver.model._legacy import trainable_penalty
 from replica_solver.montecarlo._cube import CubeTask
 from replica_solver.montecarlo._features import FeatureTask
 from replica_solver.montecarlo._setup import REVISION, Outcome, Setup, Trial

@@ -10,7 +10,7 @@ import numpy as np
 
 from replica_solver.core._errors import NotConvergedError
 from replica_solver.core._types import FloatArray
-from replica_solver.model._loss import Penalty
+from replica_solver.model._legacy import Penalty
 from replica_solver.realdata._anderson import Visit, anderson
 from replica_solver.realdata._dense import DenseResponse
 from replica_solver.realdata._local import Fields, Sources, local_step

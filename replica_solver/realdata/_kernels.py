@@ -6,7 +6,8 @@ from replica_solver.core._checks import number
 from replica_solver.core._errors import InputError
 from replica_solver.core._memory import available_bytes, gigabytes
 from replica_solver.core._types import FloatArray
-from replica_solver.model._kernel import Kernel, KernelLike, as_kernel
+from replica_solver.model._kernel import Kernel, KernelLike
+from replica_solver.model._kernel_choice import as_kernel
 from replica_solver.model.kernels._rbf import RadialKernel
 
 _BLOCK = 1 << 16  # entries computed at a time, so that the temporaries stay in the cache

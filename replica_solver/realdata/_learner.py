@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from replica_solver.core._checks import choice, number
 from replica_solver.core._errors import InputError
-from replica_solver.model._loss import Penalty, as_loss
+from replica_solver.model._legacy import Penalty, old_penalty
+from replica_solver.model._loss import as_loss
 
 GP, SVM = "gp", "svm"
 DEFAULT_SIGMA2, DEFAULT_C = 0.1, 1.0
@@ -30,8 +31,8 @@ class Learner:
     @property
     def penalty(self) -> Penalty:
         if self.is_gp:
-            return as_loss("square").penalty(0.5 / self.strength)
-        return as_loss("hinge").penalty(self.strength)
+            return old_penalty(as_loss("square"), 0.5 / self.strength)
+        return old_penalty(as_loss("hinge"), self.strength)
 
     def describe(self) -> dict[str, object]:
         return {"learner": self.name, strength_option(self.name): "inf" if self.is_hard else self.strength}

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from replica_solver.api._model import Model
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
 from replica_solver.model._gaussian import normal_cdf, normal_pdf
-from replica_solver.model._model import Model
 from replica_solver.saddle._levels import Levels, level_response, reported_levels
 from replica_solver.saddle._observables import empty_table
 

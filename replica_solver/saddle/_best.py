@@ -6,6 +6,7 @@ import numpy as np
 
 from replica_solver.core._errors import warn
 from replica_solver.core._types import FloatArray
+from replica_solver.model._legacy import old_penalty
 from replica_solver.model._loss import Loss, as_loss
 from replica_solver.saddle._search import lowest_between
 from replica_solver.saddle._solver import Solution, Solver
@@ -18,7 +19,7 @@ _TIE = 1e-9
 
 def solve_at_best(solver: Solver, loss: Loss, samples: FloatArray) -> Solution:
     unlimited = solver.solve(loss if loss.ramp else as_loss("hard"), math.inf, samples)
-    if loss.penalty(1.0).is_hard:
+    if old_penalty(loss, 1.0).is_hard:
         return unlimited
     decades, grid = _scan(solver, loss, samples)
     badness = np.array([_badness(solver, solution) for solution in grid])

@@ -6,7 +6,7 @@ import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
-from replica_solver.model._penalty import dual
+from replica_solver.model._legacy import dual
 from replica_solver.saddle._equations import Load, Problem, chart_near, encode
 from replica_solver.saddle._levels import level_sums
 from replica_solver.saddle._newton import TOLERANCE, moved, newton

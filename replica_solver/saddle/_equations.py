@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
-from replica_solver.model._loss import Penalty
+from replica_solver.model._legacy import Penalty
 from replica_solver.saddle._field import Field
 from replica_solver.saddle._levels import Levels, level_sums
 from replica_solver.saddle._ramp import average_ramp

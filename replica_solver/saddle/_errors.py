@@ -4,8 +4,8 @@ import math
 
 from replica_solver.core._jit import compiled
 from replica_solver.model._gaussian import log_normal_cdf, normal_cdf
+from replica_solver.model._quadrature import REACH, gauss_node, order_for, tail_length
 from replica_solver.saddle._field import Field, field_rule, size_density
-from replica_solver.saddle._quadrature import REACH, gauss_node, order_for, tail_length
 from replica_solver.saddle._state import State
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from replica_solver.api._model import Model
 from replica_solver.core._errors import InputError
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
 from replica_solver.model._gaussian import normal_cdf
-from replica_solver.model._model import Model
-from replica_solver.saddle._quadrature import (
+from replica_solver.model._quadrature import (
     MAX_ORDER,
     NO_FEATURE,
     REACH,

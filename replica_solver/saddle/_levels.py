@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from replica_solver.api._model import BAYES, Model
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
-from replica_solver.model._model import BAYES, MAX_TEACHER_DEGREE, Model
 from replica_solver.model._sizes import Scale
+from replica_solver.model._teacher import MAX_DEGREE as MAX_TEACHER_DEGREE
 
 _UNLOADED = 1e13  # A level with this many features per example has load 0, to rounding.
 
@@ -46,7 +47,7 @@ def kernel_levels(model: Model, scale: Scale, largest_sample: float) -> Levels:
         counts = [0.0 if n < order else 1 / math.factorial(n) if n == order else math.inf for n in numbers]
     else:
         counts = [float(min(math.comb(N, n), 1e300)) for n in numbers]
-    weights, rest = model.kernel.weights(N, top)
+    weights, rest = model.kernel.level_weights(N, top)
     shares = np.zeros(top + 2)
     shares[: len(model.teacher)] = model.teacher
     return Levels(np.append(weights[numbers], rest), shares, np.array([*counts, math.inf]))

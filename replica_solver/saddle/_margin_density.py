@@ -4,8 +4,8 @@ import math
 
 from replica_solver.core._jit import compiled
 from replica_solver.model._gaussian import normal_cdf, normal_pdf
+from replica_solver.model._quadrature import REACH, feature, gauss_node, order_for
 from replica_solver.saddle._field import Field, label_weight, size_density
-from replica_solver.saddle._quadrature import REACH, feature, gauss_node, order_for
 
 
 @compiled()

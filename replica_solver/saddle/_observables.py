@@ -6,8 +6,7 @@ import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
-from replica_solver.model._loss import Penalty
-from replica_solver.model._penalty import derivatives
+from replica_solver.model._legacy import Penalty, derivatives
 from replica_solver.saddle._errors import log_errors, probability_below
 from replica_solver.saddle._field import Field
 from replica_solver.saddle._levels import Levels, level_response, level_sums

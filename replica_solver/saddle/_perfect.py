@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from replica_solver.core._types import FloatArray
-from replica_solver.model._loss import Penalty
-from replica_solver.model._penalty import derivatives, dual
+from replica_solver.model._legacy import Penalty, derivatives, dual
 from replica_solver.saddle._errors import log_errors
 from replica_solver.saddle._field import Field
 from replica_solver.saddle._levels import Levels

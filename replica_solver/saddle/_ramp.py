@@ -3,8 +3,7 @@
 import math
 
 from replica_solver.core._jit import compiled
-from replica_solver.model._gaussian import ramp_averages
-from replica_solver.model._loss import Penalty
+from replica_solver.model._legacy import Penalty, ramp_averages
 from replica_solver.saddle._field import Field, field_rule
 from replica_solver.saddle._state import Averages, State
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
-from replica_solver.model._gaussian import ramp_averages
-from replica_solver.model._loss import Penalty
+from replica_solver.model._legacy import Penalty, ramp_averages
 from replica_solver.saddle._field import Field, label_weight
 from replica_solver.saddle._state import State, write_row
 

@@ -8,11 +8,8 @@ import math
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
 from replica_solver.model._gaussian import normal_pdf
-from replica_solver.model._loss import Penalty
-from replica_solver.model._penalty import derivatives, prox
-from replica_solver.saddle._field import Field, field_rule
-from replica_solver.saddle._margin_density import margin_density
-from replica_solver.saddle._quadrature import (
+from replica_solver.model._legacy import Penalty, derivatives, prox
+from replica_solver.model._quadrature import (
     MAX_WIDTHS,
     NO_FEATURE,
     REACH,
@@ -22,6 +19,8 @@ from replica_solver.saddle._quadrature import (
     order_for,
     tail_length,
 )
+from replica_solver.saddle._field import Field, field_rule
+from replica_solver.saddle._margin_density import margin_density
 from replica_solver.saddle._state import Averages, State
 
 _MAX_PANELS = 2000

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from replica_solver.api._model import Model
 from replica_solver.core._types import BoolArray, FloatArray
-from replica_solver.model._loss import Loss, Penalty
-from replica_solver.model._model import Model
+from replica_solver.model._legacy import Penalty, old_penalty
+from replica_solver.model._loss import Loss
 from replica_solver.model._sizes import Scale
 from replica_solver.saddle._bracketing import bracketed_guess
 from replica_solver.saddle._capacity import feature_count, largest_sample, unseen_share
@@ -49,7 +50,7 @@ class Solver:
 
     def solve(self, loss: Loss, C: float, samples: FloatArray, guesses: FloatArray | None = None) -> Solution:
         """`samples` are m, or α in the limit, and increase."""
-        penalty = loss.penalty(C)
+        penalty = old_penalty(loss, C)
         table, columns = empty_table(len(samples), reported_levels(self.model))
         rows = np.full((len(samples), ROW_LENGTH), math.nan)
         inseparable = np.zeros(len(samples), dtype=bool)

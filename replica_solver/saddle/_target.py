@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from replica_solver.api._model import Model
 from replica_solver.core._errors import warn
 from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK
 from replica_solver.core._types import FloatArray
-from replica_solver.model._model import Model
 from replica_solver.model._sizes import Scale
 from replica_solver.saddle._errors import log_errors
 from replica_solver.saddle._search import lowest_between

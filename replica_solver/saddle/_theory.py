@@ -6,11 +6,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from replica_solver.api._model import BAYES, Model
 from replica_solver.core._errors import warn
 from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK
 from replica_solver.core._types import FloatArray
+from replica_solver.model._legacy import old_penalty
 from replica_solver.model._loss import as_loss
-from replica_solver.model._model import BAYES, Model
 from replica_solver.model._sizes import Scale, Sizes
 from replica_solver.saddle._bayes import bayes_columns
 from replica_solver.saddle._best import solve_at_best
@@ -58,7 +59,7 @@ def _warn_of_slow_limit(solver: Solver, samples: FloatArray, columns: Columns) -
     model, levels = solver.model, solver.levels
     if model.loss == BAYES or not levels.weight[levels.size == 0].any():
         return
-    capped = math.isfinite(as_loss(model.loss).penalty(1.0).upper)
+    capped = math.isfinite(old_penalty(as_loss(model.loss), 1.0).upper)
     inside = (columns["support_fraction"] > 0.999) & np.isfinite(columns["C"]) & (samples > 0)
     if capped and np.any(columns["C"][inside] * columns["chi"][inside] < 1):
         warn(

@@ -6,8 +6,7 @@ import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
-from replica_solver.model._loss import Penalty
-from replica_solver.model._penalty import dual
+from replica_solver.model._legacy import Penalty, dual
 from replica_solver.training._judge import Judge
 from replica_solver.training._problem import largest_violation
 

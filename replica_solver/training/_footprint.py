@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from replica_solver.model._kernel import Kernel, KernelLike, as_kernel
+from replica_solver.model._kernel import Kernel, KernelLike
+from replica_solver.model._kernel_choice import as_kernel
 from replica_solver.training._bits import row_bytes
 from replica_solver.training._linalg import FACTOR_LIMIT, GRAM_LIMIT
 from replica_solver.training._polynomial import low_degree

@@ -3,7 +3,7 @@
 import numpy as np
 
 from replica_solver.core._types import FloatArray
-from replica_solver.model._loss import Penalty
+from replica_solver.model._legacy import Penalty
 from replica_solver.training._judge import not_converged
 from replica_solver.training._kernel_space import GramSpace
 from replica_solver.training._problem import pose

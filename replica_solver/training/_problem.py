@@ -11,8 +11,7 @@ import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.model._loss import Penalty
-from replica_solver.model._penalty import derivatives
+from replica_solver.model._legacy import Penalty, derivatives
 
 
 class Box(NamedTuple):

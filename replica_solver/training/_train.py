@@ -7,7 +7,9 @@ from replica_solver.core._checks import number
 from replica_solver.core._errors import InputError
 from replica_solver.core._memory import available_bytes, gigabytes
 from replica_solver.core._types import FloatArray
-from replica_solver.model._kernel import Kernel, KernelLike, as_kernel
+from replica_solver.model._kernel import Kernel, KernelLike
+from replica_solver.model._kernel_choice import as_kernel
+from replica_solver.model._legacy import old_penalty
 from replica_solver.model._loss import as_loss
 from replica_solver.training._fit import Fit, expand, real_array
 from replica_solver.training._footprint import layout, training_bytes
@@ -44,7 +46,7 @@ def train(
     machine found, if the tolerance is out of reach.
     """
     function = as_kernel(kernel)
-    penalty = as_loss(loss).penalty(number("C", C, 0, above=True, infinite=True))
+    penalty = old_penalty(as_loss(loss), number("C", C, 0, above=True, infinite=True))
     tol = number("tol", tol, 0, 0.5, above=True)
     inputs, targets = real_array("X", X, 2), real_array("y", y, 1).astype(np.float64)
     if len(inputs) != len(targets) or not len(targets):

@@ -17,14 +17,16 @@ KERNELS = ("linear", "quadratic", "poly:0.2,0,1,0.5", "rbf:0.7", "relu", "relu-n
 def test_weights_are_the_eigenvalues_of_the_gram_matrix(kernel):
     N, function = 7, rs.Model(kernel=kernel).kernel
     gram = function.gram(np.array(list(itertools.product((-1, 1), repeat=N))))
-    weights, rest = function.weights(N, N)
+    weights, rest = function.level_weights(N, N)
     expected = np.concatenate([[weights[n] / math.comb(N, n)] * math.comb(N, n) for n in range(N + 1)])
     assert np.linalg.eigvalsh(gram / 2**N) == pytest.approx(np.sort(expected), abs=1e-13)
     assert rest == 0
 
 
 def test_the_chapters_kernel():
-    assert rs.Model().kernel.weights(201, 2)[0] == pytest.approx([1 / 402, 0.5, 0.5 - 1 / 402], rel=1e-15)
+    assert rs.Model().kernel.level_weights(201, 2)[0] == pytest.approx(
+        [1 / 402, 0.5, 0.5 - 1 / 402], rel=1e-15
+    )
 
 
 @pytest.mark.parametrize("N", [None, 21, 201, 1000, 10**6])

@@ -9,6 +9,8 @@ from replica_solver.core._checks import number
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
 from replica_solver.model._kernel import Kernel
+from replica_solver.model._spaces import Space
+from replica_solver.model._weights import series_weights
 
 MAX_DEGREE = 64
 
@@ -28,25 +30,10 @@ class PolynomialKernel(Kernel):
             value += coefficient
         return value
 
-    def raw_weights(self, N: int | None, top: int) -> FloatArray:
-        weights = polynomial_weights(np.array(self.terms), N, top)
-        rounding = 1e-15 * polynomial_weights(np.abs(self.terms), N, top)
+    def raw_weights(self, N: int | None, top: int, space: Space) -> FloatArray:
+        weights = series_weights(np.array(self.terms), N, top, space)
+        rounding = 1e-15 * series_weights(np.abs(self.terms), N, top, space)
         return np.where(np.abs(weights) > rounding, weights, 0.0)
-
-
-def polynomial_weights(coefficients: FloatArray, N: int | None, top: int) -> FloatArray:
-    """Λ_0 … Λ_top and the rest, without cancellation.
-
-    A factor z flips one of the N places at random, so z^k has on level l the probability that k such flips
-    leave l places changed.
-    """
-    size = max(len(coefficients), top + 1) + 1
-    back = np.zeros(size) if N is None else np.minimum(np.arange(size) / N, 1.0)
-    walk, weights = np.eye(1, size)[0], np.zeros(size)
-    for coefficient in coefficients:
-        weights += coefficient * walk
-        walk = np.append(0.0, (walk * (1 - back))[:-1]) + np.append((walk * back)[1:], 0.0)
-    return np.append(weights[: top + 1], weights[top + 1 :].sum())
 
 
 def build(argument: str) -> Kernel:

@@ -8,6 +8,7 @@ import numpy as np
 from replica_solver.core._checks import number
 from replica_solver.core._types import FloatArray
 from replica_solver.model._kernel import Kernel
+from replica_solver.model._spaces import CUBE, Space
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,10 @@ class RadialKernel(Kernel):
     def from_products(self, products: FloatArray, left: FloatArray, right: FloatArray) -> FloatArray:
         return np.asarray(self.profile(np.minimum(1 + (products - (left + right) / 2), 1.0)))
 
-    def raw_weights(self, N: int | None, top: int) -> FloatArray:
-        """The kernel is a product over places, so the weights are binomial, and Poisson in the limit."""
+    def raw_weights(self, N: int | None, top: int, space: Space) -> FloatArray:
+        """On the cube the kernel is a product over places, so the weights are binomial; in the limit, Poisson."""
+        if space is not CUBE:
+            return super().raw_weights(N, top, space)
         from scipy import special
 
         levels = np.arange(top + 1)

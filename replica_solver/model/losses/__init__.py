@@ -1,1 +1,1 @@
-"""One file per loss: `_squared_hinge.py` is `--loss squared-hinge`, and defines `LOSS`."""
+"""One file per loss: `_squared_hinge.py` is `--loss squared-hinge`, and defines `LOSS` or `build(argument)`."""

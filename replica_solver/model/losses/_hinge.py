@@ -2,4 +2,4 @@
 
 from replica_solver.model._loss import Loss, Ramp
 
-LOSS = Loss(ramp=lambda C: Ramp(ridge=0, lower=0, upper=C))
+LOSS = Loss(value=lambda t: max(1 - t, 0.0), ramp=lambda C: Ramp(ridge=0, lower=0, upper=C))

@@ -11,4 +11,8 @@ def derivatives(t: float) -> tuple[float, float]:
     return -small * large if t > 0 else -large, small * large * large
 
 
-LOSS = Loss(derivatives=derivatives, bends=(0.0,))
+def value(t: float) -> float:
+    return max(-t, 0.0) + math.log1p(math.exp(-abs(t)))
+
+
+LOSS = Loss(value=value, derivatives=derivatives, bends=(0.0,))

@@ -1,7 +1,11 @@
-"""ℓ(t) = (1 − t)², which is (y − f)² for labels ±1. It also serves regression."""
+"""ℓ(e) = e² of the residual e = y − f. For labels ±1 that is (1 − t)² of the margin t."""
 
 import math
 
 from replica_solver.model._loss import Loss, Ramp
 
-LOSS = Loss(ramp=lambda C: Ramp(ridge=1 / (2 * C), lower=-math.inf, upper=math.inf))
+LOSS = Loss(
+    value=lambda e: e * e,
+    on="residual",
+    ramp=lambda C: Ramp(ridge=1 / (2 * C), lower=-math.inf, upper=math.inf),
+)

@@ -1,0 +1,240 @@
+"""`Model`: users' keywords, checked once and divided into a Task and a Learner."""
+
+import math
+import os
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, TypedDict, Unpack
+
+from replica_solver.core._checks import NumberList, choice, number
+from replica_solver.core._errors import InputError, warn
+from replica_solver.model._inputs import NAMED_INPUTS
+from replica_solver.model._kernel import Kernel, KernelLike
+from replica_solver.model._kernel_choice import as_kernel
+from replica_solver.model._labels import Clusters, Labels, LogisticLabels, RealTargets, SignLabels
+from replica_solver.model._learner import Learner, as_learner, truth
+from replica_solver.model._link import Link, LinkLike, as_link
+from replica_solver.model._loss import LossLike
+from replica_solver.model._spectrum import COLUMNS, Spectrum, as_spectrum
+from replica_solver.model._task import Task
+from replica_solver.model._teacher import Teacher, as_shares
+
+BAYES, BEST = "bayes", "best"
+_IDENTITY = as_link("identity")
+
+
+class ModelOptions(TypedDict, total=False):
+    """The keywords of `Model`. None stands for the default."""
+
+    kernel: KernelLike | None
+    teacher: NumberList | None
+    teacher_weights: str | None
+    gap: float | None
+    flip: float | None
+    noise: float | None
+    loss: LossLike | None
+    C: float | str | None
+    regression: bool | None
+    spectrum: Any
+    inputs: str | None
+    threshold: float | None
+    link: LinkLike | None
+    slope: float | None
+    separation: float | None
+    positive_fraction: float | None
+    outliers: float | None
+    outlier_noise: float | None
+    intercept: bool | None
+    class_weight: float | str | None
+
+
+# (lowest, highest) of the numbers that describe the labels
+_RANGES = {
+    "gap": (0, math.inf),
+    "flip": (0, 0.5),
+    "noise": (0, math.inf),
+    "threshold": (-1e6, 1e6),
+    "slope": (1e-6, 1e6),
+    "separation": (0, 10),
+    "positive_fraction": (0, 1),
+    "outliers": (0, 1),
+    "outlier_noise": (0, 1e6),
+}
+# Descriptions and the keys of stores always hold these options, and the others only off their defaults.
+_ALWAYS_DESCRIBED = 10
+
+
+@dataclass(frozen=True, init=False)
+class Model:
+    """A teacher-student task and the machine that learns it. Immutable, and validated when it is made."""
+
+    kernel: Kernel | None = None  # None with a spectrum
+    teacher: tuple[float, ...] | None = None  # None with a spectrum
+    teacher_weights: str = "binary"
+    gap: float = 0.0
+    flip: float = 0.0
+    noise: float = 0.0
+    loss: LossLike = "hard"
+    C: float | str = 1.0
+    regression: bool = False
+    spectrum: Spectrum | None = None
+    inputs: str = "cube"
+    threshold: float = 0.0
+    link: Link = _IDENTITY
+    slope: float | None = None
+    separation: float | None = None
+    positive_fraction: float = 0.5
+    outliers: float = 0.0
+    outlier_noise: float | None = None
+    intercept: bool = False
+    class_weight: float | str | None = None
+
+    _task: Task = field(init=False, repr=False, compare=False)
+    _machine: Learner = field(init=False, repr=False, compare=False)  # C = 1 stands in for the best
+    _given: dict[str, Any] = field(init=False, repr=False, compare=False)
+
+    def __init__(self, **options: Unpack[ModelOptions]) -> None:
+        if unknown := options.keys() - _DEFAULTS.keys():
+            raise TypeError(
+                f"unexpected option {min(unknown)!r}; beside the call's own, such as N, "
+                f"a model takes {', '.join(_DEFAULTS)}"
+            )
+        given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        for name in given.keys() & _RANGES.keys():
+            given[name] = number(name, given[name], *_RANGES[name])
+        if "link" in given:
+            given["link"] = as_link(given["link"])
+        if "spectrum" in given:
+            given["spectrum"] = _read_spectrum(given["spectrum"])
+        given["regression"] = truth("regression", given.get("regression", False))
+        given.setdefault("teacher_weights", "gaussian" if given.get("loss") == BAYES else "binary")
+        self.__dict__.update(given, _given=given)
+        self.__dict__.update(self._with_task())
+        self.__dict__.update(self._with_machine())
+
+    def _with_task(self) -> dict[str, Any]:
+        binary = choice("teacher_weights", self.teacher_weights, ("binary", "gaussian")) == "binary"
+        labels = self._labels()
+        if self.spectrum is not None:
+            for option in self._given.keys() & {"kernel", "teacher", "inputs"}:
+                raise InputError(
+                    option, "cannot be combined with --spectrum, which gives inputs, kernel and teacher"
+                )
+            return {"_task": Task(self.spectrum, Teacher(self.spectrum.share, binary), labels)}
+        inputs = NAMED_INPUTS[choice("inputs", self.inputs, NAMED_INPUTS)]
+        clustered = self.separation is not None
+        teacher = Teacher(
+            as_shares(self._given.get("teacher", "linear" if clustered else "quadratic")), binary
+        )
+        if clustered and not (self.inputs == "gaussian" and teacher.is_linear):
+            raise InputError(
+                "separation", "two clusters need --inputs gaussian and --teacher linear, or a spectrum"
+            )
+        kernel = as_kernel(self._given.get("kernel", "quadratic"))
+        return {"_task": Task(inputs, teacher, labels), "teacher": teacher.shares, "kernel": kernel}
+
+    def _labels(self) -> Labels:
+        """The kind of label that the options ask for. An option that it does not have is refused."""
+        kind: Any
+        if self.regression:
+            kind, chosen = RealTargets, "--regression"
+        elif self.separation is not None:
+            kind, chosen = Clusters, "two clusters (--separation)"
+        elif self.slope is not None:
+            kind, chosen = LogisticLabels, "logistic labels (--slope)"
+        else:
+            kind, chosen = SignLabels, "these labels"
+        for name, value in self._given.items():
+            if (
+                (name in _RANGES or name == "link")
+                and name not in kind.__match_args__
+                and value != _DEFAULTS[name]
+            ):
+                needs = "; it needs --regression" if name.startswith("outlier") else ""
+                needs = "; it needs --separation" if name == "positive_fraction" else needs
+                raise InputError(name, f"does not apply to {chosen}{needs}")
+        if self.gap and not self.link.is_identity:
+            raise InputError("gap", "needs the identity link; leave out --gap or --link")
+        if self.outliers and self.outlier_noise is None:
+            raise InputError("outliers", "needs --outlier-noise, the standard deviation of their noise")
+        labels: Labels = kind(*[getattr(self, name) or 0.0 for name in kind.__match_args__])
+        return labels
+
+    def _with_machine(self) -> dict[str, Any]:
+        usual = "square" if self.regression else "hard"
+        loss = self._given.get("loss", usual)
+        best = isinstance(self.C, str) and self.C == BEST
+        machine = as_learner(
+            self.kernel or as_kernel("linear"),  # of the features that a spectrum scales
+            usual if loss == BAYES else loss,
+            1.0 if best else self.C,
+            self.intercept,
+            self.class_weight,
+            regression=self.regression,
+        )
+        if loss == "hard" and (best or machine.C not in (1, math.inf)):
+            warn(
+                "C plays no part for the hard margin, which is the default loss. For a soft margin take the loss hinge."
+            )
+        if loss == "hard" and machine.class_weight != 1:
+            warn("Class weights play no part for the hard margin. For a soft margin take the loss hinge.")
+        return {
+            "_machine": machine,
+            "loss": BAYES if loss == BAYES else machine.loss.name if isinstance(loss, str) else machine.loss,
+            "C": BEST if best else machine.C,
+            "intercept": machine.intercept,
+            "class_weight": None if machine.class_weight == 1 else machine.class_weight,
+        }
+
+    @property
+    def task(self) -> Task:
+        return self._task
+
+    @property
+    def learner(self) -> Learner:
+        """The machine that can be trained, which the Bayes bound and the best C are not."""
+        if self.loss == BAYES:
+            raise InputError("loss", "bayes is a bound, not a machine that can be trained; use it with curve")
+        if self.C == BEST:
+            raise InputError(
+                "C", "best works in curve only; find the best C there, and give it here as a number"
+            )
+        return self._machine
+
+    def replace(self, **changes: Unpack[ModelOptions]) -> "Model":
+        """A copy with some options changed. None restores a default, and defaults stay defaults."""
+        return Model(**(self._given | changes))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The options as JSON values. `Model(**model.to_dict())` is the same model, if all its parts have names."""
+        values = self.__dict__
+        described = {name: values.get(name, _DEFAULTS[name]) for name in _DESCRIBED}
+        for name in _OPTIONAL:
+            if name in values and values[name] != _DEFAULTS[name]:
+                described[name] = getattr(values[name], "name", values[name])
+        described["kernel"] = self.kernel and self.kernel.name
+        described["teacher"] = self.teacher and list(self.teacher)
+        described["loss"] = getattr(self.loss, "name", self.loss)
+        described["C"] = "inf" if math.inf == self.C else self.C
+        described["spectrum"] = self.spectrum and {name: list(c) for name, c in asdict(self.spectrum).items()}
+        return described
+
+
+_DEFAULTS = {option.name: option.default for option in fields(Model) if option.init}
+_DESCRIBED, _OPTIONAL = list(_DEFAULTS)[:_ALWAYS_DESCRIBED], list(_DEFAULTS)[_ALWAYS_DESCRIBED:]
+
+
+def _read_spectrum(source: Any) -> Spectrum:
+    if isinstance(source, str | os.PathLike):
+        from replica_solver.tables._columns import read_named_columns
+
+        source = read_named_columns(source, COLUMNS, option="spectrum")
+    return as_spectrum(source)
+
+
+def as_model(model: Model | None, options: ModelOptions) -> Model:
+    """What every call does with its first argument and its keywords."""
+    if model is None:
+        return Model(**options)
+    if not isinstance(model, Model):
+        raise InputError(None, f"the first argument must be a Model; give the rest by name. Got {model!r}")
+    return model.replace(**options) if options else model

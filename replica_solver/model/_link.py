@@ -1,0 +1,54 @@
+"""A link: the function of the teacher's field u from which labels and targets are made."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermeval
+
+from replica_solver.core._checks import number
+from replica_solver.core._errors import InputError
+from replica_solver.core._types import FloatArray
+from replica_solver.model._user_function import evaluate, fingerprint, function_name
+
+_PROBE = np.linspace(-10, 10, 801)
+_MAX_DEGREE = 16
+
+
+@dataclass(frozen=True)
+class Link:
+    name: str
+    function: Callable[[Any], Any] = field(compare=False, repr=False)
+    fingerprint: str = ""  # of a user's function, whose name does not determine it
+
+    @property
+    def is_identity(self) -> bool:
+        return self.name == "identity"
+
+    def __call__(self, u: FloatArray) -> FloatArray:
+        return evaluate("link", "u", self.function, u)
+
+
+LinkLike: TypeAlias = Link | str | Callable[[Any], Any]
+
+_FUNCTIONS = {"identity": np.positive, "relu": partial(np.maximum, 0.0), "abs": np.abs, "tanh": np.tanh}
+_NAMED = {name: Link(name, function) for name, function in _FUNCTIONS.items()}  # type: ignore[arg-type]
+
+
+def as_link(link: LinkLike) -> Link:
+    if isinstance(link, Link):
+        return link
+    if callable(link):
+        return Link(function_name(link), link, fingerprint(evaluate("link", "u", link, _PROBE)))
+    if isinstance(link, str) and link in _NAMED:
+        return _NAMED[link]
+    if not (isinstance(link, str) and link.startswith("hermite:")):
+        raise InputError("link", f"must be {', '.join(_NAMED)}, hermite:c0,c1,… or a function; got {link!r}")
+    terms = [number("link", text, -1e6, 1e6) for text in link.removeprefix("hermite:").split(",")]
+    if len(terms) > _MAX_DEGREE + 1:
+        raise InputError("link", f"the degree is limited to {_MAX_DEGREE}")
+    series = [term / math.sqrt(math.factorial(k)) for k, term in enumerate(terms)]
+    return Link("hermite:" + ",".join(repr(c).removesuffix(".0") for c in terms), partial(hermeval, c=series))

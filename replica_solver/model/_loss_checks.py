@@ -1,0 +1,107 @@
+"""Whether a loss's value, derivatives and pieces describe one convex function.
+
+Theory and trainers share the derivatives, so their agreement could never show a wrong one.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from replica_solver.core._errors import InputError
+from replica_solver.core._types import FloatArray
+from replica_solver.model._ramp import RampPenalty
+
+_DISTANCES = np.geomspace(0.0137, 41.3, 19)
+_GRID = np.concatenate([-_DISTANCES[::-1], _DISTANCES])
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
+_TOLERANCE = 1e-6
+
+
+def _refusal(name: str, finding: str) -> InputError:
+    return InputError("loss", f"{name}: {finding}")
+
+
+def _sampled(
+    name: str, part: str, function: Callable[[float], Any], t: FloatArray, *shape: int
+) -> FloatArray:
+    try:
+        values = np.array([function(point) for point in t.ravel().tolist()], float).reshape(*t.shape, *shape)
+    except (TypeError, ValueError, ArithmeticError) as error:
+        result = "a pair of numbers" if shape else "a number"
+        raise _refusal(name, f"its {part} must map a number to {result}; it raised: {error}") from error
+    if np.isnan(values).any():
+        raise _refusal(
+            name, f"its {part} gives NaN at t = {t[tuple(np.argwhere(np.isnan(values))[0][: t.ndim])]:g}"
+        )
+    return values
+
+
+def check_derivatives(
+    name: str,
+    value: Callable[[float], float] | None,
+    derivatives: Callable[[float], Any],
+    bends: tuple[float, ...],
+) -> None:
+    """Between neighbouring points of a grid, each derivative must integrate to the change of the one before."""
+    ends = np.unique(np.concatenate([_GRID, bends, *(bend + _GRID[12:26] for bend in bends)]))
+    half = np.diff(ends)[:, None] / 2
+    nodes = ends[:-1, None] + half * (1 + _NODES)
+    slope, curvature = np.moveaxis(_sampled(name, "derivatives", derivatives, nodes, 2), -1, 0)
+    end_slopes = _sampled(name, "derivatives", derivatives, ends, 2)[:, 0]
+    pairs = [("curvature ℓ″", curvature, "slope ℓ′", end_slopes)]
+    if value is not None:
+        pairs.insert(0, ("slope ℓ′", slope, "value", _sampled(name, "value", value, ends)))
+    for part, inside, whole, at_ends in pairs:
+        integral, change = (half * inside) @ _WEIGHTS, np.diff(at_ends)
+        rounding = 1e-12 * (1 + np.abs(at_ends[1:]) + np.abs(ends[1:]))
+        wrong = ~(np.abs(integral - change) <= _TOLERANCE * (np.abs(half * inside) @ _WEIGHTS) + rounding)
+        if wrong.any():
+            j = min(np.flatnonzero(wrong), key=lambda j: abs(ends[j]))
+            raise _refusal(
+                name,
+                f"its {part} is not the derivative of its {whole}. From t = {ends[j]:.4g} to {ends[j + 1]:.4g} "
+                f"that changes by {change[j]:.6g}, and the derivative gives {integral[j]:.6g}. "
+                "If ℓ″ jumps there, name the place in `bends`",
+            )
+    if curvature.min() < -1e-12:
+        raise _refusal(name, f"it is not convex: ℓ″ < 0 at t = {nodes.flat[curvature.argmin()]:.4g}")
+    if not slope.any():
+        raise _refusal(name, "it is constant, so there is nothing to minimise")
+
+
+def sampled_derivatives(
+    derivatives: Callable[[float], Any], bends: tuple[float, ...]
+) -> tuple[FloatArray, bool, float]:
+    """Samples that tell one loss from another, whether ℓ″ jumps, and the largest |ℓ′|."""
+    samples = np.array([derivatives(t) for t in _GRID.tolist()], float)
+    sides = [[derivatives(bend + side * 1e-9)[1] for side in (-1, 1)] for bend in bends]
+    jumps = any(abs(left - right) > 1e-6 * (left + right) for left, right in sides)
+    far, steepest = max(abs(samples[0, 0]), abs(samples[-1, 0])), np.abs(samples[[1, -2], 0]).max()
+    return np.append(samples, bends), jumps, far if far < 1.1 * steepest else math.inf
+
+
+def check_pieces(
+    name: str,
+    value: Callable[[float], float] | None,
+    penalties: Mapping[float, RampPenalty],
+    origin: float,
+    direction: float,
+) -> None:
+    """At each C the pieces must give C times the value, up to a constant."""
+    for penalty in penalties.values():
+        if not (penalty.ridge >= 0 and penalty.lower <= 0 < penalty.upper and penalty.tube >= 0):
+            raise _refusal(name, "it is not convex: a ramp needs ridge ≥ 0, lower ≤ 0 < upper and tube ≥ 0")
+    if value is None:
+        return
+    t = origin + direction * _GRID
+    values = _sampled(name, "value", value, t) - value(origin)
+    for C, penalty in penalties.items():
+        implied = penalty.cost(_GRID) / C
+        for j in np.flatnonzero(~np.isclose(implied, values, rtol=1e-9, atol=1e-12)):
+            raise _refusal(
+                name,
+                f"its pieces are not those of its value. At t = {t[j]:.4g} and C = {C:g} they give "
+                f"{implied[j]:.6g}, and the value is {values[j]:.6g}",
+            )

@@ -1,0 +1,239 @@
+"""Losses with a continuous slope. Their averages are integrals over the shortfall p that is left after training.
+
+With x = p + χ·g the integrand is explicit: g = C·L′(p) and g′·dx = C·L″(p)·dp, where L(p) is the loss.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from replica_solver.core._jit import compiled
+from replica_solver.core._types import FloatArray
+from replica_solver.model._quadrature import MAX_ORDER, MAX_WIDTHS, REACH, gauss_node, order_for
+from replica_solver.model._ramp import MOMENTS, Moments
+
+_TABLE_ROWS = 3000
+_TABLE_SPAN = 150.0  # in σ
+_STIFFEST = 1e11  # Beyond this the rounding of p shows in x, as for a loss that ends abruptly at a huge C.
+_NARROW = 0.01  # Below this σ, three Gauss-Hermite nodes err by σ⁶/120.
+
+
+class SmoothPenalty(NamedTuple):
+    """C·ℓ(t) at t = origin + direction·x, with ℓ′ and ℓ″ from compiled code at `address`."""
+
+    C: float
+    address: int
+    origin: float
+    direction: float
+    bends: FloatArray  # the shortfalls at which ℓ″ peaks or jumps
+    jumps: bool
+    bound: float  # the largest |g|
+
+    @property
+    def is_hard(self) -> bool:
+        return False
+
+    is_sparse = is_linear = is_hard  # type: ignore[misc]
+
+
+def _call_address(context: Any, address: Any, argument: Any) -> tuple[Any, Any]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function = ir.FunctionType(ir.ArrayType(ir.DoubleType(), 2), [ir.DoubleType()])
+        return builder.call(builder.inttoptr(arguments[0], function.as_pointer()), [arguments[1]])
+
+    return types.UniTuple(types.float64, 2)(types.int64, types.float64), generate
+
+
+_call = intrinsic(_call_address)
+
+
+@compiled()
+def derivatives(penalty: SmoothPenalty, weight: float, p: float) -> tuple[float, float]:
+    """weight·C·(L′, L″) at the shortfall p: the dual coefficient that it calls for, and its slope."""
+    slope, curvature = _call(penalty.address, penalty.origin + penalty.direction * p)
+    return weight * penalty.C * penalty.direction * slope, weight * penalty.C * curvature
+
+
+@compiled(inner=True)
+def _prox(penalty: SmoothPenalty, weight: float, x: float, chi: float) -> float:
+    """The root of p − x + χ·g(p), which increases in p."""
+    reach = x - chi * derivatives(penalty, weight, x)[0]
+    low, high = max(min(x, reach), -1e300), min(max(x, reach), 1e300)
+    p = min(max(penalty.origin, low), high)
+    previous, stride = high - low, 1.0
+    for _ in range(400):
+        g, stiffness = derivatives(penalty, weight, p)
+        excess = p - x + chi * g
+        if excess > 0:
+            high = p
+        else:
+            low = p
+        step = -excess / (1 + chi * stiffness)
+        if abs(step) <= 4e-16 * (1 + abs(p)) or high - low <= 4e-16 * (1 + abs(p)):
+            return p + step if low <= p + step <= high else p
+        if not (low < p + step < high and abs(step) < 0.5 * previous):
+            # Newton crawls along an exponential tail: gallop, then bisect.
+            stride *= 2
+            step = min(stride, (high - low) / 2) * (-1.0 if excess > 0 else 1.0)
+        previous = abs(step)
+        p += step
+    return p
+
+
+@compiled()
+def smooth_dual(penalty: SmoothPenalty, weight: float, x: float, chi: float) -> float:
+    return derivatives(penalty, weight, _prox(penalty, weight, x, chi))[0]
+
+
+@compiled(inner=True)
+def _tabulate(
+    penalty: SmoothPenalty,
+    weight: float,
+    low: float,
+    high: float,
+    sigma: float,
+    chi: float,
+    table: FloatArray,
+) -> int:
+    """Columns (x, g, g·dx, g′·dx) that resolve the loss and a Gaussian of width σ, from high to low x."""
+    p, end = _prox(penalty, weight, high, chi), _prox(penalty, weight, low, chi)
+    count, largest = 0, 0.0
+    while p > end:
+        g, stiffness = derivatives(penalty, weight, p)
+        largest, distance, stop = max(largest, abs(g)), math.inf, end
+        for bend in penalty.bends:
+            distance, stop = min(distance, abs(p - bend)), max(stop, bend) if bend < p else stop
+        stride = min(distance, abs(p - penalty.origin)) / 2
+        if stiffness * stride > 10 * abs(g) > 1e-30 * largest:  # an exponential tail that still counts
+            stride = 10 * abs(g) / stiffness
+        stop = max(stop, p - max(4.0, stride))
+        stretch = 1 + chi * max(stiffness, derivatives(penalty, weight, stop + 1e-9 * (p - stop))[1])
+        while (p - stop) * stretch > MAX_WIDTHS * sigma:  # stretch is the largest dx/dp
+            stop = min(p - 0.99 * MAX_WIDTHS * sigma / stretch, p - (p - stop) / 4)
+            stretch = 1 + chi * max(stiffness, derivatives(penalty, weight, stop)[1])
+        if count + MAX_ORDER > _TABLE_ROWS or not stop < p or abs(p) * (stretch - 1) > _STIFFEST * sigma:
+            return -1
+        order = order_for((p - stop) * stretch / sigma + 0.9 * min(p - stop, 4.0))
+        for j in range(order):
+            place, share = gauss_node(order, j)
+            left, dp = p + (stop - p) * place, (p - stop) * share
+            g, stiffness = derivatives(penalty, weight, left)
+            table[0, count], table[1, count] = left + chi * g, g
+            table[2, count], table[3, count] = g * (1 + chi * stiffness) * dp, stiffness * dp
+            count += 1
+        p = stop
+    return count
+
+
+@compiled(reassociate=True, inner=True)
+def _weigh(table: FloatArray, first: int, last: int, x: float, sigma: float) -> Moments:
+    """The table's columns from first to last, against N(x, σ²)."""
+    A = A1 = M = A2 = A3 = M1 = M2 = T = 0.0
+    inverse = 1 / sigma
+    for j in range(np.uint64(first), np.uint64(last)):
+        z, g = (table[0, j] - x) * inverse, table[1, j]
+        # e^(−z²/2) as (1 + y)^1024, by a series and ten squarings. Unlike exp, these vectorise.
+        s = z * z * (-1 / 2048)
+        y = 1 / 720 + s * (1 / 5040 + s * (1 / 40320 + s * (1 / 362880)))
+        y = s * (1 + s * (1 / 2 + s * (1 / 6 + s * (1 / 24 + s * (1 / 120 + s * y)))))
+        for _ in range(5):
+            y *= 2 + y
+        y += 1
+        for _ in range(5):
+            y *= y
+        pull, slope = y * table[2, j], y * table[3, j]
+        A, A1, M, T = A + pull, A1 + slope, M + pull * g, T + slope * g * g
+        A2, A3, M1, M2 = A2 + slope * z, A3 + slope * z * z, M1 + slope * g, M2 + slope * g * z
+    k = inverse / math.sqrt(2 * math.pi)
+    return (
+        k * A,
+        k * A1,
+        k * M,
+        k * A2 / sigma,
+        k * (A3 - A1) / sigma**2,
+        2 * k * M1,
+        2 * k * M2 / sigma,
+        k * T,
+    )
+
+
+@compiled(inner=True)
+def _narrow(penalty: SmoothPenalty, weight: float, x: float, sigma: float, chi: float) -> Moments:
+    sigma = max(sigma, 1e-6)  # or the differences would be rounding
+    A = A1 = M = A2 = A3 = M1 = M2 = T = 0.0
+    for z, share in ((-math.sqrt(3), 1 / 6), (0.0, 2 / 3), (math.sqrt(3), 1 / 6)):
+        g, stiffness = derivatives(penalty, weight, _prox(penalty, weight, x + sigma * z, chi))
+        slope = share * stiffness / (1 + chi * stiffness)
+        A, A1, M, T = A + share * g, A1 + slope, M + share * g * g, T + slope * g * g
+        A2, A3, M1, M2 = A2 + slope * z, A3 + slope * z * z, M1 + slope * g, M2 + slope * g * z
+    return A, A1, M, A2 / sigma, (A3 - A1) / sigma**2, 2 * M1, 2 * M2 / sigma, T
+
+
+@compiled(inner=True)
+def _is_narrow(penalty: SmoothPenalty, weight: float, x: float, sigma: float, chi: float) -> bool:
+    if sigma < _NARROW and penalty.jumps and sigma > 1e-7:
+        for bend in penalty.bends:
+            if abs(bend + chi * derivatives(penalty, weight, bend)[0] - x) < REACH * sigma:
+                return False
+    return sigma < _NARROW
+
+
+@compiled(inner=True)
+def _top(penalty: SmoothPenalty, x: float, sigma: float) -> float:
+    """How far up N(x, σ²) counts when weighted by g², which may grow as e^2x up to the margin 0."""
+    return x + min(sigma * (REACH + 2 * sigma), math.hypot(max(penalty.origin - x, 0.0), REACH * sigma))
+
+
+@compiled(inner=True)
+def _first_below(table: FloatArray, count: int, x: float) -> int:
+    low, high = 0, count
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if table[0, middle] < x else (middle + 1, high)
+    return low
+
+
+def fill_smooth_moments(
+    penalty: SmoothPenalty, weight: float, x: FloatArray, sigma: float, chi: float, out: FloatArray
+) -> None:
+    """Neighbouring means share one table of the loss."""
+    table = np.empty((4, _TABLE_ROWS))
+    low, high, count = math.inf, -math.inf, 0
+    for j in range(len(x)):
+        bottom, top = x[j] - REACH * sigma, _top(penalty, x[j], sigma)
+        if _is_narrow(penalty, weight, x[j], sigma, chi) or sigma < 1e-7 * abs(x[j]):
+            moments = _narrow(penalty, weight, x[j], sigma, chi)
+        else:
+            if bottom < low or top > high:
+                low, high = bottom, top
+                for i in range(j + 1, len(x)):
+                    if abs(x[i] - x[j]) > _TABLE_SPAN * sigma or abs(x[i] - x[i - 1]) > 2 * REACH * sigma:
+                        break
+                    low, high = min(low, x[i] - REACH * sigma), max(high, _top(penalty, x[i], sigma))
+                count = _tabulate(penalty, weight, low, high, sigma, chi, table)
+            last = _first_below(table, count, max(bottom - sigma, x[j] - 38 * sigma))
+            first = _first_below(table, count, min(top + sigma, x[j] + 38 * sigma))
+            moments = _weigh(table, first, last, x[j], sigma if count >= 0 else math.nan)
+        for n in range(MOMENTS):
+            out[j, n] = moments[n]
+
+
+def smooth_turns(penalty: SmoothPenalty, weight: float, sigma: float, chi: float, out: FloatArray) -> int:
+    """On either side of a bend g turns where χ·g′ passes 1, or at the bend itself if it stays below that."""
+    count = 0
+    for bend in penalty.bends:
+        for side in (1.0, -1.0):
+            distance = 0.0
+            while not penalty.jumps and distance < 1e6:
+                if chi * derivatives(penalty, weight, bend + side * distance)[1] < 1:
+                    break
+                distance += max(1.0, distance / 32)
+            p = bend + side * distance
+            out[count, 0] = p + chi * derivatives(penalty, weight, p)[0]
+            out[count, 1], out[count, 2] = sigma if penalty.jumps else math.hypot(sigma, 1.0), 1.0
+            count += 1
+    return count
