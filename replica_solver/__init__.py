@@ -7,7 +7,15 @@ They load on first use, which keeps `import replica_solver` and `--help` quick.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError, ReplicaWarning
+from replica_solver.core._errors import (
+    DiskFullError,
+    InputError,
+    NotConvergedError,
+    NotSeparableError,
+    ReplicaError,
+    ReplicaWarning,
+    WorkerLostError,
+)
 from replica_solver.core._version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -27,18 +35,21 @@ if TYPE_CHECKING:
 __all__ = [
     "Capacity",
     "Curve",
+    "DiskFullError",
     "Fit",
     "InputError",
     "Loss",
     "Model",
     "NotConvergedError",
     "NotSeparableError",
+    "ReplicaError",
     "ReplicaWarning",
     "Reproduction",
     "Result",
     "Simulation",
     "Sweep",
     "Validation",
+    "WorkerLostError",
     "__version__",
     "capacity",
     "curve",

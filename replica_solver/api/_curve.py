@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from replica_solver.api._documented import documented
 from replica_solver.api._model import BEST, Model, ModelOptions, as_model
 from replica_solver.core._checks import NumberList, number, number_list
 from replica_solver.core._errors import InputError
@@ -72,6 +73,7 @@ class Curve(Result):
         label_curve(ax, self.model, self.alpha, self.error)
 
 
+@documented()
 def curve(
     model: Model | None = None,
     *,

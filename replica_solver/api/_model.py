@@ -3,16 +3,18 @@
 import math
 import os
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
-from replica_solver.core._checks import NumberList, choice, number
+from replica_solver.api._documented import documented
+from replica_solver.api._options import ModelOptions as ModelOptions
+from replica_solver.core._checks import choice, number
 from replica_solver.core._errors import InputError, warn
 from replica_solver.model._inputs import NAMED_INPUTS
-from replica_solver.model._kernel import Kernel, KernelLike
+from replica_solver.model._kernel import Kernel
 from replica_solver.model._kernel_choice import as_kernel
 from replica_solver.model._labels import Clusters, Labels, LogisticLabels, RealTargets, SignLabels
 from replica_solver.model._learner import Learner, as_learner, truth
-from replica_solver.model._link import Link, LinkLike, as_link
+from replica_solver.model._link import Link, as_link
 from replica_solver.model._loss import LossLike
 from replica_solver.model._spectrum import COLUMNS, Spectrum, as_spectrum
 from replica_solver.model._task import Task
@@ -20,31 +22,6 @@ from replica_solver.model._teacher import Teacher, as_shares
 
 BAYES, BEST = "bayes", "best"
 _IDENTITY = as_link("identity")
-
-
-class ModelOptions(TypedDict, total=False):
-    """The keywords of `Model`. None stands for the default."""
-
-    kernel: KernelLike | None
-    teacher: NumberList | None
-    teacher_weights: str | None
-    gap: float | None
-    flip: float | None
-    noise: float | None
-    loss: LossLike | None
-    C: float | str | None
-    regression: bool | None
-    spectrum: Any
-    inputs: str | None
-    threshold: float | None
-    link: LinkLike | None
-    slope: float | None
-    separation: float | None
-    positive_fraction: float | None
-    outliers: float | None
-    outlier_noise: float | None
-    intercept: bool | None
-    class_weight: float | str | None
 
 
 # (lowest, highest) of the numbers that describe the labels
@@ -63,6 +40,7 @@ _RANGES = {
 _ALWAYS_DESCRIBED = 10
 
 
+@documented()
 @dataclass(frozen=True, init=False)
 class Model:
     """A teacher-student task and the machine that learns it. Immutable, and validated when it is made."""
@@ -93,11 +71,6 @@ class Model:
     _given: dict[str, Any] = field(init=False, repr=False, compare=False)
 
     def __init__(self, **options: Unpack[ModelOptions]) -> None:
-        if unknown := options.keys() - _DEFAULTS.keys():
-            raise TypeError(
-                f"unexpected option {min(unknown)!r}; beside the call's own, such as N, "
-                f"a model takes {', '.join(_DEFAULTS)}"
-            )
         given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         for name in given.keys() & _RANGES.keys():
             given[name] = number(name, given[name], *_RANGES[name])
@@ -200,6 +173,7 @@ class Model:
             )
         return self._machine
 
+    @documented()
     def replace(self, **changes: Unpack[ModelOptions]) -> "Model":
         """A copy with some options changed. None restores a default, and defaults stay defaults."""
         return Model(**(self._given | changes))

@@ -37,7 +37,10 @@ class Sweep(Result):
     def _shown(self) -> tuple[str, ...]:  # type: ignore[override]
         return (self.settings["x"], self.settings["y"], "status", "error")
 
-    def _draw(self, ax: "Axes", column: str = "error", **style: Any) -> None:
+    def _draw(self, ax: "Axes", **style: Any) -> None:
+        self._draw_column(ax, "error", **style)
+
+    def _draw_column(self, ax: "Axes", column: str, **style: Any) -> None:
         """The map of `column`. Grey marks points without a value."""
         numeric = [name for name in self.columns if self[name].dtype.kind == "f"]
         values = np.ma.masked_invalid(self.grid(choice("column", column, numeric)))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from replica_solver.cli._options import execution_options, given, option
-from replica_solver.cli._output import FORMATS, as_text
+from replica_solver.cli._output import format_option, write
 
 if TYPE_CHECKING:
     from replica_solver.experiments._reproduce import Report
@@ -16,15 +16,15 @@ _VERDICT_COLUMNS = ("series", "N", "order", "alpha", "m", "theory", "simulation"
 @click.command("reproduce")
 @click.argument("names", metavar="[NAME]…", nargs=-1)
 @click.option("--list", "listing", is_flag=True, help="Name the experiments, and run none.")
-@option("--out", "DIR", "The folder for NAME.png and NAME.csv.  [default: out]")
+@option("--out", "DIR", "The folder for NAME.png and NAME.csv.", default="out")
 @click.option(
     "--full", is_flag=True, help="N = 201 on the quadratic scale too, and more splits of real data."
 )
 @click.option("--pdf", is_flag=True, help="Write NAME.pdf too.")
-@option("--data", "DIR", "The folder of the papers' data sets.  [default: fetch them from OpenML]")
+@option("--data", "DIR", "The folder of the papers' data sets.", show_default="fetch them from OpenML")
 @execution_options
-@option("--format", "FORMAT", "Of the claims: table, csv or json.  [default: table]")
-def command(listing: bool, **options: Any) -> None:
+@format_option("How to write the claims.", "table")
+def command(names: tuple[str, ...], listing: bool, **options: Any) -> None:
     """Run named experiments: figure, table, and each claim checked.
 
     Without a NAME, every experiment that has its data is run. The exit status is 1 if a claim fails.
@@ -33,7 +33,6 @@ def command(listing: bool, **options: Any) -> None:
     Example:
       replica-solver reproduce two-scales --out out
     """
-    from replica_solver.core._checks import choice
     from replica_solver.experiments._reproduce import Programme, experiment, experiment_names
 
     if listing:
@@ -42,8 +41,8 @@ def command(listing: bool, **options: Any) -> None:
             click.echo(f"{name:{width}}  {experiment(name).summary}")
         return
     options = given(options)
-    form = choice("format", options.pop("format", "table"), FORMATS)
-    work, reports = Programme(**options), []
+    form = options.pop("format", "table")
+    work, reports = Programme(names, **options), []
     for report in work.reports():
         reports.append(report)
         if form == "table":
@@ -53,7 +52,7 @@ def command(listing: bool, **options: Any) -> None:
         skipped = f" Skipped for lack of data: {', '.join(result.skipped)}." * bool(result.skipped)
         click.echo(f"{result.holds.sum()} of {len(result)} claims hold.{skipped}")
     else:
-        click.echo(as_text(result, form), nl=False)
+        write(result, form)
     if result._failed():
         raise click.exceptions.Exit(1)
 

@@ -4,15 +4,14 @@ from typing import Any
 
 import click
 
-from replica_solver.cli._options import option
-from replica_solver.cli._output import emit
+from replica_solver.cli._output import emit, format_option, out_option
 from replica_solver.cli._table_options import table_options
 
 
 @click.command("show")
 @table_options
-@option("--format", "FORMAT", "json, table or csv.  [default: csv if --out ends in .csv, else json]")
-@option("--out", "FILE", "Write the result here, not to standard output.")
+@format_option("How to write the result.", "by --out, else json")
+@out_option
 def command(**options: Any) -> None:
     """Show how a table is read, and what is dropped or converted.
 
@@ -26,6 +25,4 @@ def command(**options: Any) -> None:
     from replica_solver.tables._dataset import load_dataset
     from replica_solver.tables._summary import Summary
 
-    if options["format"] is None and not (options["out"] or "").lower().endswith(".csv"):
-        options["format"] = "json"
-    emit(lambda **reading: Summary(load_dataset(**reading).summary()), options)
+    emit(lambda **reading: Summary(load_dataset(**reading).summary()), options, "json")

@@ -1,6 +1,7 @@
 """The command line: finding the commands, and turning errors and warnings into messages and exit statuses."""
 
 import io
+import logging
 import os
 import sys
 import warnings
@@ -51,6 +52,13 @@ def _messages() -> Iterator[None]:
             said.add(str(message))
             click.echo(f"Note: {message}", err=True)
 
+    class Notes(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            show(record.getMessage())
+
+    log, notes = logging.getLogger("replica_solver"), Notes()
+    log.setLevel(logging.INFO)
+    log.addHandler(notes)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", ReplicaWarning)
@@ -71,6 +79,9 @@ def _messages() -> Iterator[None]:
     except KeyboardInterrupt as interrupt:
         click.echo(f"\nInterrupted. {interrupt}".rstrip(), err=True)
         raise click.exceptions.Exit(130) from None
+    finally:
+        log.removeHandler(notes)
+        log.setLevel(logging.NOTSET)
 
 
 @click.group(cls=_Commands, prefix="_command_", context_settings={"help_option_names": ["-h", "--help"]})
@@ -98,5 +109,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # Greek letters must not crash a narrow console.
-    os.environ.setdefault("MPLBACKEND", "agg")
+    os.environ["MPLBACKEND"] = "agg"  # One inherited from Jupyter may not be installed here.
     program(prog_name="replica-solver")

@@ -1,18 +1,38 @@
-"""Options that several commands share. Values are passed on as typed: the Python calls validate them."""
+"""Options that several commands share. The Python calls describe them, and check their ranges."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
-from replica_solver.core._plugins import plugin_names
+from replica_solver.api._options import ExecutionOptions, LearnerOptions, RunOptions, SizeOptions, TaskOptions
+from replica_solver.core._option_text import Option, options_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def option(flag: str, metavar: str, description: str) -> Callable[[Command], Command]:
-    """An option whose parameter keeps the flag's case, and is None unless it is given."""
-    return click.option(flag, flag.lstrip("-").replace("-", "_"), metavar=metavar, help=description)
+def integer(text: str | int) -> int | float:
+    """1e3 is one too. The call refuses a fraction."""
+    return int(text) if str(text).isdecimal() else float(text)
+
+
+# click's keywords for an annotation. Any other value is passed on as text.
+_TYPES: dict[str, dict[str, Any]] = {
+    "bool": {"is_flag": True},
+    "float": {"type": click.FLOAT},
+    "int": {"type": integer},
+    "FileName": {"type": click.Path(), "metavar": "FILE"},
+    "NumberList": {"type": click.STRING, "metavar": "LIST"},
+    "float | str": {"type": click.STRING, "metavar": "VALUE"},
+}
+_METAVARS = {"teacher": "SHARES", "spectrum": "FILE", "scheduler": "ADDRESS"}
+
+
+def option(flag: str, metavar: str | None, description: str, **more: Any) -> Callable[[Command], Command]:
+    """A `click.option` whose parameter keeps the flag's case. `default=` is shown, and left to the call."""
+    settings = {"metavar": metavar, "help": description, "show_default": True} | more
+    return click.option(flag, flag.lstrip("-").replace("-", "_"), **settings)
 
 
 def bundle(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -24,56 +44,34 @@ def bundle(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+def flags(keywords: type, *names: str) -> Callable[[Command], Command]:
+    """The options that a TypedDict describes: those named, or else all."""
+    described = options_of(keywords)
+    return bundle(*(_flag(described[name]) for name in names or described))
+
+
+def _flag(described: Option) -> Callable[[Command], Command]:
+    name, annotation, text, default, default_text = described
+    more = dict(_TYPES.get(annotation.removesuffix(" | None"), {"type": click.STRING, "metavar": "NAME"}))
+    if default is not None:
+        more["default"] = default
+    elif default_text:
+        more["show_default"] = default_text
+    return option(f"--{name.replace('_', '-')}", _METAVARS.get(name, more.pop("metavar", None)), text, **more)
+
+
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    """Those that the user gave, so that each default stands once, in the Python call."""
-    return {name: value for name, value in options.items() if value is not None}
+    """Those that the user gave, since a call's defaults depend on one another."""
+    source = click.get_current_context().get_parameter_source
+    return {
+        name: value
+        for name, value in options.items()
+        if value is not None and source(name) != ParameterSource.DEFAULT
+    }
 
 
-task_options = bundle(
-    option(
-        "--kernel",
-        "NAME",
-        f"{', '.join(plugin_names('replica_solver.model.kernels'))}; with arguments as in poly:0,0.5,0.5 "
-        "and rbf:2.  [default: quadratic]",
-    ),
-    option("--teacher", "SHARES", "linear, quadratic, or the shares of levels 1,2,…  [default: quadratic]"),
-    option("--teacher-weights", "KIND", "binary or gaussian.  [default: binary]"),
-    option("--gap", "γ", "Inputs keep this distance from the teacher's boundary.  [default: 0]"),
-    option("--flip", "P", "Probability that a label is flipped.  [default: 0]"),
-    option("--noise", "S", "Standard deviation of noise on the teacher's field.  [default: 0]"),
-    option("--spectrum", "FILE", "Gaussian features: a table of eigenvalue, multiplicity, share."),
-)
-
-learner_options = bundle(
-    option(
-        "--loss",
-        "NAME",
-        f"{', '.join(plugin_names('replica_solver.model.losses'))}; in curve also bayes.  [default: hard]",
-    ),
-    option("--C", "C", "Weight of the loss: a number, inf, or in curve best.  [default: 1]"),
-    click.option("--regression", is_flag=True, help="Real-valued targets and the square loss."),
-)
-
-scale_options = bundle(
-    option("--order", "L", "The scale: α = m/N^L.  [default: 1]"),
-    option("--N", "N", "Input dimension.  [default: ∞ in theory, 201 in simulations]"),
-)
-
-size_options = bundle(
-    option("--alpha", "LIST", "Values of α: 1,2,5 or START:STOP:COUNT or log:START:STOP:COUNT."),
-    option("--m", "LIST", "Numbers of examples, in place of --alpha."),
-    scale_options,
-)
-
-execution_options = bundle(
-    option("--seed", "SEED", "Determines the result, whatever --jobs is.  [default: 0]"),
-    option("--jobs", "COUNT", "Runs at a time.  [default: all cores]"),
-    option("--store", "FILE", "Keep each finished run here, and resume from it."),
-    option("--scheduler", "ADDRESS", "Run on this Dask cluster."),
-)
-
-run_options = bundle(
-    option("--runs", "COUNT", "Independent runs per point.  [default: 50]"),
-    option("--test-size", "COUNT", "Test inputs per run.  [default: 10000]"),
-    execution_options,
-)
+task_options = flags(TaskOptions)
+learner_options = flags(LearnerOptions)
+size_options = flags(SizeOptions)
+execution_options = flags(ExecutionOptions)
+run_options = flags(RunOptions)

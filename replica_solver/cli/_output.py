@@ -15,55 +15,67 @@ if TYPE_CHECKING:
 FORMATS = ("table", "csv", "json")
 _NOT_TEXT = ("xlsx", "xls", "ods", "npy", "npz", "parquet", "pkl", "png", "pdf", "svg", "jpg")
 
-text_options = bundle(
-    option("--format", "FORMAT", "table, csv or json.  [default: by the extension of --out, else table]"),
-    option("--out", "FILE", "Write the result here, not to standard output."),
+
+def format_option(description: str, default: str) -> Callable[[Any], Any]:
+    return option("--format", None, description, type=click.Choice(FORMATS), show_default=default)
+
+
+out_option = option("--out", "FILE", "Write the result here, not to standard output.")
+text_options = bundle(format_option("How to write the result.", "by --out, else table"), out_option)
+output_options = bundle(
+    text_options,
+    option("--plot", "FILE", "Draw the result: .png, .pdf or .svg."),
+    option("--column", "NAME", "The column that --plot draws.", show_default="the error"),
 )
-output_options = bundle(text_options, option("--plot", "FILE", "Draw the result: .png, .pdf or .svg."))
 
 
-def emit(call: Callable[..., "Result"], options: dict[str, Any]) -> None:
-    """Check the output options, run the Python call with the others, write its result, and exit."""
-    from replica_solver.core._checks import choice, writable_file
+def emit(call: Callable[..., "Result"], options: dict[str, Any], form: str = "table") -> None:
+    """Check the output options, run the Python call with the others, write its result, and exit.
+
+    `form` is the format where neither --format nor the extension of --out names one.
+    """
+    from replica_solver.core._checks import writable_file
     from replica_solver.core._plotting import figure_file, styled_figure
 
     options = given(options)
     out = writable_file("out", options.pop("out")) if "out" in options else None
     plot = figure_file("plot", options.pop("plot")) if "plot" in options else None
+    if (column := options.pop("column", None)) and not plot:
+        raise InputError(
+            "column", "chooses what --plot draws; give --plot too, or --format csv for all columns"
+        )
     extension = out.suffix.lower().lstrip(".") if out else ""
     if extension in _NOT_TEXT:
         raise InputError(
             "out", f"writes text, so .{extension} would mislead; take .csv or .json, or --plot for a figure"
         )
-    form = choice("format", options.pop("format", extension if extension in FORMATS else "table"), FORMATS)
+    form = options.pop("format", extension if extension in FORMATS else form)
     inputs = [options.get(name) for name in ("source", "spectrum", "store")]
     _refuse_overwriting("out", out, inputs)
     _refuse_overwriting("plot", plot, [*inputs, out])
 
     result = call(**options)
-    write(as_text(result, form), out)
+    write(result, form, out)
     if plot:
-        with styled_figure(plot) as (_, axes):
-            result.plot(axes[0])
+        with styled_figure(plot, option="plot") as (_, axes):
+            result.plot(axes[0], column=column)
     if result._failed():
         raise click.exceptions.Exit(1)
 
 
-def as_text(result: "Result", form: str) -> str:
-    return result.to_csv() if form == "csv" else result.to_json() if form == "json" else f"{result}\n"
+def write(result: "Result", form: str, out: Path | None = None) -> None:
+    from replica_solver.core._files import utf8, write_file
 
-
-def write(text: str, out: Path | None) -> None:
+    text = result.to_csv() if form == "csv" else result.to_json() if form == "json" else f"{result}\n"
     if out is None:
-        click.echo(text, nl=False)
+        # A table is for the console, in its encoding. CSV and JSON are UTF-8 everywhere.
+        click.echo(text if form == "table" else utf8(text), nl=False)
         return
     try:
-        out.write_text(text, encoding="utf-8", newline="")
-    except OSError as error:
-        click.echo(text, nl=False)
-        raise InputError(
-            "out", f"cannot write {out} ({error.strerror}); the result is printed instead"
-        ) from None
+        write_file("out", out, text)
+    except InputError as error:
+        write(result, form)
+        raise type(error)("out", f"{error.args[1]}; the result is printed instead") from None
 
 
 def _refuse_overwriting(name: str, path: Path | None, others: list[Any]) -> None:

@@ -1,5 +1,6 @@
 """Checks of users' arguments. Each returns the clean value, or raises an InputError that names the option."""
 
+import itertools
 import math
 import numbers
 import os
@@ -10,11 +11,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from replica_solver.core._errors import InputError
+from replica_solver.core._errors import InputError, suggestion
+from replica_solver.core._files import is_stream
+from replica_solver.core._types import FileName as FileName
 from replica_solver.core._types import FloatArray
 
 NumberList: TypeAlias = str | float | Iterable[float]
-FileName: TypeAlias = str | os.PathLike[str]
 
 MAX_POINTS = 1_000_000
 _LIST_FORMS = "write 1,2,5 or START:STOP:COUNT or log:START:STOP:COUNT"
@@ -45,6 +47,8 @@ def number(
 
 def whole(option: str, value: Any, low: float = 0, high: float = math.inf) -> int:
     """An integer in [low, high]; 1e3 counts as one."""
+    if type(value) is int and low <= value <= high and abs(value) < 2**1023:
+        return value
     parsed = number(option, value, low, high)
     if not parsed.is_integer():
         raise InputError(option, f"must be a whole number; got {value}")
@@ -54,7 +58,9 @@ def whole(option: str, value: Any, low: float = 0, high: float = math.inf) -> in
 
 def choice(option: str, value: Any, allowed: Collection[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
-        raise InputError(option, f"must be one of {', '.join(allowed)}; got {value!r}")
+        raise InputError(
+            option, f"must be one of {', '.join(allowed)}; got {value!r}{suggestion(value, allowed)}"
+        )
     return value
 
 
@@ -63,19 +69,23 @@ def number_list(
 ) -> FloatArray:
     """A LIST, a number or a sequence, as finite floats in the order given.
 
-    With `integers`, the points of a range are rounded, and a fraction that is spelled out is refused.
+    With `integers`, the points of a range or of a sequence such as np.logspace(1, 4, 5) are rounded. A fraction
+    is refused where it is spelled out, stands alone, or looks like a share.
     """
-    if isinstance(value, str) and ":" in value:
-        points = _range(option, value)
-        points = np.rint(points) if integers else points
-    else:
-        points = _listed(option, value)
+    ranged = isinstance(value, str) and ":" in value
+    points = _range(option, str(value)) if ranged else _listed(option, value)
     if points.ndim != 1 or points.size == 0:
         raise InputError(option, f"needs a flat list of at least one number; {_LIST_FORMS}")
-    for extreme in (points.min(), points.max()):
-        number(option, float(extreme), low, high)
-    if integers and (fractions := points[points != np.rint(points)]).size:
-        raise InputError(option, f"must be whole numbers; got {fractions[0]:g}")
+    if integers:
+        rounded = np.rint(points)
+        if not ranged and (rounded != points).any():
+            fraction = points[np.isfinite(points) & (rounded != points)].min(initial=math.inf)
+            if fraction < (math.inf if isinstance(value, str) or points.size == 1 else 1):
+                raise InputError(option, f"must be whole numbers; got {fraction:g}")
+        points = rounded
+    # Both find a NaN, and take a fifth of the time of min and max.
+    number(option, points.item(points.argmin()), low, high)
+    number(option, points.item(points.argmax()), low, high)
     return points + 0.0
 
 
@@ -85,15 +95,14 @@ def _listed(option: str, value: Any) -> FloatArray:
             raise InputError(option, f"commas divide the list, so write {value!r} without thousands marks")
         value = value.split(",")
     try:
-        if isinstance(value, Iterable) and not isinstance(value, Collection):
-            value = [point for _, point in zip(range(MAX_POINTS + 1), value, strict=False)]
-        if isinstance(value, Collection) and getattr(value, "ndim", None) != 0 and len(value) > MAX_POINTS:
-            raise InputError(option, f"the limit is {MAX_POINTS:,} points")
-        return np.atleast_1d(np.array(value, dtype=np.float64))
-    except InputError:
-        raise
+        if hasattr(value, "__next__") or type(value) is range:  # It may be endless.
+            value = list(itertools.islice(value, MAX_POINTS + 1))
+        points = np.array(value, dtype=np.float64, ndmin=1)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(option, f"is not a list of numbers ({error}); {_LIST_FORMS}") from None
+    if len(points) > MAX_POINTS:
+        raise InputError(option, f"the limit is {MAX_POINTS:,} points")
+    return points
 
 
 def _range(option: str, text: str) -> FloatArray:
@@ -120,7 +129,9 @@ def writable_file(option: str, name: FileName) -> Path:
             raise InputError(option, f"{path} is a folder; give a file name")
         if not path.parent.is_dir():
             raise InputError(option, f"the folder {path.parent} does not exist; create it first")
-        if not os.access(path if path.exists() else path.parent, os.W_OK):
+        # A file is replaced by way of a draft beside it.
+        places = [path] if is_stream(path) else [path.resolve().parent, *[path] * path.exists()]
+        if not all(os.access(place, os.W_OK) for place in places):
             raise InputError(option, f"{path} cannot be written; choose another place")
     except OSError as error:
         raise InputError(option, f"{path} cannot be written: {error.strerror}") from None

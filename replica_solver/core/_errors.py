@@ -3,15 +3,30 @@
 import re
 import sys
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
-_FLAG = re.compile(r"(?<![\w-])--([A-Za-z][A-Za-z0-9-]*)")
+# Messages write these options as flags, and Python shows them as keywords. All other text stays as it is.
+OPTIONS = frozenset(
+    """C N alpha categorical check class-weight column criterion data decimal delimiter encoding exact file-type
+    flip format full gap groups header ignore inputs intercept jobs keep kernel l2 learner link loss m margin
+    method metric missing missing-values noise not-missing order out outlier-noise outliers pdf plot positive
+    positive-fraction rank regression runs scale scheduler scheme seed separation sheet sigma2 skip-footer
+    skip-rows slope spectrum store target target-error task teacher teacher-weights test-size thousands
+    threshold x y""".split()  # noqa: SIM905
+)
+# A quotation, or else a flag that is a word of its own and no part of a file's name
+_FLAG = re.compile(r"""(?<!\w)('[^']*'|"[^"]*")(?!\w)|(?<![^\s(])--([\w-]++)(?![/\\]|\.\w)""")
 _PACKAGE = str(Path(__file__).parent.parent)
 
 
-class InputError(ValueError):
+class ReplicaError(Exception):
+    """The base class of this package's errors."""
+
+
+class InputError(ReplicaError, ValueError):
     """Bad input. `option` is the argument at fault, or None where the message names a place in a file."""
 
     def __init__(self, option: str | None, message: str) -> None:
@@ -19,23 +34,35 @@ class InputError(ValueError):
         self.option = option
 
     def _with_flags(self) -> str:
-        """The message as the command line shows it. Messages write options as flags."""
+        """The message as the command line shows it."""
         option, message = self.args
         return str(message) if option is None else f"--{option.replace('_', '-')}: {message}"
 
     def __str__(self) -> str:
-        return _FLAG.sub(lambda flag: flag[1].replace("-", "_"), self._with_flags())
+        option, message = self.args
+        text = _FLAG.sub(
+            lambda found: found[2].replace("-", "_") if found[2] in OPTIONS else found[0], message
+        )
+        return text if option is None else f"{option.replace('-', '_')}: {text}"
+
+
+class DiskFullError(InputError):
+    """A file could not be written for lack of space. What it held before is safe."""
+
+
+class WorkerLostError(InputError):
+    """A worker process, or a cluster's scheduler, ended before the runs were done."""
 
 
 class SeparableError(InputError):
     """A loss that only fades, such as the logistic, was given C = ∞ on data that the kernel separates."""
 
 
-class NotSeparableError(ValueError):
+class NotSeparableError(ReplicaError, ValueError):
     """A hard margin was asked for, and no function of the kernel separates the training data."""
 
 
-class NotConvergedError(RuntimeError):
+class NotConvergedError(ReplicaError, RuntimeError):
     """An iteration used up its budget. From `train`, `fit` is the best machine found."""
 
     def __init__(self, message: str, fit: Any = None) -> None:
@@ -54,3 +81,12 @@ def warn(message: str) -> None:
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, ReplicaWarning, stacklevel=level)
+
+
+def suggestion(wrong: object, names: Iterable[str]) -> str:
+    """The end of a message about a misspelt name: ". Did you mean 'alpha'?", or nothing if none is close."""
+    import difflib
+
+    folded = {name.lower(): name for name in names}
+    nearest = difflib.get_close_matches(str(wrong).lower(), folded, n=1)
+    return f". Did you mean {folded[nearest[0]]!r}?" if nearest else ""

@@ -1,19 +1,22 @@
 """Columns: stacked from blocks, and written as a table for people, as CSV and as strict JSON."""
 
 import csv
-import io
+import html
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from replica_solver.core._files import utf8
+
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 
 # Counts are stored as floats, so that they can be missing, and are written without a decimal point.
 _COUNTS = {"m", "N"}
+_ROWS_IN_A_NOTEBOOK = 60
 
 
 def stack(blocks: Sequence[Mapping[str, Any]]) -> dict[str, NDArray[Any]]:
@@ -40,33 +43,44 @@ def _values(name: str, column: NDArray[Any]) -> list[Any]:
 
 def json_text(document: Any) -> str:
     """Strict JSON: NaN and ±∞ become null."""
-    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY).decode() + "\n"
+    return (
+        orjson.dumps(_encodable(document), option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY).decode()
+        + "\n"
+    )
+
+
+class _Records(list[dict[str, Any]]):
+    """Rows of numbers and our own words, which are too many to look through."""
+
+
+def _encodable(value: Any) -> Any:
+    """orjson refuses integers beyond 64 bits, and a file's name that is no UTF-8."""
+    if isinstance(value, dict):
+        return {_encodable(key): _encodable(part) for key, part in value.items()}
+    if type(value) in (list, tuple):
+        return [_encodable(part) for part in value]
+    if type(value) is int:
+        return orjson.Fragment(str(value))
+    return utf8(value).decode() if isinstance(value, str) else value
 
 
 def records(columns: Columns) -> list[dict[str, Any]]:
     rows = zip(*(_values(name, column) for name, column in columns.items()), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in rows]
+    return _Records(dict(zip(columns, row, strict=True)) for row in rows)
 
 
-def csv_cell(value: Any) -> str:
-    """One cell at full precision. A missing value is empty, and text is never a spreadsheet formula."""
+def _cell(value: Any) -> str:
+    """At full precision. A missing value is empty, and text is never a spreadsheet formula."""
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, str):
-        if not value:
-            return ""
-        line = io.StringIO()
-        csv.writer(line).writerow(["'" + value if value.lstrip(" ")[:1] in set("=+-@\t\r") else value])
-        return line.getvalue().removesuffix("\r\n")
+        return "'" + value if value.lstrip(" ").startswith(tuple("=+-@\t\r")) else value
     return "" if value is None or value != value else str(value)
 
 
-def _csv_column(name: str, column: NDArray[Any]) -> list[str]:
-    if column.dtype.kind == "U":
-        cells = {text: csv_cell(text) for text in set(column.tolist())}
-        return [cells[text] for text in column.tolist()]
+def _cells(name: str, column: NDArray[Any]) -> Iterable[str]:
     if column.dtype != np.float64 or not column.size:
-        return [csv_cell(value) for value in column.tolist()]
+        return map(_cell, column.tolist())
     # orjson prints the shortest exact decimal ten times faster than repr.
     text = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY).decode()[1:-1] + ","
     text = text.replace("null", "")
@@ -76,9 +90,19 @@ def _csv_column(name: str, column: NDArray[Any]) -> list[str]:
     return numbers
 
 
+class _Lines(list[str]):
+    """Takes the writer's rows. It quotes a carriage return only if that is part of its own line end."""
+
+    def write(self, row: str) -> None:
+        self.append(row.removesuffix("\r\n") + "\n")
+
+
 def csv_text(columns: Columns) -> str:
-    rows = zip(*(_csv_column(name, column) for name, column in columns.items()), strict=True)
-    return "\n".join([",".join(map(csv_cell, columns)), *map(",".join, rows)]) + "\n"
+    """By the writer that pandas uses. Importing pandas would take longer than most commands' work."""
+    writer = csv.writer(lines := _Lines())
+    writer.writerow(map(_cell, columns))
+    writer.writerows(zip(*(_cells(name, column) for name, column in columns.items()), strict=True))
+    return "".join(lines)
 
 
 def _readable(value: Any) -> str:
@@ -86,11 +110,34 @@ def _readable(value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, float):
         return "-" if math.isnan(value) else f"{value:.6g}"
-    return "-" if value is None else str(value)
+    text = "-" if value is None else str(value)
+    return text if text.isprintable() else repr(text)
 
 
 def table_text(columns: Columns) -> str:
-    cells = [[name, *map(_readable, _values(name, column))] for name, column in columns.items()]
+    cells = [list(map(_readable, [name, *_values(name, column)])) for name, column in columns.items()]
     widths = [max(map(len, column)) for column in cells]
-    lines = ("  ".join(map(str.rjust, row, widths)) for row in zip(*cells, strict=True))
+    lines = ("  ".join(map(str.rjust, row, widths)).rstrip() for row in zip(*cells, strict=True))
     return "\n".join(lines) + "\n"
+
+
+def table_html(columns: Columns, notes: Sequence[str]) -> str:
+    """For a notebook, which is told not to read dollar signs as mathematics. Of many rows it shows the ends."""
+
+    def row(tag: str, cells: Iterable[Any]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape(_readable(cell))}</{tag}>" for cell in cells) + "</tr>"
+
+    def rows(part: slice) -> list[str]:
+        values = (_values(name, column[part]) for name, column in columns.items())
+        return [row("td", cells) for cells in zip(*values, strict=True)]
+
+    count = len(next(iter(columns.values())))
+    if count <= _ROWS_IN_A_NOTEBOOK:
+        body = rows(slice(None))
+    else:
+        body = [*rows(slice(10)), row("td", "…" * len(columns)), *rows(slice(-10, None))]
+        notes = [*notes, f"{count:,} rows"]
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><table><thead>{row("th", columns)}</thead>'
+        f"<tbody>{''.join(body)}</tbody></table>{''.join(f'<p>{html.escape(note)}</p>' for note in notes)}</div>"
+    )

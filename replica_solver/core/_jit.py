@@ -1,60 +1,94 @@
-"""The one way in which code is compiled."""
+"""The one way in which code is compiled, and kept on disk."""
 
-import multiprocessing
+import hashlib
+import logging
 import re
-import sys
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
+from numba.core import sigutils
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher, cpu_target
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(rb"^from (replica_solver[\w.]*\._\w+) import", re.MULTILINE)
+# Compiled code takes nothing from core but the options in this file.
+_IMPORT = re.compile(rb"^from (replica_solver\.(?!core\.(?!_jit))[\w.]*\._\w+) import", re.MULTILINE)
+# The command line shows this log as a note.
+_LOG = logging.getLogger("replica_solver.compiler")
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:10]
 
 
 @cache
-def _fingerprint(module: str) -> int:
-    """A checksum of a module's source, and of all that it imports from this package."""
+def _source(module: str) -> tuple[str, list[str]]:
+    """The digest of a module's source, and the modules that it imports from this package."""
     source = (_ROOT / f"{module.replace('.', '/')}.py").read_bytes()
-    imported = [_fingerprint(name.decode()) for name in _IMPORT.findall(source)]
-    return zlib.crc32(source + repr(imported).encode())
+    return _digest(source), [name.decode() for name in _IMPORT.findall(source)]
 
 
-def _cached(decorate: Callable[[bool], Any], module: str) -> Any:
-    try:
-        result = decorate(True)
-    except RuntimeError:  # No folder is writable: compile in every process.
-        return decorate(False)
-    # numba watches only a function's own file. After an upgrade it would run the old code of a callee.
-    with suppress(AttributeError, OSError):
-        result._cache._cache_file._source_stamp = _fingerprint(module)
-    return result
+def _fingerprint(module: str) -> str:
+    """A digest of all the source on which a module's compiled code can depend."""
+    modules = [module, __name__]
+    for name in modules:
+        modules.extend(other for other in _source(name)[1] if other not in modules)
+    return _digest("".join(_source(name)[0] for name in modules).encode())
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Says once why the first call is slow."""
+def _named_for_cache(function: Any, signature: object) -> FunctionType:
+    """A twin of the function, after whose name numba names its cache files.
 
-    def __init__(self) -> None:
-        self.said = False
-
-    def on_start(self, started: Any) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith("replica_solver.")
-        if ours and not self.said and multiprocessing.parent_process() is None:
-            self.said = True
-            sys.stderr.write("Note: compiling, which takes some seconds. Later calls reuse the result.\n")
-
-    def on_end(self, ended: Any) -> None:
-        pass
+    numba watches only a function's own file, so after an upgrade it would run the old code of a callee. And
+    it lists all of a function's types and processors in one index, without a lock. Hence the name holds the
+    fingerprint, the types and the processor: processes that write the same file then write the same thing.
+    """
+    twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    variant = repr((signature, cpu_target.target_context.codegen().magic_tuple()))
+    twin.__qualname__ = f"{function.__name__}.{_fingerprint(function.__module__)}.{_digest(variant.encode())}"
+    return twin
 
 
-event.register("numba:compile", _Announcer())
+class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
+    """Compiles in memory whenever its cache cannot be read or written."""
+
+    def compile(self, sig: Any) -> Any:
+        types = tuple(sigutils.normalize_signature(sig)[0])
+        with global_compiler_lock:
+            if types in self.overloads or self._load(types):
+                return self.overloads[types].entry_point
+            _LOG.info("compiling, which takes some seconds. Later calls reuse the result.")
+            entry = super().compile(types)
+            with suppress(OSError, RuntimeError):  # The disk is full, or no folder is writable.
+                self._save(types)
+            return entry
+
+    def _load(self, types: tuple[Any, ...]) -> bool:
+        try:
+            found = FunctionCache(_named_for_cache(self.py_func, types)).load_overload(types, self.targetctx)
+        except Exception:  # A damaged pickle can raise anything.
+            return False
+        if found is not None:
+            self.targetctx.insert_user_function(found.entry_point, found.fndesc, [found.library])
+            self.add_overload(found)
+        return found is not None
+
+    def _save(self, types: tuple[Any, ...]) -> None:
+        function = self.py_func
+        shelf, module = FunctionCache(_named_for_cache(function, types)), function.__module__
+        shelf.flush()  # The index may be damaged.
+        shelf.save_overload(types, self.overloads[types])
+        for path in Path(shelf.cache_path).glob(f"{module.rpartition('.')[2]}.{function.__name__}.*.nb[ic]"):
+            if _fingerprint(module) not in path.name:
+                path.unlink(missing_ok=True)
 
 
 def compiled(*, reassociate: bool = False, inner: bool = False) -> Callable[[Function], Function]:
@@ -65,6 +99,7 @@ def compiled(*, reassociate: bool = False, inner: bool = False) -> Callable[[Fun
     entry from Python and a cache of its own, which shortens the first call.
     """
     options = {
+        "nopython": True,
         "fastmath": {"reassoc", "contract"} if reassociate else False,
         "error_model": "numpy",
         "nogil": True,
@@ -73,10 +108,8 @@ def compiled(*, reassociate: bool = False, inner: bool = False) -> Callable[[Fun
     }
 
     def decorate(function: Function) -> Function:
-        jitted: Function = _cached(
-            lambda keep: numba.njit(cache=keep and not inner, **options)(function), function.__module__
-        )
-        return jitted
+        kind = CPUDispatcher if inner else _Dispatcher
+        return function if numba.config.DISABLE_JIT else kind(function, targetoptions=dict(options))
 
     return decorate
 
@@ -84,6 +117,9 @@ def compiled(*, reassociate: bool = False, inner: bool = False) -> Callable[[Fun
 def callback(function: Callable[..., Any], signature: str) -> Any:
     """Compile to a C function. Its `.address` is a plain argument, so its callers still cache."""
     # A user's function may read globals that change between runs, so only our own are cached.
-    ours = (function.__module__ or "").startswith("replica_solver.model.losses.")
-    decorate = lambda keep: numba.cfunc(signature, cache=keep, error_model="numpy")(function)  # noqa: E731
-    return _cached(decorate, function.__module__) if ours else decorate(False)
+    if (getattr(function, "__module__", None) or "").startswith("replica_solver.model.losses."):
+        with suppress(Exception):  # If the fault is not the cache's, it is raised again below.
+            return numba.cfunc(signature, cache=True, error_model="numpy")(
+                _named_for_cache(function, signature)
+            )
+    return numba.cfunc(signature, error_model="numpy")(function)

@@ -1,26 +1,35 @@
 """How much memory this process may still take."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-# (limit, use) of a container or a batch job, for cgroup v2 and v1
-_CGROUP_FILES = [
-    ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.stat", "anon"),
-    ("/sys/fs/cgroup/memory/memory.limit_in_bytes", "/sys/fs/cgroup/memory/memory.stat", "total_rss"),
-]
+_MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# By controller, for cgroup v2 and v1: the folder, the file of the limit, and the use in memory.stat
+_CONTROLLERS = {"": (".", "memory.max", "anon"), "memory": ("memory", "memory.limit_in_bytes", "total_rss")}
 
 
 def available_bytes() -> int:
-    """Free memory before swapping starts, within the container's limit if there is one."""
+    """Free memory before swapping starts, within the limits of a container or a batch job."""
     import psutil
 
-    available = int(psutil.virtual_memory().available)
-    for limit, statistics, key in _CGROUP_FILES:
-        try:
-            used = dict(line.split() for line in Path(statistics).read_text().splitlines())[key]
-            available = min(available, int(Path(limit).read_text()) - int(used))
-        except (OSError, ValueError, KeyError):  # No such cgroup, or its limit is "max".
-            continue
-    return max(available, 0)
+    return max(0, min([int(psutil.virtual_memory().available), *_room_in_cgroups()]))
+
+
+def _room_in_cgroups() -> Iterator[int]:
+    """What each limit leaves, from this process's own group up to the root. Slurm limits one in between."""
+    try:
+        memberships = [line.split(":", 2) for line in _MEMBERSHIP.read_text().splitlines()]
+    except OSError:
+        return
+    for _, controllers, place in memberships:
+        for controller in _CONTROLLERS.keys() & controllers.split(","):
+            root, limit, use = _CONTROLLERS[controller]
+            own = Path(place.lstrip("/"))
+            for group in (_CGROUPS / root / each for each in (own, *own.parents)):
+                with suppress(OSError, ValueError, KeyError):  # No such group here, or its limit is "max".
+                    statistics = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
+                    yield int((group / limit).read_text()) - int(statistics[use])
 
 
 def gigabytes(size: float) -> str:

@@ -1,5 +1,7 @@
 """The one figure style. Series differ in colour, dash and marker at once, so they read in grey too."""
 
+import io
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from replica_solver.core._checks import FileName, writable_file
 from replica_solver.core._errors import InputError
+from replica_solver.core._files import utf8, write_file
 from replica_solver.core._types import FloatArray
 
 if TYPE_CHECKING:
@@ -32,6 +35,7 @@ DISAGREES: dict[str, Any] = {
 }
 
 _FILE_TYPES = ("png", "pdf", "svg", "eps", "jpg", "jpeg")
+_ONE_THREAD = threading.RLock()  # Two threads in rc_context would leave each other's settings behind.
 _STYLE: dict[Any, Any] = {
     "font.size": 10,
     "axes.titlesize": 10,
@@ -77,7 +81,12 @@ def points(series: int) -> Style:
 
 def plain(text: str) -> str:
     """A user's text as a label: never mathtext."""
-    return text.replace("$", r"\$")
+    return utf8(text).decode().replace("$", r"\$")
+
+
+def words(column: str) -> str:
+    """A column's name as a label."""
+    return plain(column.replace("_", " "))
 
 
 def scale_for(values: ArrayLike) -> str:
@@ -106,17 +115,20 @@ def figure_file(option: str, name: FileName) -> Path:
 
 
 @contextmanager
-def styled_figure(*paths: Path, panels: int = 1, rows: int = 1) -> Iterator[tuple["Figure", list["Axes"]]]:
+def styled_figure(
+    *paths: Path, panels: int = 1, rows: int = 1, option: str = "out"
+) -> Iterator[tuple["Figure", list["Axes"]]]:
     """A figure of `rows` × `panels` axes, saved to each path on leaving. It needs no screen."""
     import matplotlib
     from cycler import cycler
     from matplotlib.figure import Figure
 
-    with matplotlib.rc_context(_STYLE | {"axes.prop_cycle": cycler(color=COLORS)}):
+    with _ONE_THREAD, matplotlib.rc_context(_STYLE | {"axes.prop_cycle": cycler(color=COLORS)}):
         figure = Figure(figsize=(1.2 + 3.9 * panels, 0.3 + 3.5 * rows), layout="constrained")
         yield figure, list(figure.subplots(rows, panels, squeeze=False).ravel())
         for path in paths:
-            figure.savefig(path)
+            figure.savefig(content := io.BytesIO(), format=Path(path).suffix[1:].lower())
+            write_file(option, path, content.getvalue())
 
 
 def alpha_label(order: int) -> str:

@@ -1,13 +1,17 @@
 """What every call returns: read-only numpy columns, one row per point, and the description that made them."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from replica_solver.core._errors import InputError
-from replica_solver.core._formats import csv_text, json_text, records, table_text
+from replica_solver.core._checks import choice
+from replica_solver.core._errors import InputError, suggestion
+from replica_solver.core._files import write_file
+from replica_solver.core._formats import csv_text, json_text, records, table_html, table_text
+from replica_solver.core._plotting import points, words
+from replica_solver.core._types import FileName
 from replica_solver.core._version import VERSION
 
 if TYPE_CHECKING:
@@ -33,7 +37,7 @@ class LazyColumns(Mapping[str, NDArray[Any]]):
                 {key: c for key, c in compute().items() if self._columns.get(key) is compute}
             )
         column: NDArray[Any] = self._columns[name]
-        column.flags.writeable = False
+        column.setflags(write=False)
         return column
 
     def __contains__(self, name: object) -> bool:
@@ -77,58 +81,130 @@ class Result:
         return tuple(self._columns)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in self._columns:
+            raise KeyError(self._lacks(name))
         return self._columns[name]
 
-    def __getattr__(self, name: str) -> NDArray[Any]:
-        columns: Mapping[str, NDArray[Any]] = self.__dict__.get("_columns", {})
-        if name not in columns:
-            raise AttributeError(
-                f"{type(self).__name__} has no {name!r}; its columns are {', '.join(columns)}"
-            )
-        return columns[name]
+    if not TYPE_CHECKING:  # A type checker knows the annotated columns alone, and so finds a misspelt one.
+
+        def __getattr__(self, name):
+            if name.startswith("_") or name not in self._columns:
+                raise AttributeError(name if name.startswith("_") else self._lacks(name))
+            return self._columns[name]
+
+    def _lacks(self, name: str) -> str:
+        hint = suggestion(name, self._columns) or f"; its columns are {', '.join(self._columns)}"
+        return f"{type(self).__name__} has no {name!r}{hint}"
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self._columns]
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
     def __len__(self) -> int:
+        """The number of points."""
         return len(next(iter(self._columns.values())))
 
+    def _table(self) -> tuple[dict[str, NDArray[Any]], list[str]]:
+        """The columns that a person reads, and the caveats as footnotes."""
+        shown = [name for name in self._shown or self._columns if name in self and name != "caveat"]
+        table = {name: self[name] for name in shown if np.any(self[name] == self[name]) or name == "error"}
+        caveats = self["caveat"].tolist() if "caveat" in self else []
+        marks = {text: f"[{n}]" for n, text in enumerate(dict.fromkeys(filter(None, caveats)), 1)}
+        if marks:
+            table["caveat"] = np.array([marks.get(text, "") for text in caveats])
+        return table, [f"{mark} {text}" for text, mark in marks.items()]
+
     def __repr__(self) -> str:
-        shown = [name for name in self._shown or self._columns if name in self._columns]
-        filled = [name for name in shown if np.any(self[name] == self[name]) or name == "error"]
-        return table_text({name: self[name] for name in filled}).rstrip("\n")
+        table, footnotes = self._table()
+        return (table_text(table) + "\n".join(footnotes)).rstrip("\n")
 
-    def to_csv(self) -> str:
-        """One header row and all columns, at full precision."""
-        return csv_text(self._columns)
+    def _repr_html_(self) -> str:
+        return table_html(*self._table())
 
-    def to_json(self) -> str:
-        """Strict JSON with the version, the model, the settings and the points."""
-        return json_text(
-            {"version": VERSION, "model": self.model, **self.settings, "points": records(self._columns)}
-        )
+    @overload
+    def to_csv(self, path: None = None) -> str: ...
+    @overload
+    def to_csv(self, path: FileName) -> None: ...
+    def to_csv(self, path: FileName | None = None) -> str | None:
+        """One header row and all columns, at full precision: as text, or written to the file `path`."""
+        return _delivered(csv_text(self._columns), path)
+
+    @overload
+    def to_json(self, path: None = None) -> str: ...
+    @overload
+    def to_json(self, path: FileName) -> None: ...
+    def to_json(self, path: FileName | None = None) -> str | None:
+        """Strict JSON with the version, the model, the settings and the points: as text, or written to `path`."""
+        return _delivered(json_text(self._document()), path)
+
+    def _document(self) -> dict[str, Any]:
+        return {"version": VERSION, "model": self.model, **self.settings, "points": records(self._columns)}
 
     def to_pandas(self) -> "pd.DataFrame":
+        """All columns, as a DataFrame."""
         import pandas as pd
 
         return pd.DataFrame(dict(self._columns))
 
-    def plot(self, ax: "Axes | None" = None, **style: Any) -> "Axes":
-        """Draw on `ax`, or on a new pyplot figure. `style` (label, color, …) goes to the main artist."""
+    def plot(self, ax: "Axes | None" = None, *, column: str | None = None, **style: Any) -> "Axes":
+        """Draw the result.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default: those of a new pyplot figure
+            Curves that are drawn on the same axes label themselves by what differs between their models.
+        column : str, default: the error
+            Any column of numbers.
+        **style
+            matplotlib's keywords for the main artist, such as `label` and `color`.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Examples
+        --------
+        >>> import replica_solver as rs
+        >>> ax = rs.curve(gap=0).plot(column="R")
+        >>> ax = rs.curve(gap=1).plot(ax, column="R")
+        """
         if ax is not None and not hasattr(ax, "plot"):
             raise InputError(
                 "ax", f"must be matplotlib Axes; to save a file, write .plot().figure.savefig({ax!r})"
             )
+        if column is not None:
+            choice("column", column, [name for name in self if self[name].dtype.kind in "fiu"])
         if ax is None:
             import matplotlib.pyplot as plt
 
             _, ax = plt.subplots(layout="constrained")
-        self._draw(ax, **style)
+        if column is None:
+            self._draw(ax, **style)
+        else:
+            self._draw_column(ax, column, **style)
         return ax
 
     def _draw(self, ax: "Axes", **style: Any) -> None:
         raise TypeError(f"a {type(self).__name__} has nothing to plot")
 
+    def _draw_column(self, ax: "Axes", column: str, **style: Any) -> None:
+        """Against the first column, unless a subclass knows better."""
+        first, spread = self.columns[0], self._columns.get(f"{column}_se")
+        ax.errorbar(self[first], self[column], spread, **points(len(ax.containers)) | style)
+        ax.set(xlabel=words(first), ylabel=words(column))
+
     def _failed(self) -> bool:
         """Whether the command exits with status 1."""
         return "status" in self._columns and bool(np.any(self["status"] == NOT_CONVERGED))
+
+
+def _delivered(text: str, path: FileName | None) -> str | None:
+    if path is None:
+        return text
+    write_file("path", path, text)
+    return None

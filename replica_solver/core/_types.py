@@ -1,5 +1,6 @@
-"""Array types for annotations."""
+"""Types for annotations."""
 
+import os
 from typing import TypeAlias
 
 import numpy as np
@@ -9,3 +10,4 @@ FloatArray: TypeAlias = NDArray[np.float64]
 IntArray: TypeAlias = NDArray[np.int64]
 BoolArray: TypeAlias = NDArray[np.bool_]
 TextArray: TypeAlias = NDArray[np.str_]
+FileName: TypeAlias = str | os.PathLike[str]

@@ -8,6 +8,7 @@ import numpy as np
 
 from replica_solver.core._checks import FileName, writable_file
 from replica_solver.core._errors import InputError, warn
+from replica_solver.core._files import write_file
 from replica_solver.core._plotting import styled_figure
 from replica_solver.core._plugins import load_plugin, plugin_names
 from replica_solver.core._result import Result
@@ -146,7 +147,7 @@ class Programme:
             table = Result({"experiment": name}, outcome.table, self._described())
             self.folder.mkdir(exist_ok=True)
             files = self._files(name)
-            files[0].write_text(table.to_csv(), encoding="utf-8", newline="")
+            write_file("out", files[0], table.to_csv())
             with styled_figure(*files[1:], panels=outcome.panels, rows=outcome.rows) as (_, axes):
                 outcome.draw(axes)
             yield Report(name, outcome.claims, table, files)

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from replica_solver.core._formats import csv_cell, json_text
+import numpy as np
+
 from replica_solver.core._result import Result
 
 
@@ -17,13 +18,11 @@ class Summary(Result):
             for key, value in flat.items()
             for item in ((value or [None]) if isinstance(value, list) else [value])
         ]
-        super().__init__(summary, {"key": [key for key, _ in self._pairs]})
+        keys, values = zip(*self._pairs, strict=True)
+        super().__init__(summary, {"key": keys, "value": np.array(values, dtype=object)})
 
-    def to_json(self) -> str:
-        return json_text(self.model)
-
-    def to_csv(self) -> str:
-        return "key,value\n" + "".join(f"{key},{csv_cell(value)}\n" for key, value in self._pairs)
+    def _document(self) -> dict[str, Any]:
+        return self.model
 
     def __repr__(self) -> str:
         width = max(len(key) for key, _ in self._pairs)

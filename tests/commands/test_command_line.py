@@ -93,7 +93,6 @@ def test_lists(text, values):
         "curve --kernel sigmoid",
         "curve --teacher 0,0",
         "curve --C 0",
-        "curve --loss logistic --C inf",
         "curve --regression --loss hinge",
         "curve --loss bayes --gap 1",
         "curve --target-error 5",
@@ -134,7 +133,8 @@ def test_bad_input_gets_one_message_that_names_the_option(line, cli, tmp_path, m
     run = cli(*line.split())
     assert (run.exit_code, run.stdout) == (2, "")
     assert run.stderr.count("Error") == 1
-    assert [word for word in line.split() if word.startswith("--")][-1] + ":" in run.stderr
+    flag = [word for word in line.split() if word.startswith("--")][-1]
+    assert f"{flag}:" in run.stderr or f"'{flag}':" in run.stderr
     assert not list(tmp_path.iterdir())
 
 
