@@ -1,40 +1,31 @@
 """Weka's ARFF files, dense or sparse. scipy's reader takes neither sparse rows nor strings."""
 
+import contextlib
 import io
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from replica_solver.tables._limits import check_shape
 from replica_solver.tables._messages import TableError, counted, quoted
-from replica_solver.tables._table import Column, Table, column_of, fold
+from replica_solver.tables._table import Table, fold, make_table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
+_ATTRIBUTE = re.compile(
+    rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:(numeric|real|integer)|\{{(.*)\}}|string|date).*"
+)
 _FIELD = re.compile(rf"(?:^|,)(\s*+(?:\d++\s++)?(?:{_QUOTED})\s*+(?=,|$)|[^,]*+)")
-_NUMERIC = ("numeric", "real", "integer")
+_COMMENT = re.compile(rf"(?<!\w)({_QUOTED})|(?:(?<!\d)%|%(?![-,}}]|$)).*")  # an unquoted 10% is a value
+_WEIGHT = re.compile(r"[,\s]\s*\{\s*[\d.eE+-]+\s*\}$")
 
 
-@dataclass(frozen=True)
-class _Attribute:
+class _Attribute(NamedTuple):
     name: str
     numeric: bool
-    levels: list[str]  # declared categories
-
-    @property
-    def default(self) -> str:
-        """The value that a sparse row leaves out."""
-        return self.levels[0] if self.levels else "0"
-
-
-def _content(data: bytes) -> Iterator[tuple[int, str]]:
-    for number, raw in enumerate(io.BytesIO(data), 1):
-        line = raw.decode().strip()
-        if line and not line.startswith("%"):
-            yield number, line
+    levels: list[str]  # the declared categories
 
 
 def is_arff(data: bytes) -> bool:
@@ -45,17 +36,29 @@ def is_arff(data: bytes) -> bool:
 
 
 def read_arff(data: bytes) -> Table:
-    """Nominal attributes are categories even where their values are numbers."""
-    check_shape(data.count(b"\n"), 1)
-    content = _content(data)
-    attributes = _header(content)
-    lines = list(content)
+    """Nominal attributes are categories even where their values are numbers, and only ? is missing in them."""
+    texts = (raw.decode().strip() for raw in io.BytesIO(data))
+    bare = (_COMMENT.sub(r"\1", text).strip() if "%" in text else text for text in texts)
+    content = ((number, text) for number, text in enumerate(bare, 1) if text)
+    attributes, lines = _header(content), dict(content)
     check_shape(len(lines), len(attributes))
-    rows = [_row(number, line, attributes) for number, line in lines]
-    dialect = {"file_type": "arff", "decimal": "."}
-    table = Table([], np.array([number for number, _ in lines], int), dialect)
-    for attribute, cells in zip(attributes, zip(*rows, strict=True), strict=False):
-        table.columns.append(_column(attribute, cells, table))
+    weighted = {
+        n: _WEIGHT.sub("", text).strip()
+        for n, text in lines.items()
+        if text[-1] == "}" and _WEIGHT.search(text)
+    }
+    rows = [_row(number, text, attributes) for number, text in (lines | weighted).items()]
+    numbers = list(lines)
+    columns = [
+        (a.name, _cells(a, cells, numbers))
+        for a, cells in zip(attributes, zip(*rows, strict=True), strict=False)
+    ]
+    table = make_table("arff", columns, numbers)
+    table.dialect["decimal"] = "."
+    for heading, attribute in zip(table.frame, attributes, strict=True):
+        heading.declared, heading.verbatim = bool(attribute.levels), not attribute.numeric
+    if weighted:
+        table.notes.append(f"Ignored the weights in {table.places(list(weighted))}: every row counts once.")
     return table
 
 
@@ -64,19 +67,13 @@ def _header(content: Iterator[tuple[int, str]]) -> list[_Attribute]:
     for number, line in content:
         if line[:5].lower() == "@data" and attributes:
             return attributes
-        if line.lower().startswith(("@relation", "@input", "@output")):
-            continue
-        match = _ATTRIBUTE.fullmatch(line)
-        kind = match[2].lower() if match else ""
-        if not match or not kind.startswith((*_NUMERIC, "{", "string", "date")):
-            raise TableError(
-                f"line {number} ({quoted(line)}) is no numeric, nominal, string or date "
-                "@attribute; correct it"
-            )
-        levels = _fields(match[2][1:].rpartition("}")[0]) if kind.startswith("{") else []
-        names = [_unquoted(level) for level in levels]
-        attributes.append(_Attribute(_unquoted(match[1]), kind.startswith(_NUMERIC), names))
-        check_shape(1, len(attributes))
+        if match := _ATTRIBUTE.fullmatch(line):
+            levels = (_fields if "," in match[3] else _spaced)(match[3]) if match[3] else []
+            attributes.append(_Attribute(_unquoted(match[1]), bool(match[2]), list(map(_unquoted, levels))))
+            check_shape(1, len(attributes))
+        elif not line.lower().startswith(("@relation", "@input", "@output")):
+            problem = f"line {number} ({quoted(line)}) is no numeric, nominal, string or date @attribute"
+            raise TableError(f"{problem}; correct it")
     raise TableError("the ARFF file has no @data line; it may be cut short")
 
 
@@ -84,58 +81,55 @@ def _fields(line: str) -> list[str]:
     return _FIELD.findall(line) if "'" in line or '"' in line else line.split(",")
 
 
+def _spaced(line: str) -> list[str]:
+    """The fields where spaces and tabs divide them too."""
+    return re.findall(rf"{_QUOTED}|[^\s,]+", line)
+
+
 def _unquoted(field: str) -> str:
     field = field.strip()
-    if len(field) > 1 and field[0] == field[-1] and field[0] in "'\"":
-        return re.sub(r"\\(.)", r"\1", field[1:-1])
-    return field
+    in_quotes = len(field) > 1 and field[0] == field[-1] and field[0] in "'\""
+    return re.sub(r"\\(.)", r"\1", field[1:-1]) if in_quotes else field
 
 
-def _row(number: int, line: str, attributes: list[_Attribute]) -> list[str]:
-    if line.startswith("{"):
-        return _sparse_row(number, line, attributes)
-    fields = _fields(line)
-    if len(fields) == 1 < len(attributes):
-        fields = line.split()
-    if len(fields) == len(attributes) + 1 and not fields[-1]:
-        fields.pop()
-    if len(fields) != len(attributes):
+def _row(number: int, line: str, attributes: Sequence[_Attribute]) -> list[str]:
+    if line.startswith("{"):  # a sparse row leaves out each attribute's first category, or 0
+        row = [repr(attribute.levels[0]) if attribute.levels else "0" for attribute in attributes]
+        for pair in (field.split(None, 1) for field in _fields(line[1:-1]) if field.strip()):
+            if (
+                line[-1] != "}"
+                or len(pair) != 2
+                or not re.fullmatch("[0-9]{1,9}", pair[0])
+                or int(pair[0]) >= len(row)
+            ):
+                raise TableError(
+                    f"line {number} is not {{index value, ...}} with indices below {len(row)}; correct it"
+                )
+            row[int(pair[0])] = pair[1]
+        return row
+    row = _fields(line)
+    if len(row) == len(attributes) + 1 and not row[-1]:
+        row.pop()
+    if len(row) != len(attributes) and len(row := _spaced(line)) != len(attributes):
         raise TableError(
-            f"line {number} has {counted(len(fields), 'value')} for "
-            f"{counted(len(attributes), 'attribute')}; correct it"
+            f"line {number} has {counted(len(row), 'value')} for {counted(len(attributes), 'attribute')}; correct it"
         )
-    return fields
-
-
-def _sparse_row(number: int, line: str, attributes: list[_Attribute]) -> list[str]:
-    row = [attribute.default for attribute in attributes]
-    pairs = [field.split(None, 1) for field in _fields(line[1:-1]) if field.strip()]
-    if not line.endswith("}") or not all(
-        len(pair) == 2 and re.fullmatch("[0-9]{1,9}", pair[0]) and int(pair[0]) < len(row) for pair in pairs
-    ):
-        raise TableError(
-            f"line {number} is not {{index value, ...}} with indices below {len(row)}; correct it"
-        )
-    for index, value in pairs:
-        row[int(index)] = value
     return row
 
 
-def _column(attribute: _Attribute, cells: tuple[str, ...], table: Table) -> Column:
-    position = len(table.columns) + 1
+def _cells(attribute: _Attribute, cells: Sequence[str], lines: Sequence[int]) -> Any:
     if attribute.numeric and "_" not in "".join(cells):  # Python reads 1_0 as 10
-        try:
-            return column_of(attribute.name, position, np.array(cells, dtype=np.float64))
-        except ValueError:
-            pass
-    words = {cell: _unquoted(cell) for cell in dict.fromkeys(cells)}
-    if attribute.levels:
-        declared = {fold(level): level for level in attribute.levels} | {"?": "?"}
-        exact = set(attribute.levels)
-        for cell, word in words.items():
-            if fold(word) not in declared:
-                place = f"line {table.lines[cells.index(cell)]}, column {quoted(attribute.name)}"
-                raise TableError(f"{place}: {quoted(word)} is not among the declared values; correct it")
-            words[cell] = word if word in exact else declared[fold(word)]
-    column = column_of(attribute.name, position, [words[cell] for cell in cells])
-    return replace(column, categorical=bool(attribute.levels))
+        with contextlib.suppress(ValueError):
+            return np.array(cells, dtype=np.float64)
+    exact, loose = set(attribute.levels), {fold(level): level for level in attribute.levels}
+    values: dict[str, str | None] = {}
+    for cell in dict.fromkeys(cells):
+        word = _unquoted(cell)
+        if word == "?" and (cell.strip() == "?" or word not in exact):
+            values[cell] = None
+        elif loose and fold(word) not in loose:
+            place = f"line {lines[cells.index(cell)]}, column {quoted(attribute.name)}"
+            raise TableError(f"{place}: {quoted(word)} is not among the declared values; correct it")
+        else:
+            values[cell] = loose[fold(word)] if loose and word not in exact else word
+    return [values[cell] for cell in cells]

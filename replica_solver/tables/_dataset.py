@@ -1,21 +1,16 @@
 """`load_dataset`: from any source to the features and target that a learner takes."""
 
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from replica_solver.core._errors import warn
+from replica_solver.core._errors import InputError, warn
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
-from replica_solver.tables._cells import CellReader
-from replica_solver.tables._features import Dropped, encode, filled, is_constant, usable_columns
-from replica_solver.tables._messages import TableError, counted, listed, quoted
-from replica_solver.tables._options import Settings, TableOptions, check_options
-from replica_solver.tables._sources import read_table, source_name
-from replica_solver.tables._suspects import doubt
-from replica_solver.tables._table import Column, Table, column_of, distinct_names
-from replica_solver.tables._target import choose_target, target_values
+from replica_solver.tables._options import TableOptions, check_options
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +49,9 @@ class Dataset:
         return np.maximum(self.y, 0).astype(np.int64) if self.classes else None
 
     def __post_init__(self) -> None:
-        for array in (self.X, self.y, self.rows):
-            array.setflags(write=False)
+        for array in (self.X, self.y, self.rows, self.indicators, self.groups):
+            if array is not None:
+                array.setflags(write=False)
 
     def summary(self) -> dict[str, Any]:
         """What `replica-solver data show` prints."""
@@ -81,115 +77,34 @@ def load_dataset(source: object, y: object = None, **options: Unpack[TableOption
     `source` is a path, "-" for standard input, "sklearn:NAME", a DataFrame, an array X with its
     targets `y`, or a Dataset, which is returned as it is. docs/files.md describes the options.
     """
-    settings = check_options(options)
-    if isinstance(source, Dataset):
-        if y is not None or settings != Settings():
-            warn("The data set has been read already, so y and the reading options are not used.")
+    from replica_solver.tables import _prepare, _sources  # They import pandas, which takes a while.
+
+    checked = check_options(options)
+    if not isinstance(source, Dataset):
+        dataset = Dataset(
+            name=_name(source), **_prepare.prepare(_sources.read_table(source, y, checked), checked)
+        )
+        for note in dataset.notes:
+            warn(note)
+        return dataset
+    if y is not None or {**checked, "groups": None} != check_options({}):
+        warn("The data set has been read already, so y and the reading options are not used.")
+    if (groups := checked["groups"]) is None:
         return source
-    dataset = _dataset(read_table(source, y, settings), source_name(source), settings)
-    for note in dataset.notes:
-        warn(note)
-    return dataset
+    if not isinstance(groups, tuple) or len(groups) != len(source.y):
+        raise InputError(
+            "groups",
+            f"the data set has been read already: give a group for each of its {len(source.y):,} rows",
+        )
+    return replace(source, **_prepare.group_fields(list(groups)))
 
 
-def _dataset(table: Table, name: str, settings: Settings) -> Dataset:
-    dropped = Dropped()
-    candidates = _candidates(table, settings, dropped)
-    reader = CellReader(table, settings)
-    grouping = []
-    if isinstance(settings.groups, tuple):
-        if len(settings.groups) != len(table.lines):
-            raise TableError(
-                f"must have one entry for each of the {len(table.lines):,} rows", option="groups"
-            )
-        grouping = [column_of("groups", 0, settings.groups)]
-    elif settings.groups is not None:
-        grouping = [table.find(settings.groups, "groups")]
-    candidates = [column for column in candidates if column not in grouping]
-    grouping = [reader.convert(column, categorical=True) for column in grouping]
-    target = choose_target(table, candidates, settings)
-    features = usable_columns([c for c in candidates if c is not target], reader, settings, dropped)
-    as_classes = target in table.select(settings.categorical, "categorical")
-    target = reader.convert(target, categorical=as_classes)
-
-    complete = _complete_rows(table, target, features + grouping, settings)
-    table.columns = [*grouping, *features, target]
-    table.keep_rows(complete)
-    grouping = table.columns[: len(grouping)]
-    *features, target = table.columns[len(grouping) :]
-    y, classes = target_values(target, reader, settings)
-
-    for column in filter(is_constant, features):  # once rows are gone, more may be
-        dropped.reasons["constant"].append(column)
-    features = [filled(column, table.notes) for column in features if not is_constant(column)]
-    table.notes += dropped.notes()
-    if not features:
-        raise TableError(" ".join(["no feature is left.", *dropped.notes()]).removesuffix("."))
-    if table.dialect["file_type"] != "array":
-        kept = {column.position for column in features if column.categorical}
-        table.notes += filter(None, (doubt(c) for c in features if c.position not in kept))
-    if table.dialect.get("decimal") == ",":
-        table.notes.append("Read the comma as the decimal mark.")
-    if mark := table.dialect.get("thousands"):
-        table.notes.append(f"Read {quoted(mark)} inside numbers as a thousands mark.")
-    X, feature_names = encode(features, table.notes)
-    widths = [1 if len(column.words) <= 2 else len(column.words) for column in features]
-    return Dataset(
-        X=X,
-        y=y,
-        task="classification" if classes else "regression",
-        feature_names=feature_names,
-        target=target.label,
-        classes=classes,
-        name=name,
-        notes=tuple(dict.fromkeys(table.notes)),
-        rows=np.flatnonzero(complete),
-        dropped_rows=int((~complete).sum()) + table.ragged,
-        dropped_columns=dropped.names(),
-        _dialect=table.dialect,
-        feature_columns=tuple(np.repeat(distinct_names([c.label for c in features]), widths).tolist()),
-        indicators=np.repeat([column.categorical for column in features], widths),
-        groups=grouping[0].codes if grouping else None,
-        group_names=tuple(grouping[0].words) if grouping else (),
+def _name(source: object) -> str:
+    """A short name for titles. Bytes of a file's name that are not UTF-8 become question marks."""
+    if not isinstance(source, str | os.PathLike):
+        return "data"
+    return (
+        "standard input"
+        if source == "-"
+        else Path(os.fsdecode(source)).name.encode(errors="replace").decode()
     )
-
-
-def _candidates(table: Table, settings: Settings, dropped: Dropped) -> list[Column]:
-    """The columns that may be features or the target."""
-    ignored = set(table.select(settings.ignore, "ignore"))
-    candidates = []
-    for column in table.columns:
-        if column in ignored:
-            dropped.reasons["named by --ignore"].append(column)
-        elif not column.name and column.empty.all():
-            dropped.reasons["empty"].append(column)
-        else:
-            candidates.append(column)
-    if len(candidates) < 2:
-        text = len(table.columns) == 1 and "delimiter" in table.dialect
-        raise TableError(
-            f"a feature and a target are needed, but there is {'one' if candidates else 'no'} column to use",
-            "--delimiter names what stands between the columns" if text else "",
-        )
-    return candidates
-
-
-def _complete_rows(table: Table, target: Column, features: list[Column], settings: Settings) -> BoolArray:
-    """The rows that have a target and, unless cells are to be filled, every feature."""
-    lacking = target.empty
-    if lacking.all():
-        problem = f"the target, {target.mention}, has no values"
-        raise TableError(problem, "Choose another column with --target", option="target")
-    gappy = [] if settings.missing == "fill" else [c for c in features if c.empty.any()]
-    where = listed(quoted(column.label) for column in gappy + [target] * bool(lacking.any()))
-    for column in gappy:
-        lacking = lacking | column.empty
-    remedy = "--missing fill keeps rows that lack only features" if gappy else ""
-    if gappy and (~lacking).sum() < 2:
-        raise TableError(f"values are missing in nearly every row, in {where}", remedy)
-    if lacking.any():
-        table.notes.append(
-            f"Dropped {counted(int(lacking.sum()), 'row')} of {len(lacking):,} with a missing "
-            f"value in {where} ({table.places(lacking)}){'; ' * bool(remedy)}{remedy}."
-        )
-    return ~lacking

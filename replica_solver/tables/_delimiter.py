@@ -1,12 +1,11 @@
 """Dividing text into records, and guessing what stands between their fields."""
 
-import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
-from replica_solver.tables._layout import Row, usual_width
+from replica_solver.tables._layout import Row, Rows, usual_width
 from replica_solver.tables._limits import MAX_COLUMNS, check_shape
 from replica_solver.tables._messages import TableError
 from replica_solver.tables._numbers import is_number
@@ -14,60 +13,58 @@ from replica_solver.tables._numbers import is_number
 SPACE = " "
 """Stands for any run of spaces and tabs."""
 _CANDIDATES = ("\t", ";", "|", ",", SPACE)
-_HEAD_ROWS = 60
-_HEAD_CELLS = 20_000
+_QUOTE = ord('"')
+_INSIDE = '(?:[^"]++|"")*+'  # what stands between a field's quotes
 
 
-def records(data: bytes, delimiter: str, first_line: int) -> Iterator[tuple[int, int, list[str]]]:
-    """The first line, last line and fields of each record. Quoted fields may span lines."""
+def records(data: bytes, delimiter: str, first_line: int) -> Iterator[tuple[int, bytes, int]]:
+    """The line, the text and the number of fields of each record. A quoted field may span lines.
 
-    ended = False
-
-    def lines() -> Iterator[str]:
-        nonlocal ended
-        for raw in io.BytesIO(data):
-            line = raw.decode()
-            if len(line) > MAX_COLUMNS:
-                check_shape(1, line.count(delimiter) + 1 if delimiter != SPACE else _words(line))
-            if delimiter == SPACE:
-                line = line.replace("\t", " ").strip(" \r\n") + "\n"
-            yield line
-        ended = True
-
-    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
-    start = first_line
-    try:
-        for fields in reader:
-            if ended:  # the reader looks past the last line only from inside a quote
-                raise unclosed_quote(start)
-            yield start, first_line + reader.line_num - 1, fields
-            start = first_line + reader.line_num
-    except csv.Error:
-        raise unclosed_quote(start) from None
+    The csv module will not do: its limit on a field's length can only be raised for the whole process.
+    """
+    mark, spaced = delimiter.encode(), delimiter == SPACE
+    opening = re.compile(rb'[ \t]"' if spaced else re.escape(mark) + b' *"')
+    closed = re.compile(opening.pattern + _INSIDE.encode() + b'"')
+    lines = islice(enumerate(io.BytesIO(data), 1), first_line - 1, None)
+    for line, record in lines:
+        bare = record  # with _ for each quoted field
+        if _QUOTE in record:
+            parts, done, bare = [record], [], closed.sub(mark + b"_", mark + record)
+            while unclosed := opening.search(bare):
+                if not (more := next(lines, (0, b""))[1]):
+                    raise unclosed_quote(line)
+                parts.append(more)
+                done.append(bare[: unclosed.start()])
+                bare = closed.sub(mark + b"_", mark + b'"' + more)
+            record, bare = b"".join(parts), b"".join([*done, bare])[1:]
+        yield line, record, len(bare.split(None, MAX_COLUMNS)) if spaced else bare.count(mark) + 1
 
 
-def _words(line: str) -> int:
-    return len(line.split(maxsplit=MAX_COLUMNS))
+def split(line: int, record: bytes, delimiter: str) -> Row:
+    """The fields of one record."""
+    text, mark = record.decode().rstrip("\n"), re.escape(delimiter)
+    if delimiter == SPACE:
+        text = text.replace("\t", " ").strip(" ")
+    fields = re.findall(f'{mark} *(?:"({_INSIDE})")?([^{mark}]*)', delimiter + text)
+    return Row(line, [(inside.replace('""', '"') + rest).strip() for inside, rest in fields])
 
 
 def unclosed_quote(line: int) -> TableError:
     """The error for a field that does not end."""
-    return TableError(
-        f"line {line} has a field without end; close its quote",
-        "If it has none, name what stands between the fields with --delimiter",
-    )
+    remedy = "If it has none, name what stands between the fields with --delimiter"
+    return TableError(f"line {line} has a field without end; close its quote", remedy)
 
 
 def head_rows(data: bytes, delimiter: str, first_line: int) -> list[Row]:
-    """The first records that are not blank, with enough of them below any comments."""
+    """The first 60 records that are neither blank nor comments, or fewer if they are long, with their comments."""
     rows: list[Row] = []
     plain = cells = 0
-    for line, _, fields in records(data, delimiter, first_line):
-        if any(stripped := [field.strip() for field in fields]):
-            rows.append(Row(line, stripped))
-            plain += not rows[-1].is_comment
-            cells += len(fields)
-            if plain >= _HEAD_ROWS or len(rows) >= 2_000 or (cells > _HEAD_CELLS and plain >= 8):
+    for line, record, width in records(data, delimiter, first_line):
+        check_shape(1, width)
+        if record.strip() and (row := split(line, record, delimiter)).filled:
+            rows.append(row)
+            plain, cells = plain + (not row.is_comment), cells + width
+            if plain >= 60 or len(rows) >= 2_000 or (cells > 20_000 and plain >= 8):
                 break
     return rows
 
@@ -78,7 +75,7 @@ def guess_delimiter(data: bytes, first_line: int) -> str:
     A semicolon or tab is tried before the comma, since commas also stand inside numbers.
     """
     heads, failure = {}, None
-    start = b"".join(islice(io.BytesIO(data), 2_000 if data.startswith(b"#") else 200))
+    start = b"".join(islice(io.BytesIO(data), first_line - 1, first_line + 2_000))
     for delimiter in _CANDIDATES:
         if delimiter.encode() in start or (delimiter == SPACE and "\t" in heads):
             try:
@@ -101,11 +98,11 @@ def guess_delimiter(data: bytes, first_line: int) -> str:
     return max(scores, key=lambda d: (scores[d][1] > 0 and scores[d][0] > 0.5, scores[d][0]))
 
 
-def _lower(rows: Sequence[Row]) -> Sequence[Row]:
+def _lower(rows: Rows) -> Rows:
     return rows[len(rows) // 2 :]
 
 
-def _score(rows: Sequence[Row]) -> tuple[float, int]:
+def _score(rows: Rows) -> tuple[float, int]:
     """The share of the lower rows with the usual width, and how many numbers a row has."""
     width = usual_width(rows)
     full = [row for row in _lower(rows) if len(row.cells) == width]

@@ -3,20 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from replica_solver.tables._messages import TableError, listed, quoted
 from replica_solver.tables._numbers import is_missing, is_number
-from replica_solver.tables._options import Settings
+from replica_solver.tables._options import Options
 from replica_solver.tables._table import Table, fold
 
 _UNIT = re.compile(r"[(\[].*[)\]]|[-%°µ].*|.{1,3}/.{1,4}|[kcmµn]?(m|g|s|l|pa|v|hz)|years?|days?")
 _WIDEST = 200  # columns looked at
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     """The stripped cells of one record, and the line on which it starts."""
 
     line: int
@@ -24,7 +23,6 @@ class Row:
 
     @property
     def filled(self) -> list[str]:
-        """The cells that hold something."""
         return [cell for cell in self.cells if cell]
 
     @property
@@ -33,65 +31,63 @@ class Row:
         return self.cells[0].startswith("#") and not is_missing(self.cells[0])
 
 
-@dataclass(frozen=True)
-class Layout:
+Rows = Sequence[Row]
+
+
+class Layout(NamedTuple):
     """Where the table stands among the first rows of a file."""
 
-    width: int
     names: Sequence[str]  # one for each column; empty texts without a header
     header_line: int | None
-    data: Sequence[Row]
-    skipped: Sequence[Row]
+    data: Rows
+    skipped: Rows
 
     def report(self, table: Table) -> None:
         """Enter the layout in the table's dialect and notes."""
         table.dialect |= {"header_line": self.header_line, "first_data_line": self.data[0].line}
-        table.skipped += [row.line for row in self.skipped if not row.is_comment]
         if self.skipped:
-            texts = (f"{row.line} ({quoted(' '.join(row.filled))})" for row in self.skipped)
-            table.notes.append(
-                f"Skipped {table.unit}{'s' * (len(self.skipped) > 1)} {listed(texts, 3)} above the data."
-            )
+            texts = listed((f"{row.line} ({quoted(' '.join(row.filled))})" for row in self.skipped), 3)
+            table.notes.append(f"Skipped {table.unit}{'s' * (len(self.skipped) > 1)} {texts} above the data.")
         if self.header_line is None:
             table.notes.append("Found no header, so the columns are numbered from 1.")
-        elif sum(map(is_number, self.names)) * 2 >= self.width:
+        elif sum(map(is_number, self.names)) * 2 >= len(self.names):
+            place = f"{table.unit} {self.header_line}"
             table.notes.append(
-                f"Read the numbers in {table.unit} {self.header_line} as column names; "
-                "--header no reads them as data."
+                f"Read the numbers in {place} as column names; --header no reads them as data."
             )
 
 
-def usual_width(rows: Sequence[Row]) -> int:
+def usual_width(rows: Rows) -> int:
     """The number of fields that holds most cells."""
     counts = Counter(len(row.cells) for row in [r for r in rows if not r.is_comment] or rows)
     return max(counts, key=lambda width: (counts[width] * min(width, 3), width))
 
 
-def find_layout(rows: Sequence[Row], settings: Settings, *, spaced: bool = False) -> Layout:
+def find_layout(rows: Rows, options: Options, *, spaced: bool = False) -> Layout:
     """`rows` are the first records, none blank. `spaced`: runs of spaces divided the fields."""
     if not rows:
         raise TableError("the file holds no table")
     width = usual_width(rows)
-    shape = _Shape(rows, width, settings)
-    if settings.header is not None and settings.skip_rows is not None:
-        header, start = (rows[0], 1) if settings.header else (None, 0)
+    shape = _Shape(rows, width, options)
+    if options["header"] is not None and options["skip_rows"] is not None:
+        header, start = (rows[0], 1) if options["header"] else (None, 0)
     else:
-        header, start = _find_header(rows, shape, settings, spaced)
+        header, start = _find_header(rows, shape, options["header"], spaced)
     if start >= len(rows):
         raise TableError("the table has no rows of data", "--header no reads its first line as data")
     names = _names(header, rows[start:], width, spaced) if header else None
     if names is None:
         header, names = None, [""] * width
     skipped = [row for row in rows[:start] if row is not header]
-    return Layout(len(names), names, header.line if header else None, rows[start:], skipped)
+    return Layout(names, header.line if header else None, rows[start:], skipped)
 
 
 class _Shape:
     """Which columns are in use and which are numeric, judged by the lower rows."""
 
-    def __init__(self, rows: Sequence[Row], width: int, settings: Settings) -> None:
+    def __init__(self, rows: Rows, width: int, options: Options) -> None:
         self.width = width
-        self.markers = {fold(marker) for marker in settings.missing_values}
+        self.markers = {fold(marker) for marker in options["missing_values"]}
         full = [row for row in rows if len(row.cells) == width]
         self.body = full[len(full) // 2 :][-25:]
         self.used, self.numeric = [], []
@@ -127,27 +123,25 @@ class _Shape:
         return numbers > len(words) and self.is_wide(row) and not commented
 
 
-def _find_header(
-    rows: Sequence[Row], shape: _Shape, settings: Settings, spaced: bool
-) -> tuple[Row | None, int]:
-    """The header, if any, and the index of the first row of data."""
+def _find_header(rows: Rows, shape: _Shape, told: bool | None, spaced: bool) -> tuple[Row | None, int]:
+    """The header, if any, and the index of the first row of data. `told` is the option --header."""
     first = next((i for i, row in enumerate(rows) if shape.is_data(row)), len(rows))
     if not shape.numeric:
         named = first < len(rows) and _names_text(rows[first], rows[first + 1 :])
-        named = named if settings.header is None else settings.header
+        named = named if told is None else told
         return (rows[first], first + 1) if named and first < len(rows) else (None, first)
     wordy = [i for i, row in enumerate(rows[:first]) if _is_wordy(row, shape)]
     if wordy:
         start = wordy[-1] + 1
         header = max((rows[i] for i in wordy), key=lambda row: _rank(row, shape, spaced))
-        if settings.header is not False:
+        if told is not False:
             return header, _past_remarks(rows, start, first, shape)
         if not header.is_comment:
             return None, rows.index(header)
     start = _past_remarks(rows, 0, first, shape)
-    if settings.header is False or start >= len(rows):
+    if told is False or start >= len(rows):
         return None, start
-    if settings.header or _names_numbers(rows[start], rows[start + 1 :], shape):
+    if told or _names_numbers(rows[start], rows[start + 1 :], shape):
         return rows[start], start + 1
     if words := shape.tally(rows[start])[1]:
         raise TableError(
@@ -178,7 +172,7 @@ def _rank(row: Row, shape: _Shape, spaced: bool) -> tuple[bool, bool, bool, int,
     return fits, not row.is_comment or (row.cells[0] == "#" and not spaced), not units, distinct, row.line
 
 
-def _past_remarks(rows: Sequence[Row], start: int, first: int, shape: _Shape) -> int:
+def _past_remarks(rows: Rows, start: int, first: int, shape: _Shape) -> int:
     """Pass over titles, comments and rules, but not over sparse rows of data."""
     for index in range(start, first):
         row = rows[index]
@@ -191,7 +185,7 @@ def _past_remarks(rows: Sequence[Row], start: int, first: int, shape: _Shape) ->
     return first
 
 
-def _names_text(row: Row, below: Sequence[Row]) -> bool:
+def _names_text(row: Row, below: Rows) -> bool:
     """In a table of text, names are the cells that do not come again in their columns."""
     again = [
         any(other.cells[j : j + 1] == row.cells[j : j + 1] for other in below)
@@ -201,7 +195,7 @@ def _names_text(row: Row, below: Sequence[Row]) -> bool:
     return 2 * sum(again) < len(again)
 
 
-def _names_numbers(row: Row, below: Sequence[Row], shape: _Shape) -> bool:
+def _names_numbers(row: Row, below: Rows, shape: _Shape) -> bool:
     """Names such as 0, 1, 2 or years or wavelengths rise in equal steps; data seldom do."""
 
     def steps(candidate: Row) -> list[int]:
@@ -225,7 +219,7 @@ def _names_numbers(row: Row, below: Sequence[Row], shape: _Shape) -> bool:
     return fractions and len(values) >= 3 and (values[:2] == [0, 1] or values[0] >= 1900)
 
 
-def _names(header: Row, data: Sequence[Row], width: int, spaced: bool) -> list[str] | None:
+def _names(header: Row, data: Rows, width: int, spaced: bool) -> list[str] | None:
     """One name for each column; None if a line of words turns out to be a title."""
     names = list(header.cells)
     if header.is_comment and (spaced or names[0] != "#"):  # as numpy.savetxt writes it

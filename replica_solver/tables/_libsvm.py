@@ -5,12 +5,9 @@ import re
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from replica_solver.tables._limits import check_shape
-from replica_solver.tables._memory_sources import matrix_columns
 from replica_solver.tables._messages import TableError, quoted
-from replica_solver.tables._table import Table, column_of
+from replica_solver.tables._table import Table, make_table, unnamed
 
 _PAIRS = re.compile(rb"[\d.,eE+-]+([ \t]+(qid|\d+):[^\s:]+)+")
 _CLOCK = re.compile(rb"\S+[ \t]+\d\d:\d\d")
@@ -31,7 +28,6 @@ def is_libsvm(data: bytes) -> bool:
 
 def read_libsvm(data: bytes) -> Table:
     """The features in the order of their indices, then the label."""
-    check_shape(data.count(b"\n"), 1)
     numbered = [(n, line) for n, line in enumerate(io.BytesIO(data), 1) if _content(line)]
     parsed = _parse(data)
     if parsed is None:
@@ -46,9 +42,7 @@ def read_libsvm(data: bytes) -> Table:
         )
     X, y = parsed
     check_shape(*X.shape)
-    columns = matrix_columns(X.toarray(order="F"))
-    columns.append(column_of("label", len(columns) + 1, y))
-    return Table(columns, np.array([n for n, _ in numbered], int), {"file_type": "libsvm"})
+    return make_table("libsvm", [*unnamed(X.toarray(order="F")), ("label", y)], [n for n, _ in numbered])
 
 
 def _parse(data: bytes) -> Any:

@@ -12,21 +12,18 @@ MAX_CATEGORIES = 1_000
 def check_bytes(size: int) -> None:
     """Refuse more than MAX_BYTES."""
     if size > MAX_BYTES:
-        raise TableError(
-            f"the file holds more than the limit of {MAX_BYTES:,} bytes (after decompression); "
-            "save a sample of its rows"
-        )
+        problem = f"the file holds more than the limit of {MAX_BYTES:,} bytes (after decompression)"
+        raise TableError(f"{problem}; save a sample of its rows")
 
 
-def check_shape(rows: int, columns: int) -> None:
+def check_shape(rows: int, columns: int, table: str = "the table", remedy: str = "") -> None:
     """Refuse a table with too many rows, columns or cells."""
-    for count, limit, what in (
-        (rows, MAX_ROWS, "rows"),
-        (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, "cells"),
-    ):
+    sizes = {
+        "rows": (rows, MAX_ROWS),
+        "columns": (columns, MAX_COLUMNS),
+        "cells": (rows * columns, MAX_CELLS),
+    }
+    for what, (count, limit) in sizes.items():
         if count > limit:
-            raise TableError(
-                f"the table has {count:,} {what}, above the limit of {limit:,}; "
-                f"keep fewer {'columns' if what == 'columns' else 'rows'}"
-            )
+            fewer = "keep fewer " + ("columns" if what == "columns" else "rows")
+            raise TableError(f"{table} has {count:,} {what}, above the limit of {limit:,}; {fewer}", remedy)

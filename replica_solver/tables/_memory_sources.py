@@ -1,73 +1,51 @@
 """Tables that are in memory already: arrays, data frames and scikit-learn's bundled sets."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from replica_solver.tables._limits import check_shape
 from replica_solver.tables._messages import TableError, quoted
-from replica_solver.tables._options import Settings
-from replica_solver.tables._table import Column, Table, column_of
-
-if TYPE_CHECKING:
-    import pandas as pd
+from replica_solver.tables._options import Options
+from replica_solver.tables._table import Table, make_table, unnamed
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 
 
-def table_of_columns(columns: list[Column], file_type: str) -> Table:
-    """A table whose rows are counted from 1."""
-    rows = len(columns[0].numbers) if columns else 0
-    return Table(columns, np.arange(1, rows + 1), {"file_type": file_type}, unit="row")
-
-
-def matrix_columns(matrix: NDArray[Any]) -> list[Column]:
-    """The unnamed columns of a two-dimensional array."""
-    check_shape(*matrix.shape)
-    return [column_of("", j, cells) for j, cells in enumerate(np.asfortranarray(matrix).T, 1)]
-
-
-def read_arrays(X: Any, y: object, settings: Settings) -> Table:
+def read_arrays(X: Any, y: object, options: Options) -> Table:
     """X and y must be complete, unless the options say what to do with missing values."""
     if hasattr(X, "toarray"):
         check_shape(X.shape[0], X.shape[-1])
         X = X.toarray()
-    matrix = _array(X, "X")
-    if matrix.ndim != 2:
-        raise TableError(
-            f"X must have a row for each example and a column for each feature, not shape "
-            f"{matrix.shape}; for a single feature, use X.reshape(-1, 1)"
-        )
-    if y is None and settings.target is None:
+    if (X := _array(X, "X")).ndim != 2:
+        problem = f"X must have a row for each example and a column for each feature, not shape {X.shape}"
+        raise TableError(f"{problem}; for a single feature, use X.reshape(-1, 1)")
+    if y is None and options["target"] is None:
         raise TableError("an array X needs its targets; pass them as y")
-    if matrix.dtype.kind == "b":
-        matrix = matrix.astype(np.float64)
-    columns = matrix_columns(matrix)
-    if y is not None:
-        columns.append(target_column(y, len(matrix), len(columns) + 1, settings))
-    for index, column in enumerate(columns if settings.missing is None else []):
-        bad = column.empty | np.isinf(column.numbers)
-        if bad.any():
-            row = int(bad.argmax())
-            cell = f"y[{row}]" if column.name else f"X[{row}, {index}]"
-            raise TableError(
-                f"{cell} is {'infinite' if np.isinf(column.numbers[row]) else 'NaN'}",
-                "Remove or replace such values; for NaN, --missing drop or --missing fill does it",
-            )
-    return table_of_columns(columns, "array")
+    table = make_table(
+        "array", unnamed(X.astype(float) if X.dtype.kind == "b" else X) + _target(y, len(X), options)
+    )
+    for heading, column in table.frame.items() if options["missing"] is None else ():
+        for row in np.flatnonzero(
+            ~np.isfinite(column.to_numpy()) if column.dtype.kind == "f" else column.isna()
+        ):
+            cell = f"y[{row}]" if heading.name else f"X[{row}, {heading.position - 1}]"
+            remedy = "Remove or replace such values; for NaN, --missing drop or --missing fill does it"
+            raise TableError(f"{cell} is {'NaN' if pd.isna(column.iloc[row]) else 'infinite'}", remedy)
+    return table
 
 
-def target_column(y: Any, rows: int, position: int, settings: Settings) -> Column:
-    """The targets that were passed apart from the features."""
-    if settings.target is not None:
+def _target(y: Any, rows: int, options: Options) -> list[tuple[str, Any]]:
+    """The column of targets that were passed apart from the features, if any."""
+    if y is None:
+        return []
+    if options["target"] is not None:
         raise TableError("there are two targets", "Give either y or --target", option="target")
-    values = _array(_series_cells(y) if hasattr(y, "isna") else y, "y")
-    if values.shape not in ((rows,), (rows, 1)):
-        problem = f"y must have one value for each of the {rows:,} rows, not shape {values.shape}"
-        raise TableError(problem)
-    return column_of(str(getattr(y, "name", None) or "y"), position, values.ravel())
+    if (values := _array(y, "y")).shape not in ((rows,), (rows, 1)):
+        raise TableError(f"y must have one value for each of the {rows:,} rows, not shape {values.shape}")
+    return [(str(getattr(y, "name", None) or "y"), values.ravel())]
 
 
 def _array(values: Any, name: str) -> NDArray[Any]:
@@ -77,37 +55,20 @@ def _array(values: Any, name: str) -> NDArray[Any]:
         raise TableError(f"the rows of {name} must have one length") from None
     if array.dtype.kind in "cV":
         raise TableError(f"{name} must hold real numbers, not {array.dtype}")
-    if np.ma.is_masked(values):
-        array = np.where(values.mask, np.array(None), array)
-    return array
+    return np.where(values.mask, np.array(None), array) if np.ma.is_masked(values) else array
 
 
-def read_frame(frame: "pd.DataFrame", y: Any, settings: Settings) -> Table:
+def read_frame(frame: pd.DataFrame, y: Any, options: Options) -> Table:
     """A data frame is read like a file; its index is no feature."""
     check_shape(*frame.shape)
-    columns = []
-    for position, (name, series) in enumerate(frame.items(), 1):
-        if series.dtype.kind == "c":
-            raise TableError(f"column {quoted(name)} holds complex numbers; give real ones")
-        column = column_of(str(name), position, _series_cells(series))
-        columns.append(replace(column, categorical=series.dtype.name == "category"))
-    if y is not None:
-        columns.append(target_column(y, len(frame), len(columns) + 1, settings))
-        if hasattr(y, "isna") and not y.index.equals(frame.index):
-            raise TableError(
-                "y and the data frame have different indexes; align them, or pass y.to_numpy() "
-                "to pair the rows by position",
-            )
-    return table_of_columns(columns, "dataframe")
-
-
-def _series_cells(series: Any) -> NDArray[Any]:
-    kind = getattr(getattr(series, "dtype", None), "kind", "O")
-    if kind == "m":
-        series, kind = series.dt.total_seconds(), "f"
-    if kind in "fiu":
-        return np.asarray(series.to_numpy(dtype=np.float64, na_value=np.nan))
-    return np.where(series.isna(), np.array(None), series.to_numpy(dtype=object))
+    columns = [(str(name), series.to_numpy()) for name, series in frame.items()]
+    table = make_table("dataframe", columns + _target(y, len(frame), options))
+    if isinstance(y, pd.Series | pd.DataFrame) and not y.index.equals(frame.index):
+        remedy = "align them, or pass y.to_numpy() to pair the rows by position"
+        raise TableError(f"y and the data frame have different indexes; {remedy}")
+    for heading, dtype in zip(table.frame, frame.dtypes, strict=False):
+        heading.declared = dtype.name == "category"
+    return table
 
 
 def read_bundled(name: str) -> Table:
@@ -119,9 +80,10 @@ def read_bundled(name: str) -> Table:
     from sklearn import datasets
 
     bunch = getattr(datasets, f"load_{key}")()
-    names = zip(matrix_columns(bunch.data), bunch.feature_names, strict=True)
-    columns = [replace(column, name=str(label)) for column, label in names]
     labelled = "target_names" in bunch
-    cells = np.asarray(bunch.target_names)[bunch.target] if labelled else bunch.target
-    columns.append(replace(column_of("target", len(columns) + 1, cells), categorical=labelled))
-    return table_of_columns(columns, "sklearn")
+    target = np.asarray(bunch.target_names)[bunch.target] if labelled else bunch.target
+    table = make_table(
+        "sklearn", [*zip(map(str, bunch.feature_names), bunch.data.T, strict=True), ("target", target)]
+    )
+    table.frame.columns[-1].declared = labelled
+    return table

@@ -16,6 +16,7 @@ _AFFIX = re.compile(rf"([+-]?)([{_SYMBOLS}]) ?(.+)|(.+?) ?([{_SYMBOLS}])", re.DO
 # Accounts write −12 as (12) or as 12-.
 ACCOUNTING = re.compile(rf"\(([{_SYMBOLS}]? ?\d[\d.,' ]*[{_SYMBOLS}]?)\)|(\d[\d.,' ]*)-")
 _LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
+_TO_PYTHON = {".": str.maketrans("dD", "ee", " ',"), ",": str.maketrans(",dD", ".ee", " '.")}
 _LONGEST = 400  # characters; float64 in fixed notation needs no more
 
 
@@ -31,11 +32,6 @@ def _pattern(decimal: str, thousands: str | None) -> re.Pattern[str]:
         r"|[+-]?inf(?:inity)?",
         re.ASCII | re.IGNORECASE,
     )
-
-
-@cache
-def _to_python(decimal: str) -> dict[int, int | None]:
-    return str.maketrans(f"{decimal}dD", ".ee", " '" + ("," if decimal == "." else "."))
 
 
 def split_symbol(text: str) -> tuple[str, str]:
@@ -55,9 +51,9 @@ def split_symbol(text: str) -> tuple[str, str]:
 
 def parse_number(plain: str, decimal: str, thousands: str | None = None) -> float | None:
     """The value of text from `split_symbol`, or None if it is no number with these marks."""
-    if not _pattern(decimal, thousands).fullmatch(plain):
-        return None
-    return float(plain.translate(_to_python(decimal)))
+    return (
+        float(plain.translate(_TO_PYTHON[decimal])) if _pattern(decimal, thousands).fullmatch(plain) else None
+    )
 
 
 def readings(text: str) -> str:
@@ -73,8 +69,7 @@ def is_number(text: str) -> bool:
 
 def is_missing(text: str) -> bool:
     """Whether a cell among numbers stands for no value."""
-    text = text.casefold()
-    return not text or text in MISSING or text in MISSING_NUMBER
+    return not text or text.casefold() in MISSING or text.casefold() in MISSING_NUMBER
 
 
 def guess_decimal(cells: Iterable[str]) -> str | None:
@@ -85,6 +80,4 @@ def guess_decimal(cells: Iterable[str]) -> str | None:
             votes[readings(cell)] += 1
             if votes["."] + votes[","] >= 500:
                 break
-    if votes["."] == votes[","] == 0:
-        return None
-    return "." if votes["."] >= votes[","] else ","
+    return max(".,", key=votes.__getitem__) if votes["."] + votes[","] else None

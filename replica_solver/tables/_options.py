@@ -1,8 +1,7 @@
-"""The options of the table reader, as given and as checked."""
+"""The options of the table reader."""
 
 import codecs
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypedDict
 
@@ -11,14 +10,18 @@ from numpy.typing import ArrayLike
 from replica_solver.core._checks import choice, whole
 from replica_solver.core._errors import InputError
 
-TASKS = ("classification", "regression")
-MISSING_POLICIES = ("drop", "fill")
-FILE_TYPES = ("text", "excel", "libsvm", "arff", "numpy")
+_LISTS = ("ignore", "categorical", "keep", "positive", "missing_values", "not_missing")
+_WORDS = {
+    "task": ("classification", "regression"),
+    "missing": ("drop", "fill"),
+    "file_type": ("text", "excel", "libsvm", "arff", "numpy"),
+}
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 DECIMALS = {"point": ".", "comma": ","}
 THOUSANDS = {"point": ".", "comma": ",", "space": " ", "apostrophe": "'", "none": ""}
 
 Selector = str | int  # a name in any letter case, or a position from 1
+Options = Mapping[str, Any]
 Values = str | float | Sequence[str | float]
 
 
@@ -46,64 +49,39 @@ class TableOptions(TypedDict, total=False):
     skip_footer: int | None
 
 
-@dataclass(frozen=True)
-class Settings:
-    """TableOptions after checking: marks are characters, and lists are tuples."""
-
-    target: Selector | None = None
-    groups: Any = None
-    ignore: tuple[Selector, ...] = ()
-    task: str | None = None
-    positive: tuple[str, ...] = ()
-    categorical: tuple[Selector, ...] = ()
-    keep: tuple[Selector, ...] = ()
-    missing: str | None = None
-    missing_values: tuple[str, ...] = ()
-    not_missing: tuple[str, ...] = ()
-    file_type: str | None = None
-    sheet: Selector | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    thousands: str | None = None
-    header: bool | None = None
-    skip_rows: int | None = None
-    skip_footer: int | None = None
-
-
-def check_options(options: Mapping[str, Any]) -> Settings:
-    """Check every option before the file is opened."""
+def check_options(options: Options) -> Options:
+    """Every option, checked before the file is opened: marks are characters, and lists are tuples."""
     known = TableOptions.__annotations__
     for name in options.keys() - known.keys():
         raise TypeError(f"unexpected option {name!r}; a table's options are {', '.join(known)}")
-    given: dict[str, Any] = {
-        name: _checked(name, value) for name, value in options.items() if value is not None
-    }
-    if given.get("thousands") in DECIMALS.values():
-        given.setdefault("decimal", "," if given["thousands"] == "." else ".")
-        if given["decimal"] == given["thousands"]:
+    checked: dict[str, Any] = {name: () if name in _LISTS else None for name in known}
+    checked |= {name: _checked(name, value) for name, value in options.items() if value is not None}
+    if checked["thousands"] in DECIMALS.values():
+        checked["decimal"] = checked["decimal"] or ("," if checked["thousands"] == "." else ".")
+        if checked["decimal"] == checked["thousands"]:
             raise InputError("thousands", "must be another mark than --decimal")
-    if given.get("positive") and given.get("task") == "regression":
+    if checked["positive"] and checked["task"] == "regression":
         raise InputError("positive", "names a class, so --task cannot be regression")
-    return Settings(**given)
+    return checked
 
 
 def _checked(name: str, value: Any) -> object:
+    many = isinstance(value, Iterable) and not isinstance(value, str)
+    items = tuple(value) if many else (value,)
     match name:
         case "target" | "sheet":
             return _selector(name, value)
         case "ignore" | "categorical" | "keep":
-            return tuple(_selector(name, item) for item in _several(value))
+            return tuple(_selector(name, item) for item in items)
         case "groups":
-            return _selector(name, value) if isinstance(value, str | Integral) else tuple(_several(value))
+            return items if many else _selector(name, value)
         case "positive":
-            return tuple(str(item) for item in _several(value))
+            return tuple(str(item) for item in items)
         case "missing_values" | "not_missing":  # "-999,0" may be one number or two
-            texts = [str(item) for item in _several(value)]
+            texts = [str(item) for item in items]
             return tuple(texts + (value.split(",") if isinstance(value, str) else []))
         case "task" | "missing" | "file_type":
-            words = {"task": TASKS, "missing": MISSING_POLICIES, "file_type": FILE_TYPES}[name]
-            return choice(name, value, words)
+            return choice(name, value, _WORDS[name])
         case "delimiter":
             value = "\t" if value == "\\t" else value
             if isinstance(value, str) and len(value) == 1 and value in "!#$%&*/:@\\^~":
@@ -121,10 +99,6 @@ def _checked(name: str, value: Any) -> object:
             return value if isinstance(value, bool) else choice(name, value, ("yes", "no")) == "yes"
         case _:
             return whole(name, value)
-
-
-def _several(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def _selector(name: str, value: object) -> Selector:

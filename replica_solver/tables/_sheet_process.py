@@ -8,8 +8,15 @@ nothing of this package.
 import contextlib
 import io
 import json
+import re
 import sys
+import zipfile
+from datetime import timedelta
 from typing import Any
+from xml.etree import ElementTree
+
+# An xlsx cell with a formula and no result, as a program that cannot calculate writes it.
+_UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
 def _numbers(sheet: Any) -> int:
@@ -41,15 +48,62 @@ def _read(data: bytes, wanted: str | int | None, most_cells: int) -> dict[str, A
         if not chosen:
             return {"sheets": names}
         sheet, others = book.get_sheet_by_name(chosen[0]), []
-    shape = [sheet.height, sheet.width]
-    rows = sheet.to_python() if shape[0] * shape[1] <= most_cells else []
-    start = sheet.start or (0, 0)
-    return {"name": sheet.name, "others": others, "start": start, "shape": shape, "rows": rows}
+    rows = sheet.to_python() if sheet.height * sheet.width <= most_cells else []
+    start, notes = sheet.start or (0, 0), []
+    if _fill_merged(rows, sheet.merged_cell_ranges or [], *start):
+        notes.append("Gave the value of a merged cell to each row that it spans.")
+    if any(timedelta in map(type, row) for row in rows):
+        rows = [[c.total_seconds() if isinstance(c, timedelta) else c for c in row] for row in rows]
+        notes.append("Read durations as seconds.")
+    xml = _sheet_xml(data, sheet.name)
+    if re.search(rb'rows-spanned="(?!1")', xml):
+        notes.append("A merged cell of an ods file fills only its first row; save the workbook as xlsx.")
+    found = {
+        "rows": rows,
+        "notes": notes,
+        "uncomputed": [cell.decode() for cell in _UNCOMPUTED.findall(xml)[:4]],
+    }
+    return found | {
+        "name": sheet.name,
+        "others": others,
+        "start": start,
+        "shape": [sheet.height, sheet.width],
+    }
+
+
+def _fill_merged(rows: list[list[Any]], ranges: Any, top: int, left: int) -> bool:
+    """Repeat merged cells downwards, in rows that hold more. A title merged across a row stays one cell."""
+    changed = False
+    for (first, column), (last, _) in ranges:
+        spanned = rows[first - top : last - top + 1] if first >= top else []
+        for row in spanned[1:]:
+            if 0 <= column - left < len(row) and any(cell != "" for cell in row):
+                row[column - left], changed = spanned[0][column - left], True
+    return changed
+
+
+def _sheet_xml(data: bytes, name: str) -> bytes:
+    """The sheet as an xlsx or ods file stores it, for what the library does not report. Empty for other files."""
+    with contextlib.suppress(zipfile.BadZipFile, LookupError):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        if "content.xml" in archive.namelist():
+            return archive.read("content.xml")
+        book, links = (
+            ElementTree.fromstring(archive.read(f"xl/{n}"))
+            for n in ("workbook.xml", "_rels/workbook.xml.rels")
+        )
+        link = {
+            s.get("name"): v for s in book.findall(".//{*}sheet") for k, v in s.items() if k.endswith("}id")
+        }[name]
+        return archive.read(
+            "xl/" + {part.get("Id"): part.attrib["Target"] for part in links}[link].removeprefix("/xl/")
+        )
+    return b""
 
 
 def main() -> None:
-    """The one argument is JSON: the sheet, the most bytes of memory, and the most cells."""
-    wanted, memory, most_cells = json.loads(sys.argv[1])
+    """The one argument is JSON: the sheet, the most bytes of memory, the most cells, and where modules are."""
+    wanted, memory, most_cells, sys.path[:] = json.loads(sys.argv[1])
     with contextlib.suppress(ImportError, ValueError, OSError):  # not every system has the cap
         import resource
 
@@ -57,6 +111,8 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
     try:
         answer = _read(sys.stdin.buffer.read(), wanted, most_cells)
+    except MemoryError:
+        raise
     except Exception as error:
         answer = {"error": str(error) or type(error).__name__}
     sys.stdout.write(json.dumps(answer, default=str))

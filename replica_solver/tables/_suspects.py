@@ -1,16 +1,23 @@
-"""Columns that are probably no features: row names, ids, dates, free text."""
+"""Columns that deserve suspicion: row names, ids, dates, free text, and those that give the target away."""
 
 import re
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 
-from replica_solver.tables._messages import TableError, number_text, quoted
-from replica_solver.tables._table import Column, Table, fold
+from replica_solver.core._types import FloatArray
+from replica_solver.tables._messages import TableError, number_text
+from replica_solver.tables._table import Table, fold, words
 
+ROUNDING = 1e-14  # what a sum of many terms, or printing 15 digits, leaves of a constant
 _INDEX_NAME = re.compile(r"unnamed: 0|\.\.\.1|#|id|idx|index|row ?(names?|id|num(ber)?)?|n[or]\.?")
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|index|key)$|^id[\W_])|[a-z]I[Dd]$")
+_WHO = "subj(ect)?|speaker|patient|participant|person|individual|respondent|user|customer|donor|animal|mouse"
+_SUBJECT_NAME = re.compile(
+    rf"(?i:({_WHO}|student|writer)[\W_]?(n[or]\.?|num(ber)?|code|name)?|(.*[\W_])?id)|.*[a-z]I[Dd]"
+)
+_SUBJECT = re.compile(rf"(?i)({_WHO}|s|p|sub|id)[\W_]?\d+")
 _DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|timestamp)($|[\W_])")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?\d\d)?"
@@ -21,85 +28,113 @@ _DATE = re.compile(
 )
 
 
-def is_index(column: Column, table: Table) -> bool:
+def is_constant(column: pd.Series, rounding: float = 0) -> bool:
+    """Whether the cells hold one value, or fractions that differ by the relative amount `rounding` at most."""
+    if column.dtype.kind != "f":
+        return len(column.cat.categories) < 2
+    low, high = float(np.fmin.reduce(values := column.to_numpy())), float(np.fmax.reduce(values))
+    return not low < high or (high - low <= rounding * abs(high) and bool(low % 1 or high % 1))
+
+
+def is_index(column: pd.Series, table: Table) -> bool:
     """Whether the first column only numbers or names the rows, as R and pandas write it."""
-    if column.position != table.columns[0].position or column.empty.any():
+    if column.name is not table.frame.columns[0] or column.hasnans:
         return False
-    rows = len(column.numbers)
-    unnamed = not column.name and table.dialect.get("header_line") is not None
-    if unnamed or fold(column.name) in ("unnamed: 0", "rownames", "...1"):
-        return len(column.words) == rows or (not column.categorical and _whole(column))
-    if column.categorical or not _counts_up(column):
-        return False
-    if column.name:
-        return bool(_INDEX_NAME.fullmatch(fold(column.name)))
-    return column.numbers[0] in (0, 1) and rows >= 10 and len(table.columns) > 2
+    name, values, numeric = fold(column.name.name), column.to_numpy(), column.dtype.kind == "f"
+    if (not name and table.dialect.get("header_line")) or name in ("unnamed: 0", "rownames", "...1"):
+        return _whole(values) if numeric else column.is_unique
+    unnamed = not name and values[0] in (0, 1) and len(values) >= 10 and table.frame.shape[1] > 2
+    return numeric and _counts_up(values) and bool(unnamed or _INDEX_NAME.fullmatch(name))
 
 
-def is_date(column: Column) -> bool:
+def is_date(column: pd.Series) -> bool:
     """Whether a column of text holds dates or times."""
-    sample = column.words[:: len(column.words) // 100 + 1]
+    sample = (texts := words(column))[:: len(texts) // 100 + 1]
     return sum(bool(_DATE.fullmatch(word)) for word in sample) > 0.8 * len(sample)
 
 
-def is_free_text(column: Column) -> bool:
+def is_free_text(column: pd.Series) -> bool:
     """Whether a column of text has a value of its own in nearly every row."""
-    filled = int((~column.empty).sum())
-    distinct = len(column.words)
-    return distinct == filled > 5 or (distinct > 20 and distinct > 0.8 * filled)
+    distinct = len(words(column))
+    return distinct > 5 and (distinct == column.count() or distinct > max(20, 0.8 * column.count()))
 
 
-def as_days(column: Column, table: Table) -> Column:
+def as_days(column: pd.Series, table: Table) -> pd.Series:
     """Dates as days since 1970. Only ISO 8601 is read, since 01/02/2024 has two meanings."""
-    assert column.codes is not None
-    days = np.full(len(column.words) + 1, np.nan)
-    for code, word in enumerate(column.words):
+    days = {}
+    for word in words(column):
         try:
             moment = datetime.fromisoformat(word)
-            days[code] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86400
+            days[word] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86400
         except (ValueError, OverflowError):
-            place = table.place(int((column.codes == code).argmax()), column)
+            remedy = f"Rewrite the dates, or give --categorical {column.name.selector}"
             raise TableError(
-                f"{place}: {quoted(word)} is not a date of the form 2024-01-31",
-                f"Rewrite the dates, or give --categorical {column.selector}",
+                f"{table.cell(column, word)} is not a date of the form 2024-01-31", remedy
             ) from None
-    table.notes.append(f"Read the dates of {column.mention} as days since 1970.")
-    return replace(column, numbers=days[column.codes], codes=None, words=(), categorical=False)
+    table.notes.append(f"Read the dates of {column.name} as days since 1970.")
+    return column.map(days).astype(np.float64)
 
 
-def doubt(column: Column) -> str | None:
-    """A warning about a numeric feature that has no missing cells, if it deserves one."""
-    remedy = f"but is used as a feature; --ignore {column.selector} leaves it out."
-    subject = "C" + column.mention[1:]
-    low = float(column.numbers.min())
-    if low in (-99, -999, -9999) and not (column.numbers[column.numbers > low] < low / 2).any():
+def is_subject(column: pd.Series) -> bool:
+    """Whether the name or the values suggest the ids of subjects, each of whom has several rows."""
+    texts = words(column)
+    if not (
+        _SUBJECT_NAME.fullmatch(column.name.name) or (len(texts) >= 8 and all(map(_SUBJECT.fullmatch, texts)))
+    ):
+        return False
+    return 4 <= column.nunique() <= len(column) / 1.5 and (bool(texts) or _whole(column.to_numpy()))
+
+
+def doubt(column: pd.Series) -> str | None:
+    """A note on a numeric feature without missing cells, if it looks like a date or an id, or holds -999."""
+    heading, values = column.name, column.to_numpy()
+    low, like = float(values.min()), None
+    if low in (-99, -999, -9999) and not (values[values > low] < low / 2).any():
+        text = number_text(low)
         return (
-            f"{number_text(low)} in {column.mention} is read as a number; if it means "
-            f"'no value', give --missing-values={number_text(low)}."
+            f"{text} in {heading} is read as a number; if it means 'no value', give --missing-values={text}."
         )
-    if _DATE_NAME.search(column.name) or (19000101 <= low <= 21001231 and _packed_dates(column)):
-        return f"{subject} looks like a date {remedy}"
-    if not _whole(column):
-        return None
-    rows = len(column.numbers)
-    serial = column.position == 1 and low >= 1000 and not column.name
-    if _ID_NAME.search(column.name) or (serial and len(np.unique(column.numbers)) > 0.9 * rows):
-        return f"{subject} looks like an id {remedy}"
-    if rows >= 10 and _counts_up(column):
-        return f"{subject} looks like an id (it counts the rows) {remedy}"
-    return None
+    if _DATE_NAME.search(heading.name) or (19000101 <= low <= 21001231 and _packed_dates(values)):
+        like = "a date"
+    elif _whole(values):
+        serial = heading.position == 1 and low >= 1000 and not heading.name
+        if _ID_NAME.search(heading.name) or (serial and column.nunique() > 0.9 * len(values)):
+            like = "an id"
+        elif len(values) >= 10 and _counts_up(values):
+            like = "an id (it counts the rows)"
+    return (
+        like
+        and f"C{str(heading)[1:]} looks like {like} but is used as a feature; --ignore {heading.selector} leaves it out."
+    )
 
 
-def _whole(column: Column) -> bool:
-    return all((part == np.round(part)).all() for part in (column.numbers[:20], column.numbers))
+def gives_away(column: pd.Series, y: FloatArray, many_classes: bool) -> bool:
+    """Whether the target is a function of this column alone: of its few categories, or in the order of its numbers."""
+    numeric = column.dtype.kind == "f"
+    x = (column if numeric else column.cat.codes).to_numpy()
+    for rows in (slice(None, None, len(y) // 30 + 1), slice(None)):  # a sample rules most columns out
+        order = np.argsort(x[rows])
+        xs, ys = x[rows][order], y[rows][order]
+        rises, falls = ys[1:] > ys[:-1], ys[1:] < ys[:-1]
+        in_order = (
+            (rises | falls).sum() < len(np.unique(ys)) if many_classes else not (rises.any() and falls.any())
+        )
+        if (numeric and not in_order) or ((rises | falls) & (xs[1:] == xs[:-1])).any():
+            return False
+    beyond_chance = len(y) >= 20 and len(y) - np.unique(y, return_counts=True)[1].max() >= 10
+    return bool(beyond_chance and 4 * len(words(column)) <= len(y))
 
 
-def _counts_up(column: Column) -> bool:
+def _whole(values: FloatArray) -> bool:
+    return all((part == np.round(part)).all() for part in (values[:20], values))
+
+
+def _counts_up(values: FloatArray) -> bool:
     with np.errstate(over="ignore"):
-        return all((np.diff(part) == 1).all() for part in (column.numbers[:20], column.numbers))
+        return all((np.diff(part) == 1).all() for part in (values[:20], values))
 
 
-def _packed_dates(column: Column) -> bool:
+def _packed_dates(values: FloatArray) -> bool:
     """Dates written as 20240131."""
-    month, day = column.numbers // 100 % 100, column.numbers % 100
+    month, day = values // 100 % 100, values % 100
     return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())

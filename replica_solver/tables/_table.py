@@ -1,18 +1,17 @@
-"""A table as every format delivers it: named columns of numbers and of text not yet understood."""
+"""A table as every format delivers it: a DataFrame, and notes on how it was read."""
 
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from replica_solver.core._types import BoolArray, FloatArray, IntArray
+from replica_solver.tables._limits import check_shape
 from replica_solver.tables._messages import TableError, listed, quoted
 from replica_solver.tables._options import Selector
 
@@ -26,155 +25,129 @@ def fold(text: str) -> str:
     return " ".join(text.split()).casefold()
 
 
-@dataclass(frozen=True, eq=False)
-class Column:
-    """Each cell is a number, or one of `words`, or empty."""
+class Heading:
+    """What names a column of the frame. Names alone will not do, since they may repeat or be absent."""
 
-    name: str  # as written; empty if the source gives none
-    position: int  # from 1
-    numbers: FloatArray  # NaN where the cell is text or empty
-    codes: IntArray | None = None  # index into `words`, -1 where the cell is not text
-    words: Sequence[str] = ()
-    categorical: bool = False  # declared so by the source, or found so
+    declared = False  # the source says that the column holds categories
+    verbatim = False  # the source has marked all missing cells itself, so NA is a value
 
-    @property
-    def label(self) -> str:
-        """The name in results."""
-        return self.name or f"column {self.position}"
+    def __init__(self, name: str, position: int) -> None:
+        self.name, self.position = " ".join(name.split()), position
+        self.label = self.name or f"column {position}"  # in results
+        self.selector = self.name if self.name.isidentifier() else str(position)  # in options
 
-    @property
-    def mention(self) -> str:
-        """The name in messages."""
+    def __str__(self) -> str:
         return f"column {quoted(self.name) if self.name else self.position}"
-
-    @property
-    def selector(self) -> str:
-        """The name as the value of an option."""
-        return self.name if self.name.isidentifier() else str(self.position)
-
-    @cached_property
-    def empty(self) -> BoolArray:
-        """Where a cell holds nothing."""
-        absent = np.isnan(self.numbers)
-        return absent if self.codes is None else absent & (self.codes < 0)
-
-    def word(self, row: int) -> str:
-        """The text of one cell; empty if it holds none."""
-        return "" if self.codes is None or self.codes[row] < 0 else self.words[self.codes[row]]
-
-    def take(self, rows: BoolArray) -> "Column":
-        """The column with only these rows, and only the words that they use."""
-        if self.codes is None:
-            return replace(self, numbers=self.numbers[rows])
-        used, codes = np.unique(np.append(self.codes[rows], -1), return_inverse=True)
-        words = [self.words[code] for code in used[1:]]
-        return replace(self, numbers=self.numbers[rows], codes=codes[:-1] - 1, words=words)
-
-
-def column_of(name: str, position: int, cells: NDArray[Any] | Sequence[object]) -> Column:
-    """A column from cells of any type. None, NaN and blank text are empty."""
-    name = " ".join(name.split())
-    if isinstance(cells, np.ndarray):
-        if cells.dtype.kind in "fiu":
-            return Column(name, position, cells.astype(np.float64, copy=False))
-        if cells.dtype.kind == "M":
-            cells = np.datetime_as_string(cells, unit="s")
-        cells = cells.tolist()
-    try:
-        index = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
-    except TypeError:
-        problem = f"column {quoted(name or position)} holds lists; give one value in each cell"
-        raise TableError(problem) from None
-    numbers = np.full(len(index), np.nan)
-    codes = np.full(len(index), -1)
-    words: dict[str, int] = {}
-    for cell, code in index.items():
-        if not isinstance(cell, str):
-            if isinstance(cell, float | Real | Decimal) and not isinstance(cell, bool):
-                # An integer beyond float64 becomes inf through Decimal, where float() raises.
-                numbers[code] = float(Decimal(cell) if isinstance(cell, int) else cell)
-                continue
-            cell = cell.decode(errors="replace") if isinstance(cell, bytes) else cell
-            cell = "" if cell is None else str(cell)
-        if word := cell.strip():
-            codes[code] = words.setdefault(word, len(words))
-    rows = np.fromiter(map(index.__getitem__, cells), np.int64, len(cells))
-    return Column(name, position, numbers[rows], codes[rows] if words else None, list(words))
 
 
 @dataclass(eq=False)
 class Table:
-    """Columns of one length, where each row stands in the source, and what was done to them."""
+    """The frame's index is each row's line in the source. A column is float, or categorical if it has text."""
 
-    columns: list[Column]
-    lines: IntArray  # each row's line in a text file or row in a sheet, from 1
+    frame: pd.DataFrame
     dialect: dict[str, Any]
     notes: list[str] = field(default_factory=list)
-    unit: str = "line"
-    skipped: list[int] = field(default_factory=list)  # lines of text passed over as not data
     ragged: int = 0  # lines dropped for their number of fields
+    gap_remedy: str = ""  # where it is known why cells are empty
 
-    def place(self, row: int, column: Column) -> str:
-        """Where a cell stands, for a message."""
-        return f"{self.unit} {self.lines[row]}, {column.mention}"
+    @property
+    def unit(self) -> str:
+        """What the index counts."""
+        return "line" if self.dialect["file_type"] in ("text", "arff", "libsvm") else "row"
 
-    def places(self, rows: BoolArray) -> str:
+    def cell(self, column: pd.Series, value: object) -> str:
+        """Where a value first stands in a column, and the value, for a message."""
+        return f"{self.unit} {(column == value).idxmax()}, {column.name}: {quoted(value)}"
+
+    def places(self, lines: Sequence[int]) -> str:
         """Where some rows stand, for a message."""
-        return f"{self.unit}{'s' if rows.sum() > 1 else ''} {listed(self.lines[rows])}"
+        return f"{self.unit}{'s' * (len(lines) > 1)} {listed(lines)}"
 
-    def keep_rows(self, rows: BoolArray) -> None:
-        """Remove all other rows."""
-        if not rows.all():
-            self.columns = [column.take(rows) for column in self.columns]
-            self.lines = self.lines[rows]
-
-    def select(self, selectors: Iterable[Selector], option: str) -> list[Column]:
+    def select(self, selectors: Iterable[Selector], option: str) -> list[Heading]:
         """The columns that an option names. One text may name several, with commas between."""
-        found = []
-        for selector in selectors:
-            whole = not isinstance(selector, str) or self._named(selector)
-            parts = [selector] if whole else [p for p in str(selector).split(",") if p.strip()]
-            found += [self.find(part, option) for part in parts]
-        return found
+        parts = ([s] if isinstance(s, int) or self._named(s) else s.split(",") for s in selectors)
+        return [self.find(part, option) for several in parts for part in several if str(part).strip()]
 
-    def find(self, selector: Selector, option: str) -> Column:
+    def find(self, selector: Selector, option: str) -> Heading:
         """The column with this name or, failing that, at this position."""
-        text = str(selector).strip()
+        text, headings = str(selector).strip(), list(self.frame)
         named = self._named(selector) if isinstance(selector, str) else []
-        placed = [column for column in self.columns if str(column.position) == text]
+        placed = [heading for heading in headings if str(heading.position) == text]
         if len(named) > 1:
-            raise TableError(
-                f"columns {listed(c.position for c in named)} are all named {quoted(text)}",
-                f"Give --{option} a position instead",
-                option=option,
-            )
+            problem = f"columns {listed(h.position for h in named)} are all named {quoted(text)}"
+            raise TableError(problem, f"Give --{option} a position instead", option=option)
         if named and placed and named != placed:
             self.notes.append(
                 f"--{option} {text} is the column of that name, at position {named[0].position}."
             )
         if not named + placed:
-            names = listed((quoted(column.label) for column in self.columns), most=20)
-            raise TableError(
-                f"there is no column {quoted(text)}",
-                f"Give --{option} a position from 1 to {len(self.columns)} or one of {names}",
-                option=option,
-            )
+            names = listed((quoted(heading.label) for heading in headings), most=20)
+            remedy = f"Give --{option} a position from 1 to {len(headings)} or one of {names}"
+            raise TableError(f"there is no column {quoted(text)}", remedy, option=option)
         return (named + placed)[0]
 
-    def _named(self, name: str) -> list[Column]:
-        exact = [column for column in self.columns if column.label == name]
-        loose = fold(name.replace("_", " "))
-        return exact or [c for c in self.columns if fold(c.label.replace("_", " ")) == loose]
+    def _named(self, name: str) -> list[Heading]:
+        exact, loose = [h for h in self.frame if h.label == name], fold(name.replace("_", " "))
+        return exact or [h for h in self.frame if fold(h.label.replace("_", " ")) == loose]
 
 
-def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
-    """The names, with ' (2)', ' (3)' after repeats."""
-    taken, seen, result = set(names), Counter[str](), []
-    for name in names:
-        seen[name] += 1
-        if seen[name] > 1:
-            while f"{name} ({seen[name]})" in taken:
-                seen[name] += 1
-            name = f"{name} ({seen[name]})"
-        result.append(name)
-    return tuple(result)
+def make_table(
+    file_type: str, columns: Sequence[tuple[str, Any]], lines: Any = None, first: int = 1
+) -> Table:
+    """From each column's name and cells. Unless `lines` and `first` say otherwise, both count from 1."""
+    if not columns or not len(columns[0][1]):
+        raise TableError("the table has no rows of data")
+    check_shape(rows := len(columns[0][1]), len(columns))
+    cells = {Heading(name, position): cells for position, (name, cells) in enumerate(columns, first)}
+    index = range(1, rows + 1) if lines is None else np.asarray(lines)
+    frame = pd.DataFrame(
+        {heading: as_column(cells[heading], heading) for heading in cells}, index, copy=False
+    )
+    return Table(frame, {"file_type": file_type})
+
+
+def unnamed(matrix: NDArray[Any]) -> list[tuple[str, Any]]:
+    """The columns of a two-dimensional array, as `make_table` takes them."""
+    check_shape(*matrix.shape)
+    return [("", cells) for cells in np.asfortranarray(matrix).T]
+
+
+def as_column(cells: Any, heading: Heading) -> Any:
+    """Floats, or a Categorical of floats and texts, from cells of any type. Blank text is missing."""
+    kind = getattr(getattr(cells, "dtype", None), "kind", "O")
+    if kind == "m":
+        return pd.Series(cells).dt.total_seconds().to_numpy()
+    if kind in "fiu":
+        values = np.asarray(cells, np.float64)
+        if kind == "f" or not (abs(values) >= 2**53).any():
+            return values
+    try:
+        codes, distinct = pd.factorize(pd.Series(cells, dtype=None if kind == "M" else object))
+    except TypeError:
+        raise TableError(f"{heading} holds lists; give one value in each cell") from None
+    recoded, categories = pd.factorize(np.array([_cell(cell) for cell in distinct], object))
+    column = pd.Categorical.from_codes(np.append(recoded, -1)[codes], pd.Index(categories, object))
+    return column if any(isinstance(cell, str) for cell in categories) else np.asarray(column, np.float64)
+
+
+def _cell(cell: Any) -> float | str | None:
+    """An integer that a float would round stays text, so that long ids stay apart."""
+    if isinstance(cell, complex):
+        raise TableError(f"{cell} is a complex number; give real ones")
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="replace")
+    if isinstance(cell, str | bool) or (isinstance(cell, int) and abs(cell) >= 2**53):
+        return str(cell).strip() or None
+    return float(cell) if isinstance(cell, float | Real | Decimal) else str(cell)
+
+
+def words(column: pd.Series) -> list[str]:
+    """The distinct texts of a column."""
+    return (
+        [] if column.dtype.kind == "f" else [c for c in column.cat.categories.tolist() if isinstance(c, str)]
+    )
+
+
+def rows_of(column: pd.Series, rows: Any) -> pd.Series:
+    """These rows of a column, with only the categories that they use."""
+    return column[rows] if column.dtype.kind == "f" else column[rows].cat.remove_unused_categories()

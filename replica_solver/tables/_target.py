@@ -4,130 +4,132 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-from replica_solver.core._types import FloatArray
+from replica_solver.core._types import BoolArray, FloatArray
+from replica_solver.tables import _limits
 from replica_solver.tables._cells import CellReader, category_key
-from replica_solver.tables._features import is_constant
 from replica_solver.tables._messages import TableError, counted, listed, number_text, quoted
 from replica_solver.tables._numbers import is_number
-from replica_solver.tables._options import Settings
-from replica_solver.tables._table import Column, Table, fold
+from replica_solver.tables._options import Options
+from replica_solver.tables._suspects import ROUNDING, is_constant
+from replica_solver.tables._table import Heading, Table, fold, rows_of, words
 
 _TARGET_NAMES = frozenset({"target", "label", "class", "outcome", "response"})
-_REMARKS = re.compile(r"remarks?|notes?|comments?")
+FILL = "--missing fill keeps rows that lack only features"
 
 
-def choose_target(table: Table, candidates: Sequence[Column], settings: Settings) -> Column:
-    """The column asked for, or the last one that is neither ignored nor for remarks."""
-    if settings.target is not None:
-        target = table.find(settings.target, "target")
-        if target not in candidates:
-            problem = f"{target.mention} is the target"
-            raise TableError(problem, "Take it out of --ignore", option="ignore")
+def choose_target(table: Table, candidates: Sequence[Heading], options: Options) -> Heading:
+    """The column asked for, or the last candidate that is not for remarks."""
+    if options["target"] is not None:
+        if (target := table.find(options["target"], "target")) not in candidates:
+            raise TableError(f"{target} is empty, or named by --ignore or --groups as well", option="target")
         return target
-    target = candidates[-1]
-    if len(candidates) > 2 and _REMARKS.fullmatch(fold(target.name)) and _holds_remarks(target):
-        remarks, target = target, candidates[-2]
-        table.notes.append(
-            f"The target is {target.mention}, since the last column holds remarks; "
-            f"--target {remarks.selector} predicts that instead."
-        )
-    likelier = [column for column in candidates if fold(column.name) in _TARGET_NAMES]
+    target = last = candidates[-1]
+    if len(candidates) > 2 and re.fullmatch("(remark|note|comment)s?", fold(last.name)):
+        column = table.frame[last]
+        filled, texts = column.count(), words(column)
+        unlike_labels = 2 * filled < len(column) or len(texts) == 1 or 2 * len(texts) > filled
+        if unlike_labels and len(texts) == column.nunique() and not any(map(is_number, texts)):
+            target, other = candidates[-2], f"--target {last.selector} predicts that instead"
+            table.notes.append(f"The target is {target}, since the last column holds remarks; {other}.")
+    likelier = [heading for heading in candidates if fold(heading.name) in _TARGET_NAMES]
     if likelier and target not in likelier and fold(target.name) != "y":
-        table.notes.append(
-            f"The target is the last column, {quoted(target.label)}; "
-            f"--target {likelier[0].selector} predicts {likelier[0].mention} instead."
-        )
+        other = f"--target {likelier[0].selector} predicts {likelier[0]} instead"
+        table.notes.append(f"The target is the last column, {quoted(target.label)}; {other}.")
     return target
 
 
-def _holds_remarks(column: Column) -> bool:
-    """Text that is no label: it is mostly absent, or the same everywhere, or seldom repeats."""
-    filled = int((~column.empty).sum())
-    unlike_labels = 2 * filled < len(column.empty) or len(column.words) == 1 or 2 * len(column.words) > filled
-    return unlike_labels and not any(map(is_number, column.words)) and bool(np.isnan(column.numbers).all())
-
-
 def target_values(
-    target: Column, reader: CellReader, settings: Settings
+    whole: pd.Series, rows: BoolArray, reader: CellReader, options: Options
 ) -> tuple[FloatArray, tuple[str, ...] | None]:
-    """y and the (negative, positive) classes, or y and None. No cell of `target` is empty."""
-    if is_constant(target):
-        value = quoted(target.words[0]) if target.words else number_text(target.numbers[0])
-        raise _refusal(
-            f"the target, {target.mention}, is constant: it has the single class or value {value}",
-            "Add rows with another value, or choose another column with --target",
+    """y and the names of its classes, or y and None. `rows` of the column are complete, and are used."""
+    target, notes, task = rows_of(whole, rows), reader.table.notes, options["task"]
+    subject, numeric = f"the target, {target.name},", target.dtype.kind == "f"
+    if is_constant(target, ROUNDING):
+        value = number_text(target.iloc[0]) if numeric else quoted(target.iloc[0])
+        remedy = "Add rows with another value, or choose another column with --target"
+        remedy = remedy if is_constant(whole, ROUNDING) else f"The other rows have missing values; {FILL}"
+        raise TableError(
+            f"{subject} is constant: it has the single class or value {value}", remedy, option="target"
         )
-    if target.categorical and settings.task == "regression":
-        raise _refusal(
-            f"the target, {target.mention}, holds categories such as {quoted(target.words[0])}",
-            "Regression needs numbers: choose another column with --target, or leave out --task",
+    if not numeric and task == "regression":
+        remedy = "Regression needs numbers: choose another column with --target, or leave out --task"
+        raise TableError(
+            f"{subject} holds categories such as {quoted(target.iloc[0])}", remedy, option="target"
         )
-    if not target.categorical and settings.task != "classification" and not settings.positive:
-        if settings.task == "regression":
-            return target.numbers.copy(), None
-        values = np.unique(target.numbers)
-        if len(values) > 2:
-            if len(values) <= min(10, len(target.numbers) / 5) and (values % 1 == 0).all():
-                reader.table.notes.append(
-                    f"The target has only the values {listed(map(number_text, values), 10)} and is "
-                    "read as a quantity; if they are classes, give --positive CLASS."
-                )
-            return target.numbers.copy(), None
-    return _classes(reader.convert(target, categorical=True), reader.table, settings)
-
-
-def _classes(target: Column, table: Table, settings: Settings) -> tuple[FloatArray, tuple[str, ...]]:
-    assert target.codes is not None
-    if settings.positive:
-        positive = _positive_classes(target, settings.positive)
-    elif len(target.words) == 2:
-        positive = {1}
-    else:
-        counts = np.bincount(target.codes)
-        if counts.min() > 1 or 8 < len(counts) <= len(target.codes) / 2:
-            return target.codes.astype(np.float64), tuple(target.words)
-        tally = (f"{quoted(w)} ({counted(n, 'row')})" for w, n in zip(target.words, counts, strict=True))
-        problem = f"the target, {target.mention}, has {len(counts):,} classes: {listed(tally)}"
-        remedy = "Give --positive CLASS to set one against the rest, or another --target"
-        if counts.min() == 1 and len(counts) <= 8:
-            row = int((target.codes == counts.argmin()).argmax())
-            problem += f"; {quoted(target.word(row))} is only in {table.unit} {table.lines[row]}"
-            remedy += "; --missing-values drops a stray label" + ", --header yes a header" * (row == 0)
-        raise TableError(problem, remedy, option="positive")
-    negative_name, positive_name = (
-        listed(word for code, word in enumerate(target.words) if (code in positive) == side)
-        for side in (False, True)
+    if numeric and task != "classification" and not options["positive"]:
+        values = np.unique(target)
+        if not task and 2 < len(values) <= min(10, len(target) / 5) and (values % 1 == 0).all():
+            notes.append(
+                f"The target has only the values {listed(map(number_text, values), 10)} and is read as a "
+                "quantity; if they are classes, give --task classification or --positive CLASS."
+            )
+        if task or len(values) > 2:
+            return target.to_numpy(copy=True), None
+    whole = reader.convert(whole, categorical=True) if numeric else whole
+    before, after = whole.value_counts(sort=False), whole[rows].value_counts(sort=False)
+    if lost := [
+        f"{quoted(c)} ({before[c] - after[c]:,} of {before[c]:,})" for c in after.index[2 * after < before]
+    ]:
+        notes.append(
+            f"Missing values took most rows of the class{'es' * (len(lost) > 1)} {listed(lost)}; {FILL}."
+        )
+    target, counts = rows_of(whole, rows), after[after > 0]
+    positive = (
+        _positive_classes(subject, after, options["positive"]) if options["positive"] else counts.index[1:]
     )
-    obvious = len(target.words) == 2 and table.dialect["file_type"] in ("array", "sklearn")
-    if not obvious and (negative_name, positive_name) != ("-1", "1"):
-        table.notes.append(
-            f"Read the classes of {target.mention} as -1 for {quoted(negative_name)} "
-            f"and +1 for {quoted(positive_name)}."
+    if len(counts) > 2 and not options["positive"]:
+        _refuse_doubtful_classes(target, counts, reader.table, asked=bool(task))
+        return target.cat.codes.to_numpy(np.float64), tuple(counts.index)
+    names = tuple(listed(c for c in counts.index if (c in positive) == side) for side in (False, True))
+    obvious = len(counts) == 2 and reader.table.dialect["file_type"] in ("array", "sklearn")
+    if not obvious and names != ("-1", "1"):
+        notes.append(
+            f"Read the classes of {target.name} as -1 for {quoted(names[0])} and +1 for {quoted(names[1])}."
         )
-    y = np.where(np.isin(target.codes, list(positive)), 1.0, -1.0)
-    return y, (negative_name, positive_name)
+    return np.where(target.isin(positive), 1.0, -1.0), names
 
 
-def _positive_classes(target: Column, asked: Sequence[str]) -> set[int]:
-    def matching(name: str) -> list[int]:
-        exact = [code for code, word in enumerate(target.words) if word == name]
-        return exact or [code for code, other in enumerate(keys) if other == category_key(name)]
+def _refuse_doubtful_classes(target: pd.Series, counts: pd.Series, table: Table, *, asked: bool) -> None:
+    """Names or quantities are no classes, and among a few classes one with a single row may be a slip."""
+    tally = listed(f"{quoted(name)} ({counted(count, 'row')})" for name, count in counts.items())
+    problem = f"the target, {target.name}, has {len(counts):,} classes: {tally}"
+    remedy = "Give --positive CLASS to set one against the rest, or another --target"
+    if len(counts) > min(max(8, len(target) / 2), _limits.MAX_CATEGORIES):
+        raise TableError(
+            f"{problem}; that is too many to learn from {counted(len(target), 'row')}",
+            remedy,
+            option="target",
+        )
+    if counts.min() == 1 and len(counts) <= 8 and not asked:
+        remedy += "; --task classification takes all classes, and --missing-values drops a stray label"
+        remedy += ", --header yes a header" * (target.iloc[0] == counts.idxmin())
+        raise TableError(
+            f"{problem}; {table.cell(target, counts.idxmin())} stands only there", remedy, option="positive"
+        )
+    if table.dialect["file_type"] not in ("array", "sklearn"):
+        table.notes.append(f"T{problem[1:]}; --positive CLASS sets one against the rest.")
 
-    keys = [category_key(word) for word in target.words]
-    names = [name for text in asked for name in ([text] if matching(text) else text.split(","))]
-    for name in names:
-        if not matching(name):
+
+def _positive_classes(subject: str, counts: pd.Series, asked: Sequence[str]) -> set[str]:
+    def matching(name: str) -> list[str]:
+        return (
+            [name] if name in counts else [c for c in counts.index if category_key(c) == category_key(name)]
+        )
+
+    positive: set[str] = set()
+    for name in (name for text in asked for name in ([text] if matching(text) else text.split(","))):
+        if not (found := matching(name)):
+            remedy = f"Give --positive one of {listed(map(quoted, counts.index), 20)}"
+            raise TableError(f"{subject} has no class {quoted(name)}", remedy, option="positive")
+        if not counts[found].any():
             raise TableError(
-                f"the target, {target.mention}, has no class {quoted(name)}",
-                f"Give --positive one of {listed(map(quoted, target.words), 20)}",
+                f"all rows of the class {quoted(name)} were dropped for missing values",
+                FILL,
                 option="positive",
             )
-    positive = {code for name in names for code in matching(name)}
-    if len(positive) == len(target.words):
+        positive.update(found)
+    if not counts.drop(list(positive)).any():
         raise TableError("no class is left negative", "Give --positive fewer", option="positive")
     return positive
-
-
-def _refusal(problem: str, remedy: str) -> TableError:
-    return TableError(problem, remedy, option="target")

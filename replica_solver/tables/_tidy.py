@@ -3,85 +3,99 @@
 import re
 
 import numpy as np
+import pandas as pd
 
-from replica_solver.core._types import BoolArray
-from replica_solver.tables._messages import TableError, counted, quoted
-from replica_solver.tables._numbers import is_missing, is_number
-from replica_solver.tables._options import Settings
-from replica_solver.tables._table import Column, Table, fold
+from replica_solver.tables._messages import TableError, quoted
+from replica_solver.tables._numbers import is_missing, is_number, parse_number, split_symbol
+from replica_solver.tables._options import Options
+from replica_solver.tables._suspects import is_free_text
+from replica_solver.tables._table import Table, fold, rows_of, words
 
-_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|median|std)[:.]?")
+_SUMMARY = re.compile(r"(((?:grand )?totals?|sum|summe|gesamt)|mean|average|median|std)[:.]?")
 
 
-def tidy(table: Table, settings: Settings) -> None:
+def tidy(table: Table, options: Options) -> None:
     """Remove such rows from a text file's or a sheet's table, with a note."""
-    empty = np.logical_and.reduce([column.empty for column in table.columns])
-    inside = empty & (np.arange(len(empty)) < len(empty) - int(empty[::-1].argmin()))
-    if inside.any():
-        count = counted(int(inside.sum()), "row")
-        table.notes.append(f"Skipped {count} without any value ({table.places(inside)}).")
-    table.keep_rows(~empty)
-    _drop(table, _repeated_headers(table), "the header again")
-    if settings.skip_footer is None:
-        footer = np.zeros(len(table.lines), dtype=bool)
-        for row in range(len(footer) - 1, max(len(footer) - 21, 1), -1):
-            if not (_is_remark(table, row) or _is_total(table, row)):
-                break
-            footer[row] = True
-        _drop(table, footer, "totals or remarks below the data; --skip-footer 0 reads them as data")
-    if not len(table.lines):
+    filled = table.frame.notna().to_numpy().any(axis=1)
+    table.frame = table.frame.iloc[: len(filled) - filled[::-1].argmax()]
+    _drop(table, table.frame.index[~filled[: len(table.frame)]], "without any value")
+    named = [heading for heading in table.frame if heading.name and not is_number(heading.name)]
+    again = table.frame.index[: None if len(named) > 1 else 0]  # in files that were joined end to end
+    for heading in named:
+        if len(again):
+            column = table.frame.loc[again, heading]
+            again = again[column.isin([word for word in words(column) if fold(word) == fold(heading.name)])]
+    _drop(table, again, "the header again")
+    if options["skip_footer"] is None:
+        _drop(table, _footer(table), "totals or remarks below the data; --skip-footer 0 reads them as data")
+    if table.frame.empty:
         raise TableError("the table has no rows of data")
 
 
-def _drop(table: Table, rows: BoolArray, what: str) -> None:
-    if rows.any():
-        row = int(rows.argmax())
-        text = next((f" ({quoted(c.word(row))})" for c in table.columns if c.word(row)), "")
-        table.notes.append(f"Skipped {table.places(rows)}{text}: {what}.")
-        table.skipped += table.lines[rows].tolist()
-        table.keep_rows(~rows)
-
-
-def _repeated_headers(table: Table) -> BoolArray:
-    """Files that were joined end to end have them."""
-    named = [column for column in table.columns if column.name and not is_number(column.name)]
-    rows = np.full(len(table.lines), len(named) > 1)
-    for column in named:
-        if column.codes is None or not rows.any():
-            return np.zeros_like(rows)
-        name = fold(column.name)
-        same = [fold(word) == name for word in column.words]
-        rows &= np.array([*same, False])[column.codes]
-    return rows
-
-
-def _filled(table: Table, row: int) -> list[Column]:
-    return [c for c in table.columns if c.word(row) or not np.isnan(c.numbers[row])]
-
-
-def _is_remark(table: Table, row: int) -> bool:
-    """One cell of text, and nothing beside it."""
-    filled = _filled(table, row)
-    if len(filled) != 1 or len(_filled(table, 0)) < 2:
-        return False
-    word = filled[0].word(row)
-    return not is_missing(word) and not is_number(word) and _only_here(filled[0], row)
-
-
-def _only_here(column: Column, row: int) -> bool:
-    return column.codes is not None and int((column.codes == column.codes[row]).sum()) == 1
-
-
-def _is_total(table: Table, row: int) -> bool:
-    """A row labelled as a total, or one that holds the sum of every column above it."""
-    filled = _filled(table, row)
-    if _TOTAL.fullmatch(fold(filled[0].word(row))) and _only_here(filled[0], row):
-        return True
-    numeric = [column.numbers for column in filled if not np.isnan(column.numbers[row])]
-    with np.errstate(all="ignore"):
-        return bool(
-            row >= 5
-            and len(numeric) >= 2
-            and all(np.isclose(np.nansum(x[:row]), x[row], rtol=1e-9, atol=0) for x in numeric)
-            and sum(np.count_nonzero(x[:row]) >= 5 and x[row] != 0 for x in numeric) >= 2
+def _drop(table: Table, lines: pd.Index, what: str) -> None:
+    if len(lines):
+        text = next((f" ({quoted(c)})" for c in table.frame.loc[lines[0]] if isinstance(c, str)), "")
+        table.notes.append(f"Skipped {table.places(lines)}{text}: {what}.")
+        kept = ~table.frame.index.isin(lines)
+        table.frame = pd.DataFrame(
+            {heading: rows_of(column, kept) for heading, column in table.frame.items()}
         )
+
+
+def _footer(table: Table) -> pd.Index:
+    """The last rows that are a lone remark, or labelled as a summary, or the sum of the rows above."""
+    frame, labelled = table.frame, []
+    end = len(frame)
+    while end > max(len(frame) - 20, 2):
+        row = frame.iloc[end - 1].dropna()
+        label = row.iloc[0]
+        new = isinstance(label, str) and (frame[row.index[0]] == label).sum() == 1
+        if new and _SUMMARY.fullmatch(fold(label)):
+            labelled.append((end, row))
+        elif not (
+            new and len(row) == 1 < frame.iloc[0].count() and not is_missing(label) and not is_number(label)
+        ):
+            cells = [(frame[h].iloc[: end - 1], cell) for h, cell in row.items() if isinstance(cell, float)]
+            if end <= 5 or not _are_sums(cells):
+                break
+        end -= 1
+    for last, row in labelled:
+        if not _is_summary(frame.iloc[:end], row, table.dialect.get("decimal") or "."):
+            place = f"{table.unit} {row.name} ({quoted(row.iloc[0])})"
+            if (match := _SUMMARY.fullmatch(fold(row.iloc[0]))) and match[2]:
+                remedy = f"Give --skip-footer {len(frame) - last + 1} to pass over it, or --skip-footer 0 to keep it"
+                raise TableError(f"{place} may be data or a total: it does not hold the sums", remedy)
+            table.notes.append(
+                f"Read {place} as data, since it does not summarise the rows above; see --skip-footer."
+            )
+            return frame.index[last:]
+    return frame.index[end:]
+
+
+def _are_sums(cells: list[tuple[pd.Series, float]]) -> bool:
+    columns = ((pd.to_numeric(above, errors="coerce").dropna().to_numpy(), cell) for above, cell in cells)
+    telling = 0
+    for above, cell in columns:
+        with np.errstate(all="ignore"):
+            if not np.isclose(above.sum(), cell, rtol=1e-9, atol=0):
+                return False
+        telling += cell != 0 and np.count_nonzero(above) >= 5
+    return telling >= 2
+
+
+def _is_summary(body: pd.DataFrame, row: pd.Series, decimal: str) -> bool:
+    """Whether a row labelled 'average' or the like cannot be data, or has most of its numbers to show for it."""
+
+    def value(cell: object) -> object:
+        return parse_number(split_symbol(cell)[0], decimal) if isinstance(cell, str) else cell
+
+    labels = rows_of(body[row.index[0]], slice(None))
+    if len(row) < body.count(axis=1).min() or is_free_text(labels) or all(map(is_number, words(labels))):
+        return True
+    hits = []
+    for heading, cell in row.items():
+        if (number := value(cell)) is not None:
+            with np.errstate(all="ignore"):
+                above = body[heading].astype(object).map(value).astype(float)
+                hits.append(np.isclose(above.agg(["sum", "mean", "median", "std"]), number, 5e-3, 0).any())
+    return 2 * sum(hits) > len(hits)

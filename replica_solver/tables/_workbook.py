@@ -3,45 +3,45 @@
 import json
 import subprocess
 import sys
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from replica_solver.tables import _limits, _sheet_process
-from replica_solver.tables._bytes import unpacked_size
+from replica_solver.tables._bytes import zip_members
 from replica_solver.tables._layout import Row, find_layout
 from replica_solver.tables._messages import TableError, listed, number_text, quoted
-from replica_solver.tables._options import Selector, Settings
-from replica_solver.tables._table import Column, Table, column_of
+from replica_solver.tables._options import Options, Selector
+from replica_solver.tables._table import Table, make_table
 
 
-def read_workbook(data: bytes, settings: Settings) -> Table:
+def read_workbook(data: bytes, options: Options) -> Table:
     """The sheet asked for, or the first with a fair share of the workbook's numbers."""
-    sheet = _load_sheet(data, settings.sheet)
+    sheet = _load_sheet(data, options["sheet"])
     _limits.check_shape(*sheet["shape"])
-    top, left = sheet["start"]
+    (top, left), name, skipped = sheet["start"], quoted(sheet["name"]), options["skip_rows"] or 0
     rows = [
-        (number, cells)
-        for number, cells in enumerate(sheet["rows"], top + 1)
-        if number > (settings.skip_rows or 0) and any(str(cell).strip() for cell in cells)
+        (n, cells) for n, cells in enumerate(sheet["rows"], top + 1) if n > skipped and any(map(_text, cells))
     ]
-    rows = rows[: max(len(rows) - (settings.skip_footer or 0), 0)]
-    if not rows:
-        problem = f"sheet {quoted(sheet['name'])} is empty"
-        raise TableError(problem, "Choose another with --sheet", option="sheet")
-    layout = find_layout([Row(n, list(map(_text, cells))) for n, cells in islice(rows, 60)], settings)
-    rows = [row for row in rows if row[0] >= layout.data[0].line]
-    dialect = {"file_type": "excel", "sheet": sheet["name"]}
-    table = Table([], np.array([number for number, _ in rows]), dialect, unit="row")
+    if not (rows := rows[: max(len(rows) - (options["skip_footer"] or 0), 0)]):
+        raise TableError(f"sheet {name} is empty", "Choose another with --sheet", option="sheet")
+    layout = find_layout([Row(n, list(map(_text, cells))) for n, cells in rows[:60]], options)
+    lines, body = zip(*(row for row in rows if row[0] >= layout.data[0].line), strict=True)
+    columns = (
+        np.array(c, float if set(map(type, c)) <= {float, int} else object) for c in zip(*body, strict=True)
+    )
+    table = make_table("excel", list(zip(layout.names, columns, strict=True)), lines, left + 1)
+    table.dialect["sheet"] = sheet["name"]
     if sheet["others"]:
-        table.notes.append(
-            f"Read sheet {quoted(sheet['name'])}, not {listed(map(quoted, sheet['others']))}; "
-            "--sheet chooses."
-        )
+        table.notes.append(f"Read sheet {name}, not {listed(map(quoted, sheet['others']))}; --sheet chooses.")
     layout.report(table)
-    columns = zip(layout.names, zip(*(cells for _, cells in rows), strict=True), strict=True)
-    table.columns = [_column(n, j, cells) for j, (n, cells) in enumerate(columns, left + 1)]
+    table.notes += sheet["notes"]
+    if sheet["uncomputed"]:
+        table.gap_remedy = (
+            f"The formulas in {listed(sheet['uncomputed'], 3)} have no stored values: "
+            "open the workbook in a spreadsheet program and save it"
+        )
+        table.notes.append(f"{table.gap_remedy}.")
     return table
 
 
@@ -49,39 +49,26 @@ def _text(cell: object) -> str:
     return number_text(cell) if isinstance(cell, float) else str(cell).strip()
 
 
-def _column(name: str, position: int, cells: tuple[object, ...]) -> Column:
-    numeric = set(map(type, cells)) <= {float, int}
-    return column_of(name, position, np.array(cells, dtype=np.float64) if numeric else cells)
-
-
 def _load_sheet(data: bytes, wanted: Selector | None) -> dict[str, Any]:
-    size = unpacked_size(data)
-    request = json.dumps([wanted, 2**30 + 40 * size, _limits.MAX_CELLS])
+    size = sum(zip_members(data).values()) or len(data)
+    request = json.dumps([wanted, 2**30 + 40 * size, _limits.MAX_CELLS, list(map(str, sys.path))])
+    command = [sys.executable, "-P", _sheet_process.__file__, request]
     try:
         process = subprocess.run(
-            [sys.executable, "-P", _sheet_process.__file__, request],
-            input=data,
-            capture_output=True,
-            timeout=30 + size / 1e6,
-            check=True,
+            command, input=data, capture_output=True, timeout=30 + size / 1e6, check=True
         )
         sheet: dict[str, Any] = json.loads(process.stdout)
     except (subprocess.SubprocessError, json.JSONDecodeError):
-        sheet = {"error": "MemoryError"}
-    if sheet.get("error") == "MemoryError":
+        problem = "the workbook is damaged, or a stray cell far from the table makes a sheet too large"
+        raise TableError(f"{problem}; copy the table to a new workbook, or save it as CSV") from None
+    except OSError as error:
         raise TableError(
-            "the workbook is damaged, or a stray cell far from the table makes a sheet too large; "
-            "copy the table to a new workbook, or save it as CSV"
-        )
+            f"the process that reads workbooks cannot start ({error}); save the table as CSV"
+        ) from None
     if "error" in sheet:
-        raise TableError(
-            f"the workbook cannot be opened ({quoted(sheet['error'])}); save it again without a "
-            "password, or as CSV"
-        )
+        problem = f"the workbook cannot be opened ({quoted(sheet['error'])})"
+        raise TableError(f"{problem}; save it again without a password, or as CSV")
     if "sheets" in sheet:
-        raise TableError(
-            f"the workbook has no sheet {quoted(wanted)}",
-            f"Give --sheet a position or one of {listed(map(quoted, sheet['sheets']), 20)}",
-            option="sheet",
-        )
+        remedy = f"Give --sheet a position or one of {listed(map(quoted, sheet['sheets']), 20)}"
+        raise TableError(f"the workbook has no sheet {quoted(wanted)}", remedy, option="sheet")
     return sheet

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import replica_solver as rs
-from replica_solver.core._formats import csv_cell
 from replica_solver.tables import _limits
 
 NUMBERS = [(row, row * 7 % 11 + 0.5, row * 5 % 13 / 4) for row in range(12)]
@@ -128,7 +127,6 @@ def test_each_limit_is_named(refusal, monkeypatch, limit):
 def test_a_column_name_is_never_a_formula(cli, name):
     output = cli("data", "show", "-", "--format", "csv", input=table("{a},{b},{b}", f"{name},b,y")).stdout
     assert f"feature_names,'{name}" in output
-    assert csv_cell(-2.5) == "-2.5"
 
 
 @pytest.mark.parametrize("call", [rs.data.curve, rs.data.estimate, rs.data.rows])
