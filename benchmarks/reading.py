@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from replica_solver import ReplicaWarning
-from replica_solver.tables._dataset import load_dataset
+from replica_solver.api._dataset import load
 
 COLUMNS = 50
 
@@ -60,7 +60,7 @@ def compare(path: Path, rows: int, repeats: int) -> None:
     print(f"{f'{rows:,} rows × {COLUMNS} columns':50} ours, s  pandas, s  ratio  ratio of CPU times")
     for name, content, dialect in files(rows):
         path.write_bytes(content)
-        calls = partial(load_dataset, path), partial(pd.read_csv, path, **dialect)
+        calls = partial(load, path), partial(pd.read_csv, path, **dialect)
         ours, theirs = np.min([[seconds(call) for call in calls] for _ in range(repeats)], axis=0)
         cpu, elapsed = ours / theirs
         print(f"{name:50} {ours[1]:7.2f} {theirs[1]:10.2f} {elapsed:6.2f} {cpu:19.2f}", flush=True)
@@ -70,9 +70,9 @@ def growth(path: Path, rows: int) -> None:
     print(f"\n{'rows':>9} {'columns':>8} {'MB':>7} {'ms per MB':>10} {'peak memory / file':>19}")
     for shape in [(rows // 10, COLUMNS), (rows, COLUMNS), (COLUMNS, rows // 100), (COLUMNS, rows // 10)]:
         size = path.write_text(lines(np.random.default_rng(0).normal(size=shape), "{:.6g}", ","))
-        cost = seconds(partial(load_dataset, path))[0]
+        cost = seconds(partial(load, path))[0]
         tracemalloc.start()
-        load_dataset(path)
+        load(path)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         print(f"{shape[0]:9,} {shape[1]:8,} {size / 1e6:7.1f} {1e9 * cost / size:10.1f} {peak / size:19.1f}")

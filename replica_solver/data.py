@@ -11,17 +11,13 @@ sigma2: a GP's noise variance, of the standardised target; 0.1 by default.
 C: an SVM's weight of the loss; 1 by default, and inf for the hard margin.
 """
 
-from typing import Any, Unpack
-
+from replica_solver.api._dataset import Dataset, load, show
 from replica_solver.realdata._curve import DataCurve, curve
 from replica_solver.realdata._estimate import Estimate, estimate
 from replica_solver.realdata._margin import Margin, margin
 from replica_solver.realdata._relation import Relation, relation
 from replica_solver.realdata._rows import FreeEnergy, RowFields, free_energy, rows
 from replica_solver.realdata._select import Selection, select
-from replica_solver.tables._dataset import Dataset
-from replica_solver.tables._dataset import load_dataset as load
-from replica_solver.tables._options import TableOptions as _TableOptions
 
 __all__ = [
     "DataCurve",
@@ -42,8 +38,3 @@ __all__ = [
     "select",
     "show",
 ]
-
-
-def show(source: object, y: object = None, **options: Unpack[_TableOptions]) -> dict[str, Any]:
-    """How a table is read: its size, target and task, and all that was dropped or converted."""
-    return load(source, y, **options).summary()

@@ -20,9 +20,9 @@ def command(**options: Any) -> None:
 
     \b
     Example:
-      replica-solver data show sklearn:iris --positive versicolor
+      replica-solver data show sklearn:iris
     """
-    from replica_solver.tables._dataset import load_dataset
-    from replica_solver.tables._summary import Summary
+    from replica_solver.api._dataset import show
+    from replica_solver.cli._summary import Summary
 
-    emit(lambda **reading: Summary(load_dataset(**reading).summary()), options, "json")
+    emit(lambda **reading: Summary(show(**reading)), options, "json")

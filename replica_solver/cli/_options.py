@@ -25,8 +25,12 @@ _TYPES: dict[str, dict[str, Any]] = {
     "FileName": {"type": click.Path(), "metavar": "FILE"},
     "NumberList": {"type": click.STRING, "metavar": "LIST"},
     "float | str": {"type": click.STRING, "metavar": "VALUE"},
+    "Column": {"type": click.STRING, "metavar": "COLUMN"},
+    "Columns": {"type": click.STRING, "metavar": "COLUMN,…"},
+    "Values": {"type": click.STRING, "metavar": "TEXT,…"},
 }
 _METAVARS = {"teacher": "SHARES", "spectrum": "FILE", "scheduler": "ADDRESS"}
+_METAVARS |= {"groups": "COLUMN", "sheet": "SHEET", "header": "yes|no"}
 
 
 def option(flag: str, metavar: str | None, description: str, **more: Any) -> Callable[[Command], Command]:

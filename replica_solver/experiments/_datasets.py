@@ -1,21 +1,24 @@
 """The public data sets of the papers: from a folder, or from OpenML."""
 
 import os
-import socket
+import threading
 import warnings
+import zlib
+from concurrent.futures import Future
 from functools import cache
+from http.client import HTTPException
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from replica_solver.api._dataset import Dataset, load
 from replica_solver.core._checks import FileName
 from replica_solver.core._errors import InputError, ReplicaWarning
 from replica_solver.core._types import FloatArray
 from replica_solver.experiments._experiment import MissingData
-from replica_solver.tables._dataset import Dataset, load_dataset
 
-_PATIENCE = 10.0  # seconds without an answer
+_PATIENCE = 30.0  # seconds for one data set, of less than 100 kB
 
 
 class _Source(NamedTuple):
@@ -53,12 +56,12 @@ def public_datasets(folder: FileName | None, *names: str) -> list[Dataset]:
 
 def _dataset(folder: Path | None, name: str) -> Dataset:
     if name not in _SOURCES:
-        return load_dataset(name)
+        return load(name)
     source = _SOURCES[name]
     if folder is None:
-        dataset, place = load_dataset(*_from_openml(name)), f"OpenML's data set {source.openml}"
+        dataset, place = load(*_from_openml(name)), f"OpenML's data set {source.openml}"
     elif paths := [folder / file for file in source.files if (folder / file).is_file()]:
-        dataset, place = load_dataset(paths[0]), str(paths[0])
+        dataset, place = load(paths[0]), str(paths[0])
     else:
         raise MissingData(f"{folder} holds no {source.files[0]}")
     if dataset.X.shape != source.shape:
@@ -73,21 +76,30 @@ def _dataset(folder: Path | None, name: str) -> Dataset:
 def _from_openml(name: str) -> tuple[FloatArray, np.ndarray]:
     if os.environ.get("REPLICA_SOLVER_OFFLINE"):
         raise MissingData("REPLICA_SOLVER_OFFLINE is set")
-    from sklearn import datasets
-
-    before = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(_PATIENCE)
     try:
-        X, y = datasets.fetch_openml(
-            data_id=_SOURCES[name].openml, as_frame=True, return_X_y=True, n_retries=1
-        )
-    except (OSError, ValueError) as error:
-        raise MissingData(f"OpenML did not deliver ({error})") from None
-    finally:
-        socket.setdefaulttimeout(before)
+        X, y = _download(_SOURCES[name].openml).result(timeout=_PATIENCE)
+    except (OSError, ValueError, EOFError, HTTPException, zlib.error) as error:
+        raise MissingData(f"OpenML did not deliver ({str(error) or 'no answer in time'})") from None
     X, y = X.astype(float).to_numpy(), y.to_numpy()
     if name == "pima":  # The paper's set lacks insulin, and the rows in which a 0 stands for a missing value.
         X = np.delete(X, 4, axis=1)
         complete = (X[:, 1:5] > 0).all(axis=1)
         return X[complete], y[complete]
     return X, y
+
+
+def _download(data_id: int) -> Future[Any]:
+    """scikit-learn sets no timeout, and the default one is the whole process's. So a thread does the waiting."""
+    from sklearn import datasets
+
+    def fetch() -> None:
+        try:
+            future.set_result(
+                datasets.fetch_openml(data_id=data_id, as_frame=True, return_X_y=True, n_retries=1)
+            )
+        except Exception as error:
+            future.set_exception(error)
+
+    future: Future[Any] = Future()
+    threading.Thread(target=fetch, daemon=True).start()
+    return future

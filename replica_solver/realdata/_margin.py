@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from replica_solver.api._table_options import TableOptions
 from replica_solver.core._checks import NumberList, whole
 from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError, warn
 from replica_solver.core._plotting import GUIDE, points
@@ -19,7 +20,6 @@ from replica_solver.realdata._measured_fields import FieldSums, machines
 from replica_solver.realdata._pool import Pool, refuse_conflicts
 from replica_solver.realdata._request import read_pool, run_count, sample_sizes
 from replica_solver.realdata._splits import mean_and_se
-from replica_solver.tables._options import TableOptions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from replica_solver.api._dataset import Dataset
 from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._kernel import Kernel, KernelLike
 from replica_solver.realdata._kernels import data_kernel, gram, width_of
 from replica_solver.realdata._metrics import Metric, row_errors
-from replica_solver.tables._dataset import Dataset
 
 _ALL = slice(None)
 _CHECKED_ROWS = 2000

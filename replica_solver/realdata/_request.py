@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from replica_solver.api._dataset import load
+from replica_solver.api._table_options import TableOptions
 from replica_solver.core._checks import NumberList, number_list, whole
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import IntArray
 from replica_solver.model._kernel import KernelLike
 from replica_solver.realdata._learner import Learner, as_learner
 from replica_solver.realdata._pool import Pool, pool_of, require_separable
-from replica_solver.tables._dataset import load_dataset
-from replica_solver.tables._options import TableOptions
 
 _FEWEST_ROWS = 4
 _MAX_SIZES = 1000
@@ -29,7 +29,7 @@ class DataOptions(TableOptions, total=False):
 
 
 def read_pool(source: object, y: object, kernel: KernelLike | None, l2: object, reading: Any) -> Pool:
-    pool = pool_of(load_dataset(source, y, **reading), "rbf" if kernel is None else kernel, l2)
+    pool = pool_of(load(source, y, **reading), "rbf" if kernel is None else kernel, l2)
     if len(pool) < _FEWEST_ROWS:
         raise InputError(None, f"the table has {len(pool)} usable rows; at least {_FEWEST_ROWS} are needed")
     return pool

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from replica_solver.api._table_options import TableOptions
 from replica_solver.core._checks import NumberList, choice, number_list
 from replica_solver.core._errors import InputError
 from replica_solver.core._formats import table_text
@@ -25,7 +26,6 @@ from replica_solver.realdata._learner import GP, learner_name, strength_option
 from replica_solver.realdata._metrics import Metric, as_metric, metric_label, metric_name
 from replica_solver.realdata._pool import refuse_conflicts
 from replica_solver.realdata._request import read_pool
-from replica_solver.tables._options import TableOptions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,7 +3,7 @@ import warnings
 import pytest
 
 from replica_solver import InputError, ReplicaWarning
-from replica_solver.tables._dataset import load_dataset
+from replica_solver.api._dataset import load
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def read(tmp_path):
         with warnings.catch_warnings():
             warnings.simplefilter("error")
             warnings.simplefilter("ignore", ReplicaWarning)
-            return load_dataset(content, y, **options)
+            return load(content, y, **options)
 
     return read
 

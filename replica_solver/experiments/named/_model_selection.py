@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from replica_solver.api._dataset import Dataset
 from replica_solver.core._formats import stack
 from replica_solver.core._plotting import line, points
 from replica_solver.experiments._datasets import public_datasets
@@ -12,7 +13,6 @@ from replica_solver.realdata._gp_fit import gp_fit
 from replica_solver.realdata._metrics import ABSOLUTE, ZERO_ONE
 from replica_solver.realdata._pool import pool_of
 from replica_solver.realdata._splits import block, mean_and_se, splits
-from replica_solver.tables._dataset import Dataset
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

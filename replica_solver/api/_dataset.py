@@ -1,4 +1,4 @@
-"""`load_dataset`: from any source to the features and target that a learner takes."""
+"""`data.load` and `data.show`: from any source to the features and target that a learner takes."""
 
 import os
 from collections.abc import Mapping
@@ -8,14 +8,23 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from replica_solver.api._documented import documented
+from replica_solver.api._table_options import TableOptions
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
-from replica_solver.tables._options import TableOptions, check_options
+from replica_solver.tables._options import check_options
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A table as it was read. Its arrays are read-only."""
+    """A table as it was read. Its arrays are read-only.
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> rs.data.load("sklearn:diabetes").X.shape
+    (442, 10)
+    """
 
     X: FloatArray = field(repr=False)
     """Rows × features, one-hot encoded and not scaled."""
@@ -71,40 +80,69 @@ class Dataset:
         }
 
 
-def load_dataset(source: object, y: object = None, **options: Unpack[TableOptions]) -> Dataset:
-    """Read a data set, and warn of all that was dropped or converted.
+@documented()
+def load(source: object, y: object = None, **options: Unpack[TableOptions]) -> Dataset:
+    """Read a table once, and warn of all that was dropped or converted. Every `data` call takes the result.
 
-    `source` is a path, "-" for standard input, "sklearn:NAME", a DataFrame, an array X with its
-    targets `y`, or a Dataset, which is returned as it is. docs/files.md describes the options.
+    Parameters
+    ----------
+    source : path, DataFrame, array or Dataset
+        A file, "-" for standard input, "sklearn:NAME", a DataFrame, or an array with a row for each example.
+    y : array, default: None
+        The targets, if an array or a DataFrame holds only features.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> rs.data.load("sklearn:iris").classes
+    ('setosa', 'versicolor', 'virginica')
     """
     from replica_solver.tables import _prepare, _sources  # They import pandas, which takes a while.
 
     checked = check_options(options)
     if not isinstance(source, Dataset):
-        dataset = Dataset(
-            name=_name(source), **_prepare.prepare(_sources.read_table(source, y, checked), checked)
-        )
-        for note in dataset.notes:
+        fields = _prepare.prepare(_sources.read_table(source, y, checked), checked)
+        for note in fields["notes"]:
             warn(note)
-        return dataset
+        return Dataset(name=_name(source), **fields)
     if y is not None or {**checked, "groups": None} != check_options({}):
         warn("The data set has been read already, so y and the reading options are not used.")
     if (groups := checked["groups"]) is None:
         return source
     if not isinstance(groups, tuple) or len(groups) != len(source.y):
         raise InputError(
-            "groups",
-            f"the data set has been read already: give a group for each of its {len(source.y):,} rows",
+            "groups", "the data set has been read already, so give an array with each row's group"
         )
     return replace(source, **_prepare.group_fields(list(groups)))
 
 
+@documented()
+def show(source: object, y: object = None, **options: Unpack[TableOptions]) -> dict[str, Any]:
+    """How a table is read: its size, target and task, and all that was dropped or converted.
+
+    Parameters
+    ----------
+    source, y
+        As for `load`.
+
+    Returns
+    -------
+    dict
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> rs.data.show("sklearn:wine")["class_counts"]
+    [59, 71, 48]
+    """
+    return load(source, y, **options).summary()
+
+
 def _name(source: object) -> str:
     """A short name for titles. Bytes of a file's name that are not UTF-8 become question marks."""
-    if not isinstance(source, str | os.PathLike):
-        return "data"
-    return (
-        "standard input"
-        if source == "-"
-        else Path(os.fsdecode(source)).name.encode(errors="replace").decode()
-    )
+    name = Path(os.fsdecode(source)).name if isinstance(source, str | os.PathLike) else "data"
+    return "standard input" if name == "-" else name.encode(errors="replace").decode()
