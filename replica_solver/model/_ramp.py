@@ -39,6 +39,11 @@ class RampPenalty(NamedTuple):
         return math.isinf(self.lower) and math.isinf(self.upper) and self.tube == 0
 
     @property
+    def is_kinked(self) -> bool:
+        """Whether g is 0 for some examples or the loss has a corner, so that training must sort the examples."""
+        return self.is_sparse or (self.ridge == 0 and not self.is_linear)
+
+    @property
     def bound(self) -> float:
         """The largest |g|."""
         return max(self.upper, -self.lower)

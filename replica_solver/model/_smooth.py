@@ -37,7 +37,7 @@ class SmoothPenalty(NamedTuple):
     def is_hard(self) -> bool:
         return False
 
-    is_sparse = is_linear = is_hard  # type: ignore[misc]
+    is_sparse = is_linear = is_kinked = is_hard  # type: ignore[misc]
 
 
 def _call_address(context: Any, address: Any, argument: Any) -> tuple[Any, Any]:
