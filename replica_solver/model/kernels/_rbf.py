@@ -8,6 +8,7 @@ import numpy as np
 from replica_solver.core._checks import number
 from replica_solver.core._types import FloatArray
 from replica_solver.model._kernel import Kernel
+from replica_solver.model._radial import RadialPoints, radial_points
 from replica_solver.model._spaces import CUBE, Space
 
 
@@ -17,9 +18,6 @@ class RadialKernel(Kernel):
 
     def profile(self, z: Any, math: Any = np) -> Any:
         return math.exp(2 * (z - 1) / self.width)
-
-    def from_products(self, products: FloatArray, left: FloatArray, right: FloatArray) -> FloatArray:
-        return np.asarray(self.profile(np.minimum(1 + (products - (left + right) / 2), 1.0)))
 
     def raw_weights(self, N: int | None, top: int, space: Space) -> FloatArray:
         """On the cube the kernel is a product over places, so the weights are binomial; in the limit, Poisson."""
@@ -38,10 +36,15 @@ class RadialKernel(Kernel):
         return np.append(weights, special.betainc(top + 1, N - top, p) if top < N else 0.0)
 
     def gram(self, X: Any, Y: Any = None) -> FloatArray:
-        # Far from the origin x·x + x′·x′ − 2x·x′ cancels. A shift leaves the kernel unchanged.
         rows = np.asarray(X, dtype=np.float64)
-        centre = rows.mean(axis=0) if len(rows) else 0.0
-        return super().gram(rows - centre, None if Y is None else np.asarray(Y) - centre)
+        points = self.points(rows)
+        return points.gram(points if Y is None else self.points(np.asarray(Y, np.float64), points.centre))
+
+    def diagonal(self, X: Any) -> FloatArray:
+        return np.ones(len(X))
+
+    def points(self, X: FloatArray, centre: FloatArray | None = None) -> RadialPoints:
+        return radial_points(X, self.width * X.shape[1], centre)
 
 
 def build(argument: str) -> Kernel:
