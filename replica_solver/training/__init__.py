@@ -1,1 +1,1 @@
-"""Exact trainers for kernel machines without a bias. They know nothing of teachers or theory."""
+"""Exact trainers for kernel machines. They know nothing of teachers or theory. `_solve.solve` is the way in."""

@@ -36,26 +36,36 @@ def real_array(option: str, values: ArrayLike, dimensions: int) -> NDArray[Any]:
 
 
 class Expansion(NamedTuple):
-    """f(x) = Σ coefficients[i]·K(support[i], x). `weights` is its vector or matrix, where that is quicker."""
+    """f(x) = Σ coefficients[i]·K(support[i], x) + intercept. `weights` is the sum's vector or matrix, if quicker."""
 
     kernel: Kernel
     support: Rows
     coefficients: FloatArray
     weights: FloatArray | None
+    intercept: float = 0.0
 
-    def __call__(self, rows: Rows) -> FloatArray:
+    def at(self, X: NDArray[Any] | Rows) -> FloatArray:
+        """f on the rows of a checked matrix."""
+        if not isinstance(X, np.ndarray):
+            return self._sum(X) + self.intercept
+        fields = np.empty(len(X))
+        for rows in blocks(len(X), self.support.N // 8):
+            fields[rows] = self._sum(as_rows(X[rows]))
+        return fields + self.intercept
+
+    def _sum(self, rows: Rows) -> FloatArray:
         if self.weights is None:
             return kernel_product(self.kernel, rows, self.support, self.coefficients)
         return rows.linear_form(self.weights) if self.weights.ndim == 1 else rows.quadratic_form(self.weights)
 
 
-def expand(kernel: Kernel, rows: Rows, coefficients: FloatArray) -> Expansion:
-    used = np.flatnonzero(coefficients)
+def expand(kernel: Kernel, X: NDArray[Any] | Rows, coefficients: FloatArray, intercept: float) -> Expansion:
+    rows, used = as_rows(X), np.flatnonzero(coefficients)
     support, kept, degree = rows.take(used), coefficients[used], low_degree(kernel)
     if degree is None or (degree == 2 and len(used) < rows.N):
-        return Expansion(kernel, support, kept, None)
+        return Expansion(kernel, support, kept, None, intercept)
     moments = support.first_moments(kept) if degree == 1 else support.second_moments(kept)
-    return Expansion(kernel, support.take(used[:0]), kept[:0], metric(kernel, rows.N) * moments)
+    return Expansion(kernel, support.take(used[:0]), kept[:0], metric(kernel, rows.N) * moments, intercept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +86,7 @@ class Fit:
     method: str
     _expansion: Expansion = field(repr=False)
     _regression: bool = field(repr=False)
+    intercept: float = 0.0
 
     def __post_init__(self) -> None:
         self.coefficients.flags.writeable = self.margins.flags.writeable = False
@@ -89,10 +100,7 @@ class Fit:
         X, N = real_array("X_new", X_new, 2), self._expansion.support.N
         if X.shape[1] != N:
             raise InputError("X_new", f"has {X.shape[1]} columns, but the machine was trained on {N}")
-        fields = np.empty(len(X))
-        for rows in blocks(len(X), N // 8):
-            fields[rows] = self._expansion(as_rows(X[rows]))
-        return fields
+        return self._expansion.at(X)
 
     def predict(self, X_new: ArrayLike) -> FloatArray:
         """The label ±1 for each row, +1 where f(x) = 0; f(x) itself for regression."""

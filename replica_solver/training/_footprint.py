@@ -2,41 +2,46 @@
 
 from typing import Literal
 
-from replica_solver.model._kernel import Kernel, KernelLike
 from replica_solver.model._kernel_choice import as_kernel
+from replica_solver.model._learner import Learner
+from replica_solver.model._loss import as_loss
 from replica_solver.training._bits import row_bytes
 from replica_solver.training._linalg import FACTOR_LIMIT, GRAM_LIMIT
 from replica_solver.training._polynomial import low_degree
 
 Layout = Literal["gram", "kernel", "linear", "quadratic"]
 
-_SMALL = 700  # Up to this m, ±1 inputs train fastest on a stored Gram matrix.
+_SMALL = 700  # Up to this m, training is fastest on a stored Gram matrix.
 
 
 def _features(N: int, degree: int | None) -> float:
     return float("inf") if degree is None else N + 1 if degree == 1 else (N + 1) * (N + 2) // 2
 
 
-def layout(m: int, N: int, kernel: Kernel, signs: bool) -> Layout:
-    degree = low_degree(kernel)
+def layout(m: int, N: int, learner: Learner, signs: bool) -> Layout:
+    degree = low_degree(learner.kernel)
     # On ±1 inputs a row costs about N²/250 operations through the weights, and m·(1 + N/500) by popcount.
     if signs:
         stored, through_weights = m <= _SMALL, degree == 1 or m * (125 + N / 4) > N * N
-    else:
-        stored, through_weights = m <= GRAM_LIMIT, degree == 1 or m > N
+    else:  # Working sets need few of the entries of K, and need each few times unless the rows are long.
+        limit = max(_SMALL, 4 * N) if learner.penalty.is_kinked else GRAM_LIMIT
+        stored, through_weights = m <= min(limit, GRAM_LIMIT), degree == 1 or m > N
     if m > _features(N, degree) or (degree and through_weights and not stored):
         return "linear" if degree == 1 else "quadratic"
     return "gram" if stored else "kernel"
 
 
-def training_bytes(m: int, N: int, kernel: KernelLike, loss: str = "hard", *, signs: bool = True) -> int:
-    """An estimate from above of what `train` allocates beside X itself. `signs` says that X is ±1."""
-    function = as_kernel(kernel)
-    held = layout(m, N, function, signs)
-    rank = min(m, _features(N, low_degree(function)))
-    inputs = 4 * m * row_bytes(N) if signs else 24 * m * N
+def training_bytes(m: int, N: int, learner: Learner, loss: str = "", *, signs: bool = True) -> int:
+    """An estimate from above of what training allocates beside X itself. `signs` says that X is ±1."""
+    if loss:  # for callers that have no Learner yet
+        learner = Learner(as_kernel(learner), as_loss(loss), 1.0)
+    held = layout(m, N, learner, signs)
+    rank = min(m, _features(N, low_degree(learner.kernel)))
+    inputs = 4 * m * row_bytes(N) if signs else 32 * m * N
     vectors = 8 * 40 * m
     weights = 8 * 14 * (N + 16) ** 2 if held == "quadratic" or (signs and min(m, 1500) > N) else 0
-    gram = 8 * min(m, GRAM_LIMIT) ** 2 if held == "gram" or (held == "kernel" and not signs) else 0
+    gram = 8 * m**2 if held == "gram" else 0
     factors = 8 * 3 * min(rank, FACTOR_LIMIT) ** 2
-    return int(inputs + vectors + weights + gram + factors + 40e6)
+    # A smooth loss at C = ∞ is minimised in a stored basis of the features.
+    basis = 8 * 5 * m * rank if float("inf") == learner.C and learner.loss.ramp is None else 0
+    return int(inputs + vectors + weights + gram + factors + basis + 40e6)

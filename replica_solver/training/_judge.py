@@ -8,7 +8,7 @@ import numpy as np
 from replica_solver.core._errors import NotConvergedError, NotSeparableError
 from replica_solver.core._types import FloatArray
 from replica_solver.training._linalg import not_a_kernel
-from replica_solver.training._problem import Problem
+from replica_solver.training._problem import TrainingProblem
 from replica_solver.training._space import Space
 
 # About √(machine epsilon). A margin below this share of the data's radius needs coefficients so large that
@@ -16,43 +16,69 @@ from replica_solver.training._space import Space
 RESOLUTION = 2e-8
 
 
-class Solution(NamedTuple):
+class Trained(NamedTuple):
+    """f(x) = Σ coefficients[i]·K(xᵢ, x) + intercept. `fields` is f on the examples."""
+
     coefficients: FloatArray
+    intercept: float
     fields: FloatArray
     violation: float
     method: str
+
+    @property
+    def norm2(self) -> float:
+        """‖f‖² in the kernel's norm, of which the intercept is no part."""
+        return float(self.coefficients @ (self.fields - self.intercept))
 
 
 class Judge:
     """Checks candidates on all examples in double precision, and remembers the best."""
 
-    def __init__(self, space: Space, problem: Problem) -> None:
+    def __init__(self, space: Space, problem: TrainingProblem) -> None:
         self.space, self.problem = space, problem
+        self.scale = float(space.diagonal.sum()) / len(space.diagonal) or 1.0
         zeros = np.zeros(len(problem.y))
-        self.best = Solution(zeros, zeros, math.inf, space.method)
+        self.best = Trained(zeros, 0.0, zeros, math.inf, space.method)
+        self._last: tuple[FloatArray, FloatArray] | None = None
 
     @property
     def satisfied(self) -> bool:
         return self.best.violation <= self.problem.tol
 
-    def check(self, coefficients: FloatArray, algorithm: str) -> Solution:
-        """Judge coefficients that lie within their bounds.
+    def check(self, coefficients: FloatArray, algorithm: str, intercept: float = 0.0) -> Trained:
+        """Judge the feasible coefficients that are nearest to these.
 
-        With a = y·c ≥ 0, no function has a margin above ‖Σ cᵢφᵢ‖/Σ aᵢ on all examples (Gordan's theorem).
-        So coefficients whose terms cancel are a certificate that no hard margin exists.
+        With a = y·c ≥ 0, no function has a margin above ‖Σ cᵢφᵢ‖/Σ aᵢ on all examples (Gordan's theorem), nor
+        with an intercept if Σc = 0. So coefficients whose terms cancel certify that no hard margin exists.
         """
-        image = self.space.lift(coefficients)
-        fields = self.space.fields(image)
-        violation = self.problem.violation(coefficients, fields)
-        found = Solution(coefficients.copy(), fields, violation, f"{self.space.method}, {algorithm}")
+        coefficients = self.problem.feasible(coefficients)
+        image = self._lift(coefficients)
+        products = self.space.fields(image)
+        intercept, violation = self.problem.assess(coefficients, products, intercept, self.scale)
+        method = f"{self.space.method}, {algorithm}"
+        found = Trained(coefficients.copy(), intercept, products + intercept, violation, method)
+        self._last = coefficients.copy(), image
         if violation < self.best.violation:
             self.best = found
         if violation > self.problem.tol and coefficients.any():
-            if coefficients @ fields < -1e-8 * (np.abs(coefficients) @ np.sqrt(self.space.diagonal)) ** 2:
+            if coefficients @ products < -1e-8 * (np.abs(coefficients) @ np.sqrt(self.space.diagonal)) ** 2:
                 raise not_a_kernel()
             if self.problem.penalty.is_hard and self.space.cancels(coefficients, image, RESOLUTION):
                 raise not_separable(f"no margin exceeds {RESOLUTION:g} of their radius in feature space")
         return found
+
+    def _lift(self, coefficients: FloatArray) -> FloatArray:
+        """Where few coefficients have changed since the last check, only their terms are computed again.
+
+        The last ones must not have been much larger, or their rounding would stay behind.
+        """
+        if self._last is not None:
+            before, image = self._last
+            change = coefficients - before
+            few = 2 * np.count_nonzero(change) < np.count_nonzero(coefficients)
+            if few and 2 * np.abs(change).sum() < np.abs(coefficients).sum():
+                return image + self.space.lift(change)
+        return self.space.lift(coefficients)
 
 
 def not_separable(evidence: str) -> NotSeparableError:

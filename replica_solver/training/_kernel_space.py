@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._kernel import Kernel
-from replica_solver.training._linalg import GRAM_LIMIT
+from replica_solver.model._radial import RadialPoints
+from replica_solver.training._linalg import gather
 from replica_solver.training._polynomial import LinearSpace, sign_outliers
 from replica_solver.training._rows import RealRows, Rows, kernel_matrix, kernel_product
 from replica_solver.training._space import Space
@@ -14,18 +16,60 @@ from replica_solver.training._space import Space
 
 @dataclass(frozen=True)
 class GramSpace(Space):
+    """The examples are the rows `index` of a symmetric matrix, so that leaving a few out copies nothing."""
+
     gram: FloatArray
+    index: IntArray
     diagonal: FloatArray
     method = "gram"
 
     def lift(self, coefficients: FloatArray, rough: bool = False) -> FloatArray:
-        return self.gram @ coefficients
+        return _combine_rows(self.gram, self.index, coefficients)
 
     def take(self, rows: IntArray) -> "GramSpace":
-        return self if len(rows) == len(self.gram) else GramSpace(self.block(rows), self.diagonal[rows])
+        return GramSpace(self.gram, self.index[rows], self.diagonal[rows])
 
     def block(self, rows: IntArray) -> FloatArray:
-        return self.gram if len(rows) == len(self.gram) else self.gram[rows[:, None], rows]
+        return self.gram if len(rows) == len(self.gram) else gather(self.gram, self.index[rows])
+
+
+def gram_space(K: FloatArray) -> GramSpace:
+    """K must be symmetric and finite. It is neither copied nor changed."""
+    gram = np.require(K.T if K.flags.f_contiguous else K, np.float64, ["C", "W"])
+    return GramSpace(gram, np.arange(len(gram)), gram.diagonal().copy())
+
+
+@compiled()
+def _combine_rows(gram: FloatArray, index: IntArray, coefficients: FloatArray) -> FloatArray:
+    sums, fields = np.zeros(len(gram)), np.empty(len(index))
+    for i in range(len(index)):
+        row, c = gram[index[i]], coefficients[i]
+        if c != 0:
+            for j in range(len(sums)):
+                sums[j] += c * row[j]
+    for i in range(len(index)):
+        fields[i] = sums[index[i]]
+    return fields
+
+
+@dataclass(frozen=True)
+class RadialSpace(Space):
+    """The RBF kernel on real rows, which are prepared once for all products."""
+
+    points: RadialPoints
+    diagonal: FloatArray
+    method = "kernel"
+
+    def lift(self, coefficients: FloatArray, rough: bool = False) -> FloatArray:
+        used = np.flatnonzero(coefficients)
+        return self.points.product(self.points.take(used), coefficients[used], rough)
+
+    def take(self, rows: IntArray) -> "RadialSpace":
+        return RadialSpace(self.points.take(rows), self.diagonal[rows])
+
+    def block(self, rows: IntArray) -> FloatArray:
+        chosen = self.points.take(rows)
+        return chosen.gram(chosen)
 
 
 @dataclass(frozen=True)
@@ -40,8 +84,6 @@ class KernelSpace(Space):
         return kernel_product(self.kernel, self.rows, self.rows.take(used), coefficients[used])
 
     def take(self, rows: IntArray) -> Space:
-        if isinstance(self.rows, RealRows) and len(rows) <= GRAM_LIMIT:
-            return GramSpace(self.block(rows), self.diagonal[rows])
         return replace(self, rows=self.rows.take(rows), diagonal=self.diagonal[rows])
 
     def block(self, rows: IntArray) -> FloatArray:
@@ -51,6 +93,10 @@ class KernelSpace(Space):
     @property
     def patience(self) -> int:
         return 200
+
+    @property
+    def suits_pairs(self) -> bool:
+        return isinstance(self.rows, RealRows)
 
     def outliers(self) -> LinearSpace | None:
         if isinstance(self.rows, RealRows):

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from replica_solver.core._errors import InputError
-from replica_solver.core._types import FloatArray
+from replica_solver.core._jit import compiled
+from replica_solver.core._types import FloatArray, IntArray
 
 # The largest side of a matrix that is factorised in every step, and of a Gram matrix that is stored.
 FACTOR_LIMIT = 6000
@@ -31,3 +32,18 @@ def cholesky(matrix: FloatArray, ridge: FloatArray | float) -> FloatArray:
 def solve_factored(factor: FloatArray, right: FloatArray) -> FloatArray:
     half = lapack.dtrtrs(factor, right, lower=True)[0]
     return np.asarray(lapack.dtrtrs(factor, half, lower=True, trans=1)[0])
+
+
+def gather(matrix: FloatArray, rows: IntArray) -> FloatArray:
+    """matrix[np.ix_(rows, rows)], several times as fast."""
+    block = np.empty((len(rows), len(rows)))
+    _gather(matrix, rows.view(np.uint64), block)
+    return block
+
+
+@compiled()
+def _gather(matrix: FloatArray, rows: IntArray, block: FloatArray) -> None:
+    for i in range(len(rows)):
+        row = matrix[rows[i]]
+        for j in range(len(rows)):
+            block[i, j] = row[rows[j]]

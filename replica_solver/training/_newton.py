@@ -6,128 +6,160 @@ steps, then the centre moves to the solution and χ shrinks. A step factorises o
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from replica_solver.core._types import FloatArray
-from replica_solver.training._descent import solve_iteratively
-from replica_solver.training._judge import Judge
-from replica_solver.training._space import Space
+from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.training._conjugate import conjugate_gradients
+from replica_solver.training._judge import Judge, Trained
+from replica_solver.training._problem import RampProblem, Response, SmoothProblem
 
 MAX_STEPS = 1000
 _FUTILE_CHECKS = 8
 _SMALLEST_CHI = 1e-15  # times the diagonal of K
+_ROWS_PER_PRODUCT = 25  # Factorising n rows costs about as much as n/25 products with K.
 
 
-def newton(judge: Judge, start: FloatArray) -> None:
+def minimise_smooth(judge: Judge, problem: SmoothProblem, start: Trained) -> None:
     """Improve on `start` until the judge is satisfied, rounding prevents progress, or the steps run out."""
-    if judge.problem.penalty.smooth:
-        _minimise_smooth(judge, start)
-    else:
-        _minimise_ramp(judge, start)
-
-
-def _minimise_smooth(judge: Judge, coefficients: FloatArray) -> None:
-    fields, violation, futile = judge.space.apply(coefficients), 1.0, 0
+    point, found, futile = _Iterate(judge, start, factorise_up_to=250), start, 0
     for _ in range(MAX_STEPS):
-        best, before = judge.best.violation, fields
-        coefficients = _step(judge, coefficients, fields, coefficients, 0.0, violation)[0]
-        _, fields, violation, _ = judge.check(coefficients, "Newton")
-        futile += violation >= best and np.abs(fields - before).max() < 0.01
         if judge.satisfied or futile >= _FUTILE_CHECKS:
             return
+        best, before = judge.best.violation, found.fields
+        point.step(problem.response, 0.1 * min(found.violation, 1.0))
+        found = judge.check(point.coefficients, "Newton", point.intercept)
+        point.move_to(found)
+        futile += found.violation >= best and np.abs(found.fields - before).max() < 0.01
 
 
-def _minimise_ramp(judge: Judge, coefficients: FloatArray) -> None:
-    space, problem = judge.space, judge.problem
-    ridge, scale = problem.penalty.ridge, float(space.diagonal.mean()) or 1.0
-    least = max(_SMALLEST_CHI * scale - ridge, 0.0)
-    chi = least if problem.is_linear_system else 0.01 * scale
-    centre, fields = coefficients, space.apply(coefficients)
-    inner = wholes = futile = 0
+def minimise_ramp(judge: Judge, problem: RampProblem, start: Trained) -> None:
+    ridge, linear = float(problem.box.ridge.min()), problem.penalty.is_linear
+    least = max(_SMALLEST_CHI * judge.scale - ridge, 0.0)
+    chi = least if linear or ridge > 0.01 * judge.scale else 0.01 * judge.scale
+    # After a gradient method has given up, conjugate gradients are no use.
+    point = _Iterate(judge, start, 1000 if linear else np.inf if problem.penalty.is_kinked else 250)
+    centre, inner, wholes, futile = start.coefficients, 0, 0, 0
     for _ in range(MAX_STEPS):
-        accuracy = min(judge.best.violation, 1.0)
-        coefficients, fields, whole = _step(judge, coefficients, fields, centre, chi, accuracy)
+        if judge.satisfied or futile >= _FUTILE_CHECKS:
+            return
+        respond = partial(problem.response, centre=centre, chi=chi)
+        whole = point.step(respond, 0.0 if linear else 0.1 * min(judge.best.violation, 0.5**inner))
         inner, wholes = inner + 1, wholes + whole
-        if not (whole and _settled(judge, coefficients, fields, centre, chi)) and wholes < 20 and inner < 200:
+        if not (whole and _settled(point, problem, centre, chi)) and wholes < 20 and inner < 200:
             continue
         best = judge.best.violation
-        found = judge.check(problem.box.clip(coefficients), "Newton")
+        found = judge.check(point.coefficients, "Newton")
         futile += chi == least and found.violation > 0.9 * best
-        if judge.satisfied or futile >= _FUTILE_CHECKS:
-            return
-        same = np.array_equal(found.coefficients, coefficients)
-        centre, fields = found.coefficients, found.fields if same else space.apply(coefficients)
+        centre, point.products = found.coefficients, judge.space.apply(point.coefficients)
         chi = least if chi < ridge else max(chi / (100 if inner <= 2 else 10), least)
         inner = wholes = 0
 
 
-def _settled(
-    judge: Judge, coefficients: FloatArray, fields: FloatArray, centre: FloatArray, chi: float
-) -> bool:
+class _Iterate:
+    """Coefficients, their products Kc, and the intercept. It need not be feasible."""
+
+    def __init__(self, judge: Judge, start: Trained, factorise_up_to: float) -> None:
+        self.space, self.problem, self.factorise_up_to = judge.space, judge.problem, factorise_up_to
+        self.move_to(start)
+
+    def move_to(self, found: Trained) -> None:
+        self.coefficients, self.intercept = found.coefficients, found.intercept
+        self.products = found.fields - found.intercept
+
+    @property
+    def fields(self) -> FloatArray:
+        return self.products + self.intercept
+
+    def step(self, respond: Callable[[FloatArray], Response], accuracy: float) -> bool:
+        """Take one step, and say whether it was a whole one."""
+        coefficients, fields = self.coefficients, self.fields
+        response = respond(fields)
+        aim, rise = self._aim(response, 0.2 * max(self.problem.tol, accuracy))
+        change = aim - coefficients
+        shift = self.space.apply(change)
+        moved = shift + rise
+
+        def slope(length: float, called_for: FloatArray) -> float:
+            return float(shift @ (coefficients + length * change - called_for) - rise * called_for.sum())
+
+        length = line_search(
+            lambda length: slope(length, respond(fields + length * moved).coefficients),
+            slope(0.0, response.coefficients),
+        )
+        self.coefficients = aim if length == 1 else coefficients + length * change
+        self.products, self.intercept = self.products + length * shift, self.intercept + length * rise
+        return length == 1
+
+    def _aim(self, response: Response, accuracy: float) -> tuple[FloatArray, float]:
+        """Solve aim = called_for − stiffness·(K(aim − c) + rise), where Σaim = 0 decides the intercept's rise.
+
+        The solution for a diagonal K comes first, so that the system for the rest has no huge right side.
+        """
+        (called_for, stiffness), space = response, self.space
+        coupling = stiffness * space.diagonal
+        rows = np.flatnonzero(
+            stiffness > 1e-18 * stiffness.max() if self.problem.has_intercept else coupling > 1e-18
+        )
+        guess = (called_for - self.coefficients) / (1 + coupling)
+        aim = np.where(coupling > 1, self.coefficients + guess, called_for - coupling * guess)
+        total = -float(aim.sum()) if self.problem.has_intercept else None
+        if not len(rows):  # The loss is linear in the intercept here. The line search finds where that ends.
+            balanced = total is None or abs(total) <= 1e-14 * np.abs(aim).sum()
+            return aim, 0.0 if balanced else -np.sign(total) * (
+                1 + np.abs(self.problem.y - self.fields).max()
+            )
+        right = (space.diagonal * guess - space.apply(guess))[rows]
+        rest, rise = self._solve(rows, 1 / stiffness[rows], right, total, accuracy)
+        aim[rows] += rest
+        return aim, rise
+
+    def _solve(
+        self, rows: IntArray, ridge: FloatArray, right: FloatArray, total: float | None, accuracy: float
+    ) -> tuple[FloatArray, float]:
+        """Conjugate gradients get as long as factorising would take. Once they have failed, they stay out."""
+        space, size = self.space, min(len(rows), self.space.rank)
+        possible = space.factorises(len(rows))
+        if size > self.factorise_up_to or not possible:
+            steps = 10 + size // _ROWS_PER_PRODUCT if possible else MAX_STEPS
+            x, b, done = conjugate_gradients(space.take(rows), ridge, right, total, accuracy, steps)
+            if done or not possible:
+                return x, b
+            self.factorise_up_to = np.inf
+        return bordered(space.solver(rows, ridge), right, total)
+
+
+def bordered(
+    solve: Callable[[FloatArray], FloatArray], right: FloatArray, total: float | None
+) -> tuple[FloatArray, float]:
+    """x = solve(right − b), with the b that makes Σx = total, or with b = 0."""
+    x = solve(right)
+    if total is None:
+        return x, 0.0
+    unit = solve(np.ones(len(right)))
+    b = float((x.sum() - total) / unit.sum())
+    return x - b * unit, b
+
+
+def _settled(point: _Iterate, problem: RampProblem, centre: FloatArray, chi: float) -> bool:
     """Whether the error left at this χ, in units of the margin, is far below the error that χ itself causes."""
-    problem = judge.problem
-    residual = (problem.response(fields, centre, chi)[0] - coefficients) * (chi + problem.penalty.ridge)
-    trespass = (problem.box.clip(coefficients) - coefficients) * judge.space.diagonal
+    coefficients, box = point.coefficients, problem.box
+    residual = (problem.response(point.fields, centre, chi).coefficients - coefficients) * (chi + box.ridge)
+    trespass = (problem.feasible(coefficients) - coefficients) * point.space.diagonal
     bias = chi * np.abs(coefficients - centre).max()
     return bool(max(np.abs(residual).max(), np.abs(trespass).max()) <= 0.1 * max(problem.tol, bias))
 
 
-def _step(
-    judge: Judge,
-    coefficients: FloatArray,
-    fields: FloatArray,
-    centre: FloatArray,
-    chi: float,
-    violation: float,
-) -> tuple[FloatArray, FloatArray, bool]:
-    """The new coefficients and fields, and whether the whole step was taken."""
-    space, problem = judge.space, judge.problem
-    called_for, stiffness = problem.response(fields, centre, chi)
-    accuracy = 0.2 * max(problem.tol, 0.1 * min(violation, 1.0))
-    aim = _aim(space, coefficients, called_for, stiffness, accuracy)
-    change = aim - coefficients
-    shift = space.apply(change)
-
-    def slope(length: float) -> float:
-        response = problem.response(fields + length * shift, centre, chi)[0]
-        return float(shift @ (coefficients + length * change - response))
-
-    length = _line_search(slope, float(shift @ (coefficients - called_for)))
-    if length == 1:
-        return aim, fields + shift, True
-    return coefficients + length * change, fields + length * shift, False
-
-
-def _aim(
-    space: Space, coefficients: FloatArray, called_for: FloatArray, stiffness: FloatArray, accuracy: float
-) -> FloatArray:
-    """Solve aim = called_for − stiffness·K(aim − coefficients).
-
-    The solution for a diagonal K comes first, so that the system for the rest has no huge right side.
-    """
-    coupling = stiffness * space.diagonal
-    rows = np.flatnonzero(coupling > 1e-18)
-    gap = called_for - coefficients
-    guess = gap / (1 + coupling)
-    aim = np.where(coupling > 1, coefficients + guess, called_for - coupling * guess)
-    if len(rows):
-        right, ridge = (space.diagonal * guess - space.apply(guess))[rows], 1 / stiffness[rows]
-        if space.factorises(len(rows)):
-            aim[rows] += space.solve(rows, ridge, right)
-        else:
-            aim[rows] += solve_iteratively(space.take(rows), ridge, right, accuracy)
-    return aim
-
-
-def _line_search(slope: Callable[[float], float], initial: float) -> float:
+def line_search(slope: Callable[[float], float], initial: float) -> float:
     """A length in (0, 1] near the minimum of a convex function, found from its slope by false position."""
     low, high, at_low, at_high = 0.0, 1.0, initial, slope(1.0)
     if initial >= 0 or at_high <= -1e-3 * initial:  # A slope that starts uphill is rounding.
         return 1.0
     length = 1.0
     for _ in range(60):
-        length = low + (high - low) * min(max(at_low / (at_low - at_high), 0.1), 0.9)
+        share = at_low / (at_low - at_high)
+        length = low + (high - low) * (min(share, 0.9) if share > 0.1 else 0.1)
         here = slope(length)
         if abs(here) <= -0.01 * initial:
             break

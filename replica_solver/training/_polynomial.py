@@ -57,6 +57,10 @@ class LinearSpace(FeatureSpace):
     def patience(self) -> int:
         return self.rank // 2
 
+    @property
+    def suits_pairs(self) -> bool:
+        return isinstance(self.rows, RealRows)
+
     def lift(self, coefficients: FloatArray, rough: bool = False) -> FloatArray:
         return self.root * self.rows.first_moments(coefficients)
 
@@ -72,6 +76,11 @@ class LinearSpace(FeatureSpace):
     def block(self, rows: IntArray) -> FloatArray:
         features = self.features(rows)
         return features @ features.T
+
+    def with_constant(self, added: float) -> "LinearSpace":
+        """The space of K + added."""
+        root = np.append(self.root[:-1], np.sqrt(self.root[-1] ** 2 + added))
+        return LinearSpace(self.rows, root, self.diagonal + added)
 
     def moments(self, weights: FloatArray, rough: bool = False) -> FloatArray:
         moments = self.rows.second_moments(_rounded(weights, rough))
@@ -121,6 +130,7 @@ class QuadraticSpace(FeatureSpace):
     triangle: Triangle
     diagonal: FloatArray
     method = "quadratic"
+    suits_pairs = False
 
     @property
     def dimension(self) -> int:

@@ -1,120 +1,176 @@
-"""The training problem in the signed coefficients c = y·a, with fields f = Kc, and its optimality conditions.
+"""What each kind of loss asks of the signed coefficients c and the intercept b, whose fields are Kc + b.
 
-A ramp loss gives the quadratic programme  min ½cᵀ(K + ridge)c − yᵀc,  lower ≤ c ≤ upper.
-A smooth loss gives the equations  c = −y·C·ℓ′(y·f).
+A ramp loss poses the programme of `_box.py`. A smooth loss poses the equations c = sign·weight·C·L′(x) at the
+shortfalls x = sign·(y − Kc − b). An intercept adds Σc = 0 to either.
 """
 
 import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from replica_solver.core._jit import compiled
-from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.model._legacy import Penalty, derivatives
+from replica_solver.core._types import FloatArray
+from replica_solver.model._learner import Learner
+from replica_solver.model._penalty import Penalty
+from replica_solver.model._ramp import RampPenalty
+from replica_solver.model._smooth import SmoothPenalty, derivatives
+from replica_solver.training._box import Box, midpoint
+
+_FARTHEST = 1e3  # A loss that still falls at this margin is taken to fall for ever.
 
 
-class Box(NamedTuple):
-    """min ½cᵀ(K + diag ridge)c − targetᵀc with lower ≤ c ≤ upper."""
+class Response(NamedTuple):
+    """The coefficients that some fields call for, and minus their derivatives by the fields."""
 
-    target: FloatArray
-    ridge: FloatArray
-    lower: FloatArray
-    upper: FloatArray
-
-    def take(self, rows: IntArray) -> "Box":
-        return Box(*(column[rows] for column in self))
-
-    def clip(self, coefficients: FloatArray) -> FloatArray:
-        return np.minimum(np.maximum(coefficients, self.lower), self.upper)
-
-    def gradient(self, coefficients: FloatArray, fields: FloatArray) -> FloatArray:
-        return fields + self.ridge * coefficients - self.target
-
-    def allowed(self, coefficients: FloatArray, direction: FloatArray) -> FloatArray:
-        """The direction without the parts that point out of the box from its faces."""
-        return _allowed(coefficients, direction, self.lower, self.upper)
+    coefficients: FloatArray
+    stiffness: FloatArray
 
 
-class Problem(NamedTuple):
-    box: Box
+@dataclass(frozen=True)
+class TrainingProblem(ABC):
+    y: FloatArray
+    signs: FloatArray
+    weights: FloatArray  # the factor of C for each example, above 0
     penalty: Penalty
+    has_intercept: bool
     tol: float
 
     @property
-    def y(self) -> FloatArray:
-        return self.box.target
+    @abstractmethod
+    def is_unpenalised(self) -> bool:
+        """Whether C = ∞ leaves the loss alone to be minimised, with the norm only to break ties."""
+
+    @abstractmethod
+    def feasible(self, coefficients: FloatArray) -> FloatArray:
+        """The nearest coefficients that can be judged."""
+
+    @abstractmethod
+    def assess(
+        self, coefficients: FloatArray, products: FloatArray, intercept: float, scale: float
+    ) -> tuple[float, float]:
+        """The intercept to take with these coefficients and their Kc, and the violation that it leaves.
+
+        The violation is how far a field is, at most, from one at which the example's coefficient would be
+        optimal. `scale` is the size of K.
+        """
+
+
+@dataclass(frozen=True)
+class RampProblem(TrainingProblem):
+    penalty: RampPenalty
+
+    @cached_property
+    def box(self) -> Box:
+        ridge, lower, upper, tube = self.penalty
+        up = self.signs > 0
+        bounds = self.weights * np.where(up, lower, -upper), self.weights * np.where(up, upper, -lower)
+        return Box(self.y, ridge / self.weights, *bounds, tube)
 
     @property
-    def is_linear_system(self) -> bool:
-        """Whether the solution is (K + ridge)⁻¹y, as for the square loss."""
-        return not self.penalty.smooth and self.penalty.lower == -math.inf and self.penalty.upper == math.inf
+    def is_unpenalised(self) -> bool:
+        return self.penalty.is_linear and self.penalty.ridge == 0
 
-    def violation(self, coefficients: FloatArray, fields: FloatArray) -> float:
-        return largest_violation(*self.box, self.penalty, coefficients, fields)
+    def feasible(self, coefficients: FloatArray) -> FloatArray:
+        return self.box.balanced(coefficients) if self.has_intercept else self.box.clip(coefficients)
 
-    def response(self, fields: FloatArray, centre: FloatArray, chi: float) -> tuple[FloatArray, FloatArray]:
-        """The coefficients that these fields call for, and minus their derivatives by the fields.
+    def assess(
+        self, coefficients: FloatArray, products: FloatArray, intercept: float, scale: float
+    ) -> tuple[float, float]:
+        at_least, at_most = self.box.demands(coefficients, self.box.pull(coefficients, products))
+        least, most = float(at_least.max()), float(at_most.min())
+        if math.isnan(least) or math.isnan(most):
+            return 0.0, math.inf
+        best = midpoint(least, most) if self.has_intercept else 0.0
+        return best, max(least - best, best - most, 0.0)
 
-        For a ramp, the term ½χ‖c − centre‖² is added to the programme. It rounds the kinks of the loss.
-        """
-        if self.penalty.smooth:
-            return _smooth_response(self.penalty, self.y, fields)
-        stiffness = 1 / (chi + self.penalty.ridge)
-        free = (self.y - fields + chi * centre) * stiffness
-        called_for = self.box.clip(free)
-        return called_for, (called_for == free) * stiffness
+    def response(self, fields: FloatArray, centre: FloatArray, chi: float) -> Response:
+        """With the term ½χ‖c − centre‖² added to the programme, which rounds the kinks of the loss."""
+        box = self.box
+        stiffness, pull = 1 / (chi + box.ridge), box.target - fields + chi * centre
+        if box.tube:
+            stiffness *= np.abs(pull) >= box.tube
+            pull -= np.copysign(box.tube, pull)
+        free = pull * stiffness
+        called_for = box.clip(free)
+        return Response(called_for, (called_for == free) * stiffness)
 
 
-def pose(y: FloatArray, penalty: Penalty, tol: float) -> Problem:
-    """Targets of a size below 1 tighten the tolerance in proportion, or c = 0 might pass for a solution."""
-    positive = y > 0
-    lower = np.where(positive, penalty.lower, -penalty.upper)
-    upper = np.where(positive, penalty.upper, -penalty.lower)
-    size = min(1.0, float(np.abs(y).max())) or 1.0
-    return Problem(Box(y, np.full(len(y), penalty.ridge), lower, upper), penalty, tol * size)
+@dataclass(frozen=True)
+class SmoothProblem(TrainingProblem):
+    penalty: SmoothPenalty
+
+    @property
+    def is_unpenalised(self) -> bool:
+        return math.isinf(self.penalty.C)
+
+    @property
+    def fades(self) -> bool:
+        """Whether the loss never rises again as the margin grows."""
+        return bool(derivatives(self.penalty._replace(C=1.0), 1.0, -_FARTHEST)[0] >= 0)
+
+    def feasible(self, coefficients: FloatArray) -> FloatArray:
+        return coefficients
+
+    def assess(
+        self, coefficients: FloatArray, products: FloatArray, intercept: float, scale: float
+    ) -> tuple[float, float]:
+        called_for, stiffness = self.response(products + intercept)
+        sizes = np.abs(coefficients)
+        excess = np.abs(coefficients - called_for) - 1e-15 * sizes - 1e-290  # less its own rounding
+        with np.errstate(over="ignore", invalid="ignore"):
+            violation = float(np.max(excess / (stiffness + 1e-290), initial=0.0))
+        if self.has_intercept:  # Restoring Σc = 0 moves no field by more than this.
+            imbalance = max(abs(float(coefficients.sum())) - 1e-14 * float(sizes.sum()), 0.0)
+            violation = max(violation, imbalance * (scale + 1 / (float(stiffness.sum()) + 1e-290)))
+            if violation <= self.tol and not stiffness.any():
+                intercept += midpoint(*(self._flat_end(products + intercept, way) for way in (-1.0, 1.0)))
+        return intercept, math.inf if math.isnan(violation) else violation
+
+    def response(self, fields: FloatArray) -> Response:
+        return Response(*_smooth_response(self.penalty, self.weights, self.signs, self.y - fields))
+
+    def _flat_end(self, fields: FloatArray, way: float) -> float:
+        """How far all fields can move together before any coefficient responds."""
+        here = self.response(fields).coefficients
+        flat, bent = 0.0, way * (_FARTHEST + float(np.abs(self.y - fields).max()))
+        if np.array_equal(self.response(fields + bent).coefficients, here):
+            return way * math.inf
+        for _ in range(60):
+            middle = (flat + bent) / 2
+            same = np.array_equal(self.response(fields + middle).coefficients, here)
+            flat, bent = (middle, bent) if same else (flat, middle)
+        return flat
+
+
+_KINDS: dict[type, type[TrainingProblem]] = {RampPenalty: RampProblem, SmoothPenalty: SmoothProblem}
+
+
+def pose(y: FloatArray, learner: Learner, counts: FloatArray, tol: float) -> TrainingProblem:
+    """`counts` says how often each example is present.
+
+    Targets of a size below 1 tighten the tolerance in proportion, or c = 0 might pass for a solution.
+    """
+    weights = counts
+    if learner.class_weight != 1:
+        positive = y > 0
+        share = float(counts[positive].sum() / counts.sum())
+        weights = counts * np.where(positive, *learner.class_factors(share))
+    low, high = float(y.min()), float(y.max())
+    size = min(1.0, (high - low) / 2 if learner.intercept else max(high, -low)) or 1.0
+    kind = _KINDS[type(learner.penalty)]
+    return kind(y, learner.loss.signs(y), weights, learner.penalty, learner.intercept, tol * size)
 
 
 @compiled()
-def largest_violation(
-    y: FloatArray,
-    ridge: FloatArray,
-    lower: FloatArray,
-    upper: FloatArray,
-    penalty: Penalty,
-    coefficients: FloatArray,
-    fields: FloatArray,
-) -> float:
-    """How far a margin is, at most, from one at which the example's coefficient would be optimal."""
-    largest = 0.0
-    for i in range(len(y)):
-        c = coefficients[i]
-        if penalty.smooth:
-            slope, curvature = derivatives(penalty, y[i] * fields[i])
-            excess = abs(y[i] * c + penalty.C * slope) - 1e-15 * abs(c) - 1e-290  # less its own rounding
-            distance = excess / (penalty.C * curvature + 1e-290)
-        else:
-            pull = y[i] - fields[i] - ridge[i] * c
-            distance = 0.0 if (pull < 0 and c <= lower[i]) or (pull > 0 and c >= upper[i]) else abs(pull)
-        if math.isnan(distance):
-            return math.inf
-        largest = max(largest, distance)
-    return largest
-
-
-@compiled()
-def _allowed(c: FloatArray, direction: FloatArray, lower: FloatArray, upper: FloatArray) -> FloatArray:
-    kept = np.empty(len(c))
-    for i in range(len(c)):
-        blocked = ((direction[i] < 0) & (c[i] <= lower[i])) | ((direction[i] > 0) & (c[i] >= upper[i]))
-        kept[i] = 0.0 if blocked else direction[i]
-    return kept
-
-
-@compiled()
-def _smooth_response(penalty: Penalty, y: FloatArray, fields: FloatArray) -> tuple[FloatArray, FloatArray]:
-    called_for, stiffness = np.empty(len(y)), np.empty(len(y))
-    for i in range(len(y)):
-        slope, curvature = derivatives(penalty, y[i] * fields[i])
-        called_for[i], stiffness[i] = -y[i] * penalty.C * slope, penalty.C * curvature
+def _smooth_response(
+    penalty: SmoothPenalty, weights: FloatArray, signs: FloatArray, residuals: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    called_for, stiffness = np.empty(len(signs)), np.empty(len(signs))
+    for i in range(len(signs)):
+        g, stiffness[i] = derivatives(penalty, weights[i], signs[i] * residuals[i])
+        called_for[i] = signs[i] * g
     return called_for, stiffness

@@ -3,6 +3,8 @@
 The forms and moments are those of `_forms.py`: they see each input followed by the constant 1.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._kernel import Kernel
+from replica_solver.model.kernels._rbf import RadialKernel
 from replica_solver.training import _bits, _forms
 from replica_solver.training._forms import Reals
 
@@ -45,11 +48,8 @@ class RealRows:
         return np.column_stack([self.X, np.ones(len(self))])
 
     def diagonal(self, kernel: Kernel) -> FloatArray:
-        with np.errstate(over="ignore", invalid="ignore"):
-            diagonal = kernel.diagonal(self.X)
-        if not diagonal.max() < 1e100:
-            raise InputError("X", "is so large that the kernel overflows; standardise its columns")
-        return diagonal
+        with _naming(kernel):
+            return _finite(kernel.diagonal(self.X))
 
     def linear_form(self, weights: FloatArray) -> FloatArray:
         return np.asarray(self.X @ weights[:-1] + weights[-1])
@@ -109,19 +109,50 @@ class SignRows:
 Rows: TypeAlias = RealRows | SignRows
 
 
-def as_rows(X: NDArray[Any]) -> Rows:
+def as_rows(X: NDArray[Any] | Rows) -> Rows:
     """A checked matrix, packed if all its entries are ±1."""
+    if not isinstance(X, np.ndarray):
+        return X
     bits = _bits.pack_if_signs(X)
     return RealRows(np.ascontiguousarray(X, np.float64)) if bits is None else SignRows(bits, X.shape[1])
+
+
+def checked_gram(kernel: Kernel, X: FloatArray, Y: FloatArray | None = None) -> FloatArray:
+    """K(X, Y) with no temporary of its size. A kernel that has no finite value on these rows is named."""
+    others = X if Y is None else Y
+    with _naming(kernel):
+        if isinstance(kernel, RadialKernel):  # It works in place, and lies between 0 and 1.
+            return kernel.gram(X, Y)
+        if len(parts := blocks(len(X), 8 * len(others))) == 1:
+            return _finite(kernel.gram(X, Y))
+        gram = np.empty((len(X), len(others)))
+        for rows in parts:
+            gram[rows] = _finite(kernel.gram(X[rows], others))
+    return gram
+
+
+@contextmanager
+def _naming(kernel: Kernel) -> Iterator[None]:
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except OverflowError:
+        raise InputError(
+            "kernel",
+            f"{kernel.name} overflows or has a pole on these rows; standardise their columns, or take rbf",
+        ) from None
+
+
+def _finite(values: FloatArray) -> FloatArray:
+    if not -1e100 < values.min(initial=0.0) <= values.max(initial=0.0) < 1e100:
+        raise OverflowError
+    return values
 
 
 def kernel_matrix(kernel: Kernel, left: Rows, right: Rows) -> FloatArray:
     if isinstance(left, SignRows) and isinstance(right, SignRows):
         return _bits.table_gram(left.bits, right.bits, kernel.by_distance(left.N))
-    gram, others = np.empty((len(left), len(right))), right.dense()
-    for rows in blocks(len(left), len(right)):
-        gram[rows] = kernel.gram(left.take(rows).dense(), others)
-    return gram
+    return checked_gram(kernel, left.dense(), None if right is left else right.dense())
 
 
 def kernel_product(kernel: Kernel, left: Rows, right: Rows, vector: FloatArray) -> FloatArray:
@@ -132,5 +163,5 @@ def kernel_product(kernel: Kernel, left: Rows, right: Rows, vector: FloatArray) 
     for columns in blocks(len(right), 256):
         others = right.take(columns).dense()
         for rows in blocks(len(left), max(len(others), left.N)):
-            product[rows] += kernel.gram(left.take(rows).dense(), others) @ vector[columns]
+            product[rows] += checked_gram(kernel, left.take(rows).dense(), others) @ vector[columns]
     return product

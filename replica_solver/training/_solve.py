@@ -1,37 +1,91 @@
-"""The order in which the algorithms are tried: a cheap one first, and Newton's method if that is slow."""
+"""The way in, and the order in which the algorithms are tried: a cheap one first, then Newton's method."""
 
 import numpy as np
 
-from replica_solver.training._coordinate import coordinate_descent
+from replica_solver.core._errors import InputError
+from replica_solver.core._types import FloatArray
+from replica_solver.model._learner import Learner
 from replica_solver.training._descent import descend
-from replica_solver.training._judge import Judge, Solution, not_separable
-from replica_solver.training._kernel_space import GramSpace
-from replica_solver.training._least_squares import least_squares
+from replica_solver.training._judge import Judge, Trained, not_converged, not_separable
 from replica_solver.training._linalg import not_a_kernel
-from replica_solver.training._newton import newton
-from replica_solver.training._problem import Problem
+from replica_solver.training._newton import minimise_ramp, minimise_smooth
+from replica_solver.training._problem import RampProblem, SmoothProblem, pose
 from replica_solver.training._space import Space
+from replica_solver.training._unpenalised import least_loss, least_squares
+from replica_solver.training._working_set import decompose
 
-_SOLVE_AT_ONCE = 1000  # A linear system of this rank is factorised without trying to iterate.
 
+def solve(
+    space: Space,
+    y: FloatArray,
+    learner: Learner,
+    tol: float = 1e-3,
+    *,
+    weights: FloatArray | None = None,
+    start: Trained | None = None,
+    accept: float | None = None,
+) -> Trained:
+    """Train the learner on the examples of a space, until the violation is at most tol.
 
-def solve(space: Space, problem: Problem) -> Solution:
-    """The best solution found. The caller compares its violation with the tolerance."""
-    smallest = space.diagonal.min()
-    if smallest < 0:
+    `weights` multiply C for each example, as if it had been drawn so many times. One of weight 0 is left out, and
+    its field is a prediction. `start` is an earlier result in the same space. Where rounding keeps the violation
+    above tol, one up to `accept` passes.
+
+    Raises NotSeparableError, SeparableError, and NotConvergedError, whose `fit` is the best result found.
+    """
+    y = np.asarray(y, np.float64)
+    counts = np.ones(len(y)) if weights is None else np.asarray(weights, np.float64)
+    rows = np.flatnonzero(counts)
+    if not len(rows):
+        raise InputError("y", "there is no example to train on")
+    whole = len(rows) == len(y)
+    problem = pose(y[rows], learner, counts[rows], tol)
+    judge = Judge(space if whole else space.take(rows), problem)
+    if judge.space.diagonal.min() < 0:
         raise not_a_kernel()
-    if smallest == 0 and problem.penalty.is_hard:
+    guess = np.zeros(len(rows)) if start is None else start.coefficients[rows]
+    if isinstance(problem, RampProblem):
+        trained = _solve_ramp(judge, problem, guess)
+    else:
+        assert isinstance(problem, SmoothProblem)
+        trained = _solve_smooth(
+            judge, problem, guess, start.intercept if start and learner.intercept else 0.0
+        )
+    if not whole:
+        coefficients = np.zeros(len(y))
+        coefficients[rows] = trained.coefficients
+        trained = trained._replace(
+            coefficients=coefficients, fields=space.apply(coefficients) + trained.intercept
+        )
+    if not trained.violation <= (limit := problem.tol * ((accept or tol) / tol)):
+        raise not_converged(trained.violation, limit, trained)
+    return trained
+
+
+def _solve_ramp(judge: Judge, problem: RampProblem, guess: FloatArray) -> Trained:
+    space = judge.space
+    if problem.is_unpenalised:
+        return least_squares(judge, problem)
+    if problem.penalty.is_hard and not problem.has_intercept and space.diagonal.min() == 0:
         raise not_separable(f"every function is 0 on example {space.diagonal.argmin()}")
-    judge = Judge(space, problem)
-    if problem.is_linear_system and problem.penalty.ridge == 0:
-        return least_squares(judge)
-    start = np.zeros(len(problem.y))
-    if problem.is_linear_system and space.rank <= _SOLVE_AT_ONCE:
-        pass
-    elif isinstance(space, GramSpace):
-        start = coordinate_descent(judge, space.gram)
-    elif not problem.penalty.smooth and space.diagonal.any():
-        start = descend(judge)
+    found = judge.check(guess, "no step")
+    if problem.penalty.is_kinked and space.suits_pairs:
+        found = decompose(judge, problem.box, found)
+    elif not problem.penalty.is_linear and not space.suits_pairs and space.diagonal.any():
+        found = descend(judge, problem.box, found)
     if not judge.satisfied:
-        newton(judge, start)
+        minimise_ramp(judge, problem, found)
+    return judge.best
+
+
+def _solve_smooth(judge: Judge, problem: SmoothProblem, guess: FloatArray, intercept: float) -> Trained:
+    y = problem.y
+    if problem.has_intercept and y.min() == y.max() and problem.fades:
+        # The intercept would grow for ever. It stops at the margin 1, as for the hinge.
+        return Trained(np.zeros(len(y)), float(y[0]), y.copy(), 0.0, "a constant")
+    if problem.is_unpenalised:
+        return least_loss(judge.space, problem)
+    if problem.has_intercept and not guess.any():
+        intercept = float(y.mean())
+    minimise_smooth(judge, problem, judge.check(guess, "no step", intercept))
     return judge.best

@@ -1,11 +1,17 @@
 """The kernel matrix K of the training inputs as an operator, however it is held."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.training._linalg import FACTOR_LIMIT, cholesky, solve_factored
+
+if TYPE_CHECKING:
+    from replica_solver.training._polynomial import LinearSpace
 
 
 class Space(ABC):
@@ -32,8 +38,8 @@ class Space(ABC):
     def fields(self, image: FloatArray, rough: bool = False) -> FloatArray:
         return image
 
-    def apply(self, coefficients: FloatArray) -> FloatArray:
-        return self.fields(self.lift(coefficients))
+    def apply(self, coefficients: FloatArray, rough: bool = False) -> FloatArray:
+        return self.fields(self.lift(coefficients, rough), rough)
 
     def inner(self, coefficients: FloatArray, image: FloatArray, other_image: FloatArray) -> float:
         """cᵀKc′, from c, its image, and the image of c′."""
@@ -49,17 +55,22 @@ class Space(ABC):
         """The number of gradient steps that cost about as much as Newton's method does."""
         return 100 + self.rank // 2
 
+    @property
+    def suits_pairs(self) -> bool:
+        """Whether blocks of K are cheap beside whole products, so that a working set beats gradient steps."""
+        return True
+
     def factorises(self, count: int) -> bool:
-        """Whether `solve` is cheaper than an iteration, for this many examples."""
+        """Whether `solver` is cheaper than an iteration, for this many examples."""
         return min(count, self.rank) <= FACTOR_LIMIT
 
-    def outliers(self) -> "FeatureSpace | None":
+    def outliers(self) -> "LinearSpace | None":
         """A part of the kernel of low rank that holds its few very large eigenvalues."""
         return None
 
-    def solve(self, rows: IntArray, ridge: FloatArray, right: FloatArray) -> FloatArray:
-        """(block(rows) + diag ridge)⁻¹ right"""
-        return solve_factored(cholesky(self.block(rows), ridge), right)
+    def solver(self, rows: IntArray, ridge: FloatArray) -> Callable[[FloatArray], FloatArray]:
+        """right ↦ (block(rows) + diag ridge)⁻¹ right"""
+        return partial(solve_factored, cholesky(self.block(rows), ridge))
 
     def cancels(self, coefficients: FloatArray, image: FloatArray, resolution: float) -> bool:
         """Whether ‖Σ cᵢφᵢ‖ ≤ resolution·Σ‖cᵢφᵢ‖, where φᵢ are the examples' feature vectors."""
@@ -97,17 +108,23 @@ class FeatureSpace(Space):
             moments += scaled.T @ scaled
         return moments
 
-    def solve(self, rows: IntArray, ridge: FloatArray, right: FloatArray) -> FloatArray:
+    def solver(self, rows: IntArray, ridge: FloatArray) -> Callable[[FloatArray], FloatArray]:
         """With more examples than features, Woodbury's identity gives the smaller system."""
         if len(rows) <= self.dimension:
-            return super().solve(rows, ridge, right)
+            return super().solver(rows, ridge)
         chosen = self.take(rows)
         factor = cholesky(chosen.moments(1 / ridge), 1.0)
-        weights = solve_factored(factor, chosen.lift(right / ridge))
-        solution = (right - chosen.fields(weights)) / ridge
-        for _ in range(2):  # That difference cancels when the ridge is small. Restore Φᵀ·solution = weights.
-            solution += chosen.fields(solve_factored(factor, weights - chosen.lift(solution))) / ridge
-        return solution
+
+        def solve(right: FloatArray) -> FloatArray:
+            weights = solve_factored(factor, chosen.lift(right / ridge))
+            solution = (right - chosen.fields(weights)) / ridge
+            for _ in range(
+                2
+            ):  # That difference cancels when the ridge is small. Restore Φᵀ·solution = weights.
+                solution += chosen.fields(solve_factored(factor, weights - chosen.lift(solution))) / ridge
+            return solution
+
+        return solve
 
     def cancels(self, coefficients: FloatArray, image: FloatArray, resolution: float) -> bool:
         """Each feature must also cancel on its own scale, or small columns would be overlooked."""

@@ -1,0 +1,105 @@
+"""The quadratic programme that a ramp loss poses for the signed coefficients c, whose fields are f = Kc.
+
+    min ½cᵀ(K + diag ridge)c − targetᵀc + tube·Σ|c|,  lower ≤ c ≤ upper
+
+An intercept b adds the condition Σc = 0, and is its multiplier.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from replica_solver.core._jit import compiled
+from replica_solver.core._types import BoolArray, FloatArray, IntArray
+
+
+class Box(NamedTuple):
+    target: FloatArray
+    ridge: FloatArray
+    lower: FloatArray
+    upper: FloatArray
+    tube: float
+
+    def take(self, rows: IntArray) -> "Box":
+        return Box(self.target[rows], self.ridge[rows], self.lower[rows], self.upper[rows], self.tube)
+
+    def clip(self, coefficients: FloatArray) -> FloatArray:
+        return np.minimum(np.maximum(coefficients, self.lower), self.upper)
+
+    def pull(self, coefficients: FloatArray, fields: FloatArray) -> FloatArray:
+        """Minus the gradient, without the tube."""
+        return self.target - fields - self.ridge * coefficients
+
+    def is_free(self, coefficients: FloatArray) -> BoolArray:
+        """Off the bounds, and off the tube's kink at 0."""
+        inside = (self.lower < coefficients) & (coefficients < self.upper)
+        return inside & (coefficients != 0) if self.tube else inside
+
+    def on_side(self, coefficients: FloatArray, direction: FloatArray | float) -> "Box":
+        """The programme while no coefficient changes its sign. One that is 0 takes that of `direction`."""
+        if not self.tube:
+            return self
+        up = np.where(coefficients == 0, direction, coefficients) > 0
+        target = self.target - np.where(up, self.tube, -self.tube)
+        return Box(target, self.ridge, np.where(up, 0.0, self.lower), np.where(up, self.upper, 0.0), 0.0)
+
+    def allowed(self, coefficients: FloatArray, direction: FloatArray) -> FloatArray:
+        """The direction without the parts that point out of the box from its faces."""
+        return _allowed(coefficients, direction, self.lower, self.upper)
+
+    def demands(self, coefficients: FloatArray, pull: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Each coefficient is optimal if the intercept is at least the first of these and at most the second."""
+        return _demands(coefficients, pull, self.lower, self.upper, self.tube)
+
+    def balanced(self, coefficients: FloatArray) -> FloatArray:
+        """Nearby coefficients in the box with Σc = 0. The free ones give way first.
+
+        One that only rounding keeps off a bound is put on it, or it would pin the intercept.
+        """
+        c = self.clip(coefficients)
+        rounding = 4e-16 * np.abs(c).sum()
+        for _ in range(len(c)):
+            if not abs(excess := c.sum()) > rounding:
+                break
+            room = (c * excess > 0) | (self.lower < c) & (c < self.upper) & (c != 0)
+            free = room & self.is_free(c)
+            rows = np.flatnonzero(free if free.any() else room)
+            c[rows] = self.take(rows).on_side(c[rows], 0.0).clip(c[rows] - excess / len(rows))
+        for bound in (self.lower, self.upper, 0.0):
+            np.copyto(c, bound, where=np.abs(c - bound) <= 4 * rounding)
+        return c
+
+
+def midpoint(least: float, most: float) -> float:
+    """The middle of a range of intercepts, or its one finite end."""
+    ends = [end for end in (least, most) if math.isfinite(end)]
+    return sum(ends) / max(len(ends), 1)
+
+
+@compiled()
+def _allowed(c: FloatArray, direction: FloatArray, lower: FloatArray, upper: FloatArray) -> FloatArray:
+    kept = np.empty(len(c))
+    for i in range(len(c)):
+        blocked = ((direction[i] < 0) & (c[i] <= lower[i])) | ((direction[i] > 0) & (c[i] >= upper[i]))
+        kept[i] = 0.0 if blocked else direction[i]
+    return kept
+
+
+@compiled(inner=True)
+def tolls(c: float, lower: float, upper: float, tube: float) -> tuple[float, float]:
+    """What is added to the pull on a coefficient when it rises, and when it falls. A bound's toll is infinite."""
+    rising = -tube if c >= 0 else tube
+    falling = tube if c <= 0 else -tube
+    return rising if c < upper else -math.inf, falling if c > lower else math.inf
+
+
+@compiled()
+def _demands(
+    c: FloatArray, pull: FloatArray, lower: FloatArray, upper: FloatArray, tube: float
+) -> tuple[FloatArray, FloatArray]:
+    least, most = np.empty(len(c)), np.empty(len(c))
+    for i in range(len(c)):
+        rising, falling = tolls(c[i], lower[i], upper[i], tube)
+        least[i], most[i] = pull[i] + rising, pull[i] + falling
+    return least, most

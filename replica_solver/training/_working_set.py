@@ -1,0 +1,87 @@
+"""A ramp loss by decomposition: only the Gram matrix of a working set is ever stored.
+
+A round takes the free examples and the worst of the others, optimises them together, and adds the columns of K
+whose coefficients changed to the pulls of the rest. Examples that lie firmly at a bound drop out until the next
+exact check.
+"""
+
+import numpy as np
+
+from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.training._box import Box
+from replica_solver.training._judge import Judge, Trained
+from replica_solver.training._pairs import MAX_ROWS, optimise_block
+
+_ALL_AT_ONCE = 400
+_NEWCOMERS = 128  # from each side
+_INNER = 0.1
+_MAX_CHECKS = 12
+_SINGLE_ROUNDING = 1e-7
+_SHRINK = 0.7
+_SLACK = 0.0
+
+
+def decompose(judge: Judge, box: Box, found: Trained) -> Trained:
+    """Returns early where Newton's method is the better way to finish."""
+    for _ in range(_MAX_CHECKS):
+        if judge.satisfied:
+            break
+        coefficients = found.coefficients.copy()
+        finished = _run_rounds(
+            judge, box, coefficients, box.pull(coefficients, found.fields - found.intercept)
+        )
+        found = judge.check(coefficients, "working sets")
+        if not finished:
+            break
+    return found
+
+
+def _run_rounds(judge: Judge, box: Box, coefficients: FloatArray, pull: FloatArray) -> bool:
+    space, has_intercept, tol = judge.space, judge.problem.has_intercept, 0.9 * judge.problem.tol
+    active, c = np.arange(len(pull)), coefficients.copy()
+    noise = None
+    for _ in range(200 + len(pull) // 10):
+        at_least, at_most = box.demands(c, pull)
+        least, most = float(at_least.max()), float(at_most.min())
+        if not has_intercept:
+            least, most = max(least, 0.0), min(most, 0.0)
+        gap = least - most
+        if not gap > tol:
+            return True
+        noise = noise or max(tol, 1e-4 * gap)
+        rows = _choose(at_least, at_most)
+        whole = len(rows) == len(c)
+        after, inner = c[rows], pull[rows]
+        aim = tol if whole else max(0.5 * tol, _INNER * gap)
+        solved = optimise_block(space.block(rows), box.take(rows), after, inner, has_intercept, aim)
+        change = np.zeros(len(c))
+        change[rows] = after - c[rows]
+        c[rows] = coefficients[active[rows]] = after
+        if whole or not solved:
+            return solved
+        stays = (at_least > most - _SLACK * gap) | (at_most < least + _SLACK * gap)
+        stays[rows] = True
+        if np.count_nonzero(stays) < _SHRINK * len(c):
+            kept = np.flatnonzero(stays)
+            space, box, rows = space.take(kept), box.take(kept), np.searchsorted(kept, rows)
+            active, c, pull, change = active[kept], c[kept], pull[kept], change[kept]
+        pull -= space.apply(change, rough=bool(_SINGLE_ROUNDING * np.sqrt(change @ change) < noise))
+        pull[rows] = inner
+    return False
+
+
+def _choose(at_least: FloatArray, at_most: FloatArray) -> IntArray:
+    """The free examples, and those whose demands on the intercept are the highest and the lowest."""
+    chosen = at_least == at_most
+    free = int(np.count_nonzero(chosen))
+    count = max(_NEWCOMERS, free // 4)
+    if len(chosen) <= min(max(_ALL_AT_ONCE, free + 2 * count), MAX_ROWS):
+        return np.arange(len(chosen))
+    if free + 2 * count > MAX_ROWS:
+        chosen[:], count = False, MAX_ROWS // 2
+    for demand in (-at_least, at_most):
+        candidates = np.flatnonzero((demand < np.inf) & ~chosen)
+        if len(candidates) > count:
+            candidates = candidates[np.argpartition(demand[candidates], count)[:count]]
+        chosen[candidates] = True
+    return np.flatnonzero(chosen)
