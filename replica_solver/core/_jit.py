@@ -19,8 +19,7 @@ from numba.core.registry import CPUDispatcher, cpu_target
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[2]
-# Compiled code takes nothing from core but the options in this file.
-_IMPORT = re.compile(rb"^from (replica_solver\.(?!core\.(?!_jit))[\w.]*\._\w+) import", re.MULTILINE)
+_IMPORT = re.compile(r"^from (replica_solver[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 # The command line shows this log as a note.
 _LOG = logging.getLogger("replica_solver.compiler")
 
@@ -29,15 +28,24 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:10]
 
 
+def _file(module: str) -> Path:
+    return _ROOT / f"{module.replace('.', '/')}.py"
+
+
 @cache
 def _source(module: str) -> tuple[str, list[str]]:
     """The digest of a module's source, and the modules that it imports from this package."""
-    source = (_ROOT / f"{module.replace('.', '/')}.py").read_bytes()
-    return _digest(source), [name.decode() for name in _IMPORT.findall(source)]
+    source, imported = _file(module).read_bytes(), []
+    for home, names in _IMPORT.findall(source.decode()):
+        if not home.startswith("replica_solver.core"):  # Compiled code takes nothing from there.
+            inside = [f"{home}.{name}" for name in re.findall(r"\w+", names)]
+            imported += [home] if _file(home).exists() else [each for each in inside if _file(each).exists()]
+    return _digest(source), imported
 
 
+@cache
 def _fingerprint(module: str) -> str:
-    """A digest of all the source on which a module's compiled code can depend."""
+    """A digest of all the source on which a module's compiled code can depend, this file included."""
     modules = [module, __name__]
     for name in modules:
         modules.extend(other for other in _source(name)[1] if other not in modules)
@@ -108,7 +116,7 @@ def compiled(*, reassociate: bool = False, inner: bool = False) -> Callable[[Fun
     }
 
     def decorate(function: Function) -> Function:
-        kind = CPUDispatcher if inner else _Dispatcher
+        kind = CPUDispatcher if inner or function.__closure__ else _Dispatcher
         return function if numba.config.DISABLE_JIT else kind(function, targetoptions=dict(options))
 
     return decorate

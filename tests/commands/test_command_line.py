@@ -20,6 +20,7 @@ COMMANDS = {
     "support_fraction norm2_per_example R q sigma chi cosine_1 cosine_2 C",
     ("simulate", *QUICK): "alpha m status runs not_separable error error_se R R_se q_se cosine_2_se",
     ("validate", *QUICK): "alpha m status theory limit simulation simulation_se z tolerance agrees",
+    ("sweep", "--x", "gap=0,1", "--alpha", 2): "gap alpha m status error R",
     ("capacity", "--flip", 0.1): "examples_per_feature alpha m",
     (
         "data",
@@ -159,15 +160,17 @@ def test_help_imports_nothing_heavy():
         assert not any(name in imported for name in ("numpy", "numba", "scipy", "matplotlib"))
 
 
-@pytest.mark.parametrize(
-    "line", ["curve --loss logistic", "validate --N 21 --runs 2 --jobs 1 --m 10", f"data curve {TABLE}"]
-)
-def test_a_second_process_compiles_nothing(line):
-    python("-m", "replica_solver", *line.split())
-    assert "compiling" not in python("-m", "replica_solver", *line.split()).stderr
+def test_a_second_process_compiles_nothing(cli):
 
-
-def test_the_first_call_says_that_it_compiles(tmp_path):
-    run = python("-m", "replica_solver", "curve", "--loss", "bayes", NUMBA_CACHE_DIR=str(tmp_path))
-    assert run.stderr.count("compiling") == 1
-    assert "compiling" not in run.stdout
+    lines = [
+        "curve --loss logistic",
+        "validate --N 21 --runs 2 --jobs 1 --m 10",
+        f"data curve {TABLE} --m 50",
+    ]
+    for line in lines:
+        cli(*line.split())
+    program = (
+        "from replica_solver.cli._main import program\n"
+        f"for line in {lines}: program(line.split(), standalone_mode=False)"
+    )
+    assert "compiling" not in python("-c", program).stderr

@@ -1,0 +1,249 @@
+"""Threads, processes, full disks and narrow consoles."""
+
+import errno
+import functools
+import gc
+import json
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import replica_solver as rs
+from replica_solver.core import _memory
+
+PACKAGE = Path(rs.__file__).parent
+CACHED = type(functools.cache(int))
+on_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX's limits, pipes and links")
+
+
+def start(*words, folder=PACKAGE.parent, **variables):
+    environment = os.environ | {"PYTHONPATH": str(folder)} | variables
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([sys.executable, *map(str, words)], cwd=folder, env=environment, **pipes)
+
+
+def finish(process):
+    output, notes = process.communicate(timeout=300)
+    assert process.returncode == 0, notes.decode(errors="replace")
+    return output, notes
+
+
+UNTOUCHED = """
+import logging, os, signal, socket, sys, warnings
+
+import matplotlib, mpmath, numba, numpy as np, pandas, scipy.linalg, scipy.optimize, scipy.special
+import sklearn.datasets, threadpoolctl
+from numba.core import event
+from numba.experimental import jitclass
+
+
+def state():
+    return {
+        "listeners": {kind: list(found) for kind, found in event._registered.items() if found},
+        "precision": mpmath.mp.prec,
+        "timeout": socket.getdefaulttimeout(),
+        "mask": hasattr(signal, "pthread_sigmask") and signal.pthread_sigmask(signal.SIG_BLOCK, []),
+        "handlers": [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)],
+        "matplotlib": dict(dict.items(matplotlib.rcParams)),
+        "warnings": (list(warnings.filters), warnings.showwarning),
+        "numpy": (np.geterr(), np.get_printoptions(), np.random.get_state()[1].tolist()),
+        "threads": {pool["filepath"]: pool["num_threads"] for pool in threadpoolctl.threadpool_info()},
+        "logging": list(logging.root.handlers),
+        "environment": dict(os.environ),
+    }
+
+
+numba.njit(lambda x: np.dot(x, x))(np.ones(2))  # What numba itself changes is not ours.
+before = state()
+import replica_solver as rs
+from matplotlib.figure import Figure
+
+rs.curve(kernel="relu", N=30, alpha=1).plot(Figure().subplots())
+rs.validate(N=21, m=20, runs=4, test_size=100, jobs=2)
+rs.data.estimate("sklearn:diabetes")
+after = state()
+assert after == before, [name for name in before if after[name] != before[name]]
+
+
+@jitclass([("x", numba.float64)])
+class Box:
+    def __init__(self):
+        self.x = 2.0
+
+
+exec("def twice(x): return 2 * x", names := {})
+assert numba.njit(names["twice"])(Box().x) == 4
+"""
+
+
+def test_a_users_process_is_left_as_it_was():
+    assert b"compiling" not in finish(start("-c", UNTOUCHED, OPENBLAS_NUM_THREADS="2"))[1]
+
+
+def test_eight_threads_give_the_serial_results():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((80, 4))
+    y = np.sign(X[:, 0] + 0.5 * random.standard_normal(80))
+
+    def work(k):
+        return [
+            *rs.curve(kernel="relu", N=301 + k, teacher="linear", alpha=[1, 3]).error,
+            *rs.curve(loss="logistic", gap=k / 8, alpha=[1, 3]).error,
+            *rs.train(X, y, "rbf", "hinge", C=1 + k).coefficients,
+            *rs.data.estimate(X, y, C=1 + k).error,
+            *rs.data.estimate(X, X[:, 1] ** 2, l2=1 + k).error,
+        ]
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(8) as threads:
+            together = list(threads.map(work, range(8)))
+    finally:
+        sys.setswitchinterval(interval)
+    # The serial calls must not read the kernels' weights that the threads left in a cache.
+    for kept in gc.get_objects():
+        if type(kept) is CACHED and kept.__module__.startswith("replica_solver.model._kernel"):
+            kept.cache_clear()
+    assert together == [work(k) for k in range(8)]
+
+
+@pytest.fixture
+def toy(tmp_path):
+    """A package with our compiler and two small functions, of which one calls the other from another file."""
+    package = tmp_path / "replica_solver"
+    (package / "core").mkdir(parents=True)
+    shutil.copy(PACKAGE / "core" / "_jit.py", package / "core")
+    header = "from replica_solver.core._jit import compiled\n"
+    (package / "__init__.py").touch()
+    (package / "_callee.py").write_text(f"{header}@compiled(inner=True)\ndef factor(): return 2\n")
+    (package / "_caller.py").write_text(
+        f"{header}from replica_solver._callee import factor\n@compiled()\ndef scaled(x): return x * factor()\n"
+    )
+
+    def run(values, before=""):
+        program = (
+            "import logging; logging.basicConfig(level='INFO')\n"
+            f"from replica_solver._caller import scaled\n{before}\nprint([scaled(x) for x in {values}], end='')"
+        )
+        return start(
+            "-c",
+            program,
+            folder=tmp_path,
+            NUMBA_CACHE_DIR=str(tmp_path / "cache"),
+            PYTHONDONTWRITEBYTECODE="1",
+        )
+
+    return run
+
+
+def test_the_cache_survives_a_race_damage_and_an_upgrade(toy, tmp_path):
+    values, doubled = [1, 1.5, 2j, True], b"[2, 3.0, 4j, 2]"
+    racers = [toy(values[k:] + values[:k]) for k in range(4)]
+    for k, racer in enumerate(racers):
+        assert finish(racer)[0].decode() == str([2 * x for x in values[k:] + values[:k]])
+    assert finish(toy(values)) == (doubled, b"")
+
+    files = sorted((tmp_path / "cache").rglob("*.nb?"))
+    for path in files[::3]:
+        path.write_bytes(b"\x80damaged")
+    callee = tmp_path / "replica_solver" / "_callee.py"
+    assert finish(toy(values))[0] == doubled
+    assert not any(path.read_bytes() == b"\x80damaged" for path in files)
+
+    callee.write_text(callee.read_text().replace("return 2", "return 3"))
+    output, notes = finish(toy([1]))
+    assert (output, b"compiling" in notes, any(path.exists() for path in files)) == (b"[3]", True, False)
+
+
+@on_posix
+def test_a_cache_that_cannot_be_written_is_done_without(toy, tmp_path):
+    assert finish(toy([1], "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))"))[0] == b"[2]"
+    assert not list((tmp_path / "cache").rglob("*.nb?"))
+
+
+def test_the_command_line_says_once_that_it_compiles(cli, monkeypatch):
+    from replica_solver.api import _curve
+    from replica_solver.core._jit import compiled
+
+    def compiling(solve=_curve.curve):
+        for number in (1, 1.5):
+            assert compiled()(lambda x: x)(number) == number
+        return solve(alpha=1)
+
+    monkeypatch.setattr(_curve, "curve", compiling)
+    run = cli("curve")
+    assert (run.stderr.count("Note: compiling"), "compiling" in run.stdout) == (1, False)
+
+
+@pytest.mark.parametrize("option", ["--out", "--plot"])
+def test_a_full_disk_leaves_the_old_file(option, cli, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    path = tmp_path / ("old.csv" if option == "--out" else "old.svg")
+    path.write_text("old")
+    monkeypatch.setattr(os, "fsync", full)
+    run = cli("curve", "--alpha", 1, option, path)
+    assert (run.exit_code, f"{option}: cannot write" in run.stderr, "error" in run.stdout) == (2, True, True)
+    with pytest.raises(rs.DiskFullError):
+        rs.curve(alpha=1).to_csv(path)
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+@on_posix
+def test_a_link_a_mode_and_a_pipe_stay_what_they_are(tmp_path):
+    result, private, link = rs.curve(alpha=1), tmp_path / "private.csv", tmp_path / "link.csv"
+    private.touch(0o600)
+    link.symlink_to(private)
+    result.to_csv(link)
+    assert (link.is_symlink(), private.stat().st_mode & 0o777, private.read_text()) == (
+        True,
+        0o600,
+        result.to_csv(),
+    )
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with ThreadPoolExecutor(1) as reader:
+        received = reader.submit(pipe.read_text)
+        result.to_csv(pipe)
+        assert received.result() == result.to_csv()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse names that are not UTF-8")
+def test_a_narrow_pipe_an_odd_name_a_huge_seed_and_jupyters_backend(tmp_path):
+    table, rows = tmp_path / "caf\udce9.csv", np.random.default_rng(0).random((20, 3))
+    np.savetxt(table, rows, delimiter=",", header="a,b,Δé", comments="", encoding="utf-8")
+    words = ("data", "curve", table, "--m", 5, "--seed", 2**64, "--check", 2, "--plot", tmp_path / "a.png")
+    variables = {"PYTHONIOENCODING": "cp1252", "MPLBACKEND": "inline_of_another_environment"}
+    output, _ = finish(start("-m", "replica_solver", *words, "--format", "json", **variables))
+    assert json.loads(output.decode("utf-8"))["seed"] == 2**64
+    assert "Δé".encode() in output
+    assert (tmp_path / "a.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("membership", "root", "limit", "use"),
+    [
+        ("0::", ".", "memory.max", "anon"),
+        ("5:cpu:/\n4:memory:", "memory", "memory.limit_in_bytes", "total_rss"),
+    ],
+)
+def test_the_least_limit_of_nested_cgroups_counts(membership, root, limit, use, tmp_path, monkeypatch):
+    for group, most, used in (
+        ("slurm", 9000, 2000),
+        ("slurm/job", 5000, 1000),
+        ("slurm/job/step", "max", 10),
+    ):
+        (folder := tmp_path / root / group).mkdir(parents=True)
+        (folder / limit).write_text(f"{most}\n")
+        (folder / "memory.stat").write_text(f"file 77\n{use} {used}\n")
+    (tmp_path / "cgroup").write_text(f"{membership}/slurm/job/step\n")
+    monkeypatch.setattr(_memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(_memory, "_MEMBERSHIP", tmp_path / "cgroup")
+    assert _memory.available_bytes() == 4000
