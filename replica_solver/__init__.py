@@ -15,6 +15,7 @@ from replica_solver.core._errors import (
     ReplicaError,
     ReplicaWarning,
     WorkerLostError,
+    suggestion,
 )
 from replica_solver.core._version import VERSION as __version__
 
@@ -77,13 +78,18 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name in ("data", "estimators"):
         return importlib.import_module(f"{__name__}.{name}")
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            return globals().setdefault(name, getattr(importlib.import_module(f"{__name__}.{home}"), name))
+    hint = "" if name.startswith("_") else suggestion(name, __all__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}{hint}")
+
+
+if not TYPE_CHECKING:  # A type checker knows the imports above alone, and so finds a misspelt name.
+    __getattr__ = _load
 
 
 def __dir__() -> list[str]:

@@ -30,7 +30,7 @@ def documented(*glossaries: type) -> Callable[[Public], Public]:
     """
 
     def decorate(public: Any) -> Any:
-        function = public.__init__ if isinstance(public, type) else public
+        function = vars(public)["__init__"] if isinstance(public, type) else public
         signature = inspect.signature(function)
         own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
         packed = {
@@ -82,7 +82,7 @@ def _completed(docstring: str, parameters: list[inspect.Parameter], texts: dict[
     written = (
         sections.pop(0).removeprefix(_PARAMETERS) if sections and sections[0].startswith(_PARAMETERS) else ""
     )
-    entries = {}
+    entries: dict[str, str] = {}
     for entry in re.split(r"\n(?=\S)", written):
         entries |= dict.fromkeys(re.findall(r"\w+", re.split("[:\n]", entry)[0]), entry)
     listed = dict.fromkeys(
