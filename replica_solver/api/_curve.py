@@ -7,9 +7,9 @@ import numpy as np
 
 from replica_solver.api._documented import documented
 from replica_solver.api._model import BEST, Model, ModelOptions, as_model
+from replica_solver.api._plots import draw_curve
 from replica_solver.core._checks import NumberList, number, number_list
 from replica_solver.core._errors import InputError
-from replica_solver.core._plotting import label_curve, line
 from replica_solver.core._result import OK, Result
 from replica_solver.core._types import FloatArray, TextArray
 from replica_solver.model._sizes import Scale, as_scale, as_sizes
@@ -66,11 +66,8 @@ class Curve(Result):
             "q",
         )
 
-    def _draw(self, ax: "Axes", **style: Any) -> None:
-        order = np.argsort(self.alpha)
-        marker = {"marker": "o", "markersize": 3} if len(self) < 15 else {}
-        ax.plot(self.alpha[order], self.error[order], **line(len(ax.lines)) | marker | style)
-        label_curve(ax, self.model, self.alpha, self.error)
+    def _draw_column(self, ax: "Axes", column: str, **style: Any) -> None:
+        draw_curve(ax, self, column, style)
 
 
 @documented()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, TypedDict
 
 if TYPE_CHECKING:
+    from replica_solver.api._sweep_axes import Axis
     from replica_solver.core._checks import NumberList
     from replica_solver.core._types import FileName
     from replica_solver.model._kernel import KernelLike
@@ -102,3 +103,15 @@ class RunOptions(ExecutionOptions, total=False):
     """The number of independent runs at each size. Default: 50."""
     test_size: int
     """The number of test inputs in each run. Default: 10000."""
+
+
+class SweepOptions(TypedDict, total=False):
+    x: Axis
+    """What varies, as NAME=LIST. NAME is any option of the task, the learner or the size. Or it is a number
+    inside one: width (of rbf), coefficient_L (of z^L in a polynomial kernel), kernel_share_L (that
+    coefficient's share of their sum) or share_L (the teacher's share of degree L). The other degrees take the
+    rest of a share. Semicolons divide values that hold commas: teacher=1,1;1,3."""
+    y: Axis | None
+    """A second parameter that varies."""
+    target_error: float | None
+    """In place of a sample size: find the smallest one with this error."""

@@ -1,152 +1,174 @@
-"""`sweep`: the theory over a grid of two parameters, and its map."""
+"""`sweep`: the theory along one parameter, or over a grid of two."""
 
+import itertools
+import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from functools import partial
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 
-from replica_solver.api._curve import curve
-from replica_solver.api._model import BEST, Model, ModelOptions
-from replica_solver.core._checks import MAX_POINTS, NumberList, choice, number, number_list
-from replica_solver.core._errors import InputError
+from replica_solver.api._curve import Curve, curve
+from replica_solver.api._documented import documented
+from replica_solver.api._model import BAYES, Model, ModelOptions
+from replica_solver.api._options import SweepOptions
+from replica_solver.api._plots import Trace, draw
+from replica_solver.api._sweep_axes import SIZES, Axis, as_axis, as_column, changed_option, options_at
+from replica_solver.api._sweep_map import draw_map
+from replica_solver.core._checks import MAX_POINTS, choice, number_list
+from replica_solver.core._errors import InputError, warn
 from replica_solver.core._formats import stack
-from replica_solver.core._plotting import Style, alpha_label, plain, scale_for
 from replica_solver.core._progress import progress_bar
-from replica_solver.core._result import Result
-from replica_solver.core._types import FloatArray
+from replica_solver.core._result import LazyColumns, Result
+from replica_solver.core._types import FloatArray, TextArray
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Axis: TypeAlias = tuple[str, NumberList | Sequence[Any]]
-
-_SIZES = ("alpha", "m")
-_NUMERIC = (*_SIZES, "gap", "flip", "noise", "C", "N", "order")
-_NAMED = ("kernel", "teacher", "teacher_weights", "loss")
-_LABELS = {"gap": "gap γ", "flip": "flip probability p", "noise": "noise s"}
+_MOST_LINES = 8
 
 
 class Sweep(Result):
-    """The columns of `curve` and one for each swept parameter. x runs fastest; `grid` gives the matrix."""
+    """The columns of `curve`, and one for each swept parameter. x runs fastest, and `grid` gives the matrix.
+
+    `plot` draws one line for each value of y if y has at most eight values and x has more, and else a map.
+    `plot(kind="lines")` or `plot(kind="map")` chooses.
+    """
+
+    alpha: FloatArray
+    m: FloatArray
+    status: TextArray
+    error: FloatArray
+
+    _fixed: tuple[Model | None, Mapping[str, Any]]
 
     def grid(self, column: str = "error") -> FloatArray:
         """The column as a matrix with one row per value of y and one column per value of x."""
         return self[choice("column", column, self.columns)].reshape(self.settings["shape"])
 
     @property
+    def _answer(self) -> str:
+        """The column that was asked for."""
+        return "error" if "target_error" not in self else "m" if np.isfinite(self.m).any() else "alpha"
+
+    @property
     def _shown(self) -> tuple[str, ...]:  # type: ignore[override]
-        return (self.settings["x"], self.settings["y"], "status", "error")
+        return (self.settings["x"], self.settings["y"], "status", self._answer)
 
     def _draw(self, ax: "Axes", **style: Any) -> None:
-        self._draw_column(ax, "error", **style)
+        self._draw_column(ax, self._answer, **style)
 
     def _draw_column(self, ax: "Axes", column: str, **style: Any) -> None:
-        """The map of `column`. Grey marks points without a value."""
-        numeric = [name for name in self.columns if self[name].dtype.kind == "f"]
-        values = np.ma.masked_invalid(self.grid(choice("column", column, numeric)))
-        edges = []
-        for which, ticks in (
-            ("x", self.grid(self.settings["x"])[0]),
-            ("y", self.grid(self.settings["y"])[:, 0]),
-        ):
-            name = self.settings[which]
-            label = alpha_label(self.model["order"]) if name == "alpha" else _LABELS.get(name, name)
-            ax.set(**{f"{which}label": label})
-            edges.append(_cell_edges(ax, which, ticks))
-        defaults: Style = {"cmap": "cividis", "norm": scale_for(values.compressed()), "rasterized": True}
-        mesh = ax.pcolormesh(*edges, values, **defaults | style)
-        ax.set_facecolor("0.85")
-        ax.figure.colorbar(mesh, ax=ax, label=column.replace("_", " "))
+        x, y, (rows, length) = (self.settings[name] for name in ("x", "y", "shape"))
+        usual = "lines" if y is None or rows <= _MOST_LINES < length else "map"
+        if choice("kind", style.pop("kind", usual), ("lines", "map") if y else ("lines",)) == "map":
+            draw_map(ax, self, column, style, *self._fixed)
+            return
+        sizes = {name: size for name, size in self._fixed[1].items() if name in SIZES}
+        across = self.grid(x)[0]
+        if across.dtype.kind != "f" or not np.isfinite(across).all():
+            across = across.astype(str)
+        for row in range(rows):
+            model = self.model | sizes | ({y: self.grid(y)[row, 0].item()} if y else {})
+            caveats = self.grid("caveat")[row] if "caveat" in self else None
+            draw(ax, Trace(model, x, column, across, self.grid(column)[row], caveats=caveats), style)
 
 
-def _cell_edges(ax: "Axes", which: str, ticks: Any) -> FloatArray:
-    """Cells centred on the values. Names, and numbers that are out of order, get one cell each."""
-    numeric = ticks.dtype.kind == "f" and len(ticks) > 1 and np.isfinite(ticks).all()
-    if not (numeric and abs(np.sign(np.diff(ticks)).sum()) == len(ticks) - 1):
-        getattr(ax, f"set_{which}ticks")(range(len(ticks)), [plain(str(tick)) for tick in ticks])
-        return np.arange(-0.5, len(ticks), dtype=np.float64)
-    evenly_spaced = np.allclose(np.diff(ticks), ticks[1] - ticks[0])
-    logarithmic = scale_for(ticks) == "log" and not evenly_spaced
-    centres = np.log(ticks) if logarithmic else ticks
-    padded = np.pad(centres, 1, "reflect", reflect_type="odd")
-    edges: FloatArray = (padded[1:] + padded[:-1]) / 2
-    ax.set(**{f"{which}scale": "log" if logarithmic else "linear"})
-    return np.exp(edges) if logarithmic else edges
-
-
+@documented(SweepOptions)
 def sweep(
     model: Model | None = None,
     *,
     x: Axis,
-    y: Axis,
+    y: Axis | None = None,
     alpha: float | None = None,
     m: float | None = None,
+    target_error: float | None = None,
     N: int | None = None,
     order: int | None = None,
     **options: Unpack[ModelOptions],
 ) -> Sweep:
-    """Solve the theory on a grid: `sweep(x=("alpha", "log:0.1:100:60"), y=("gap", "0:2:41")).plot()`.
+    """Solve the theory along one parameter, or over a grid of two.
 
-    x, y: (name, values) for any argument of `curve`: a LIST for numbers, and a list of names for `kernel`,
-        `teacher`, `teacher_weights` and `loss`.
-    The other arguments stay fixed. One of alpha and m must be swept, or given as one number.
+    One of alpha, m and target_error must be swept, or be fixed at one number. In Python an axis may also be a
+    pair of a name and a list.
+
+    Returns
+    -------
+    Sweep
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> result = rs.sweep(x=("alpha", [1, 2, 5]), y="gap=0:1:2")
+    >>> result.grid("error").shape
+    (2, 3)
     """
-    axes = dict([_axis("x", x), _axis("y", y)])
-    fixed: dict[str, Any] = {"alpha": alpha, "m": m, "N": N, "order": order, **options}
-    fixed = {name: value for name, value in fixed.items() if value is not None}
-    shape = _checked_shape(axes, fixed)
-    (x_name, xs), (y_name, ys) = axes.items()
-    # Along the sample size one call solves a whole line, each point from its neighbours.
-    if x_name in _SIZES:
-        calls = [{x_name: xs, y_name: value} for value in ys]
-    elif y_name in _SIZES:
-        calls = [{x_name: value, y_name: ys} for value in xs]
-    else:
-        calls = [{x_name: across, y_name: up} for up in ys for across in xs]
+    axes = dict(as_axis(option, axis) for option, axis in {"x": x, "y": y}.items() if axis or option == "x")
+    fixed: dict[str, Any] = {"alpha": alpha, "m": m, "target_error": target_error, "N": N, "order": order}
+    fixed = {name: value for name, value in (fixed | options).items() if value is not None}
+    size = _checked_size(axes, fixed, 2 if y else 1)
+    fixed |= _one_teacher(model, fixed, axes)
+    others = {name: values for name, values in reversed(axes.items()) if name != size}
+    line = {size: axes[size]} if size in axes else {}
+    calls = [
+        options_at(model, fixed, dict(zip(others, values, strict=True))) | line
+        for values in itertools.product(*others.values())
+    ]
     curves = []
     with progress_bar(len(calls), "sweep") as bar:
         for call in calls:
-            curves.append(curve(model, **fixed, **call))
+            curves.append(curve(model, **call))
             bar.update(1)
-    columns = stack([{name: each[name] for name in each.columns} for each in curves])
-    if y_name in _SIZES:
-        columns = {name: column.reshape(shape[::-1]).T.ravel() for name, column in columns.items()}
-    swept = {
-        x_name: np.tile(_as_column(x_name, xs), len(ys)),
-        y_name: np.repeat(_as_column(y_name, ys), len(xs)),
-    }
-    description = curves[0].model | {name: None for name in axes if name in curves[0].model}
-    return Sweep(description, swept | columns | swept, {"x": x_name, "y": y_name, "shape": shape})
+    result = _assembled(curves, axes, size)
+    result._fixed = model, fixed
+    return result
 
 
-def _axis(option: str, axis: Any) -> tuple[str, Any]:
-    if not (isinstance(axis, tuple | list) and len(axis) == 2):
-        raise InputError(option, f'must be a name and its values, as in ("gap", "0:2:21"); got {axis!r}')
-    name, values = choice(option, axis[0], _NUMERIC + _NAMED), axis[1]
-    if name == "C" and isinstance(values, str) and ":" not in values:
-        values = [word if word == BEST else number(option, word, infinite=True) for word in values.split(",")]
-    if name in _NUMERIC and not (name == "C" and np.ndim(values) == 1 and len(values)):  # C may be inf.
-        return name, number_list(option, values, integers=name in ("m", "N", "order"))
-    if np.ndim(np.array(values, dtype=object)) == 0 or not len(values):
-        raise InputError(option, f"the values of {name} must be a list; got {values!r}")
-    return name, list(values)
-
-
-def _checked_shape(axes: Mapping[str, Any], fixed: Mapping[str, Any]) -> tuple[int, int]:
-    if len(axes) < 2:
-        raise InputError("y", "must be another parameter than x")
+def _checked_size(axes: Mapping[str, Any], fixed: dict[str, Any], count: int) -> str:
+    """The name of what sets the sample size. If it is fixed, it becomes a number."""
+    if len(axes) < count:
+        raise InputError("y", "must be another parameter than --x")
     for name in axes.keys() & fixed.keys():
         raise InputError(name, "is swept, so it cannot be fixed too")
-    sizes = [name for name in _SIZES if name in axes or name in fixed]
-    if len(sizes) != 1 or (sizes[0] in fixed and len(number_list(sizes[0], fixed[sizes[0]])) != 1):
-        raise InputError("alpha", "sweep one of alpha and m, or fix one of them at one number")
-    across, up = map(len, axes.values())
-    if across * up > MAX_POINTS:
-        raise InputError("y", f"the grid has {across * up:,} points; the limit is {MAX_POINTS:,}")
-    return up, across
+    sizes = [name for name in SIZES if name in axes or name in fixed]
+    given = [number_list(name, fixed[name]) for name in sizes if name in fixed]
+    if len(sizes) != 1 or any(len(values) != 1 for values in given):
+        raise InputError("alpha", "sweep one of alpha, m and target_error, or fix one of them at one number")
+    if (points := math.prod(map(len, axes.values()))) > MAX_POINTS:
+        raise InputError("y", f"the grid has {points:,} points; the limit is {MAX_POINTS:,}")
+    fixed.update((sizes[0], values.item()) for values in given)
+    return sizes[0]
 
 
-def _as_column(name: str, values: Any) -> Any:
-    if name in _NUMERIC and not any(isinstance(value, str) for value in values):
-        return np.array(values, dtype=np.float64)
-    return np.array([getattr(value, "__name__", str(value)) for value in values])
+def _one_teacher(model: Model | None, fixed: Mapping[str, Any], axes: Mapping[str, Any]) -> dict[str, str]:
+    """The Bayes bound is for Gaussian weights, and a machine may pass it on a teacher with ±1 weights."""
+    losses = axes.get("loss", ())
+    if BAYES not in losses or len(losses) == 1:
+        return {}
+    weights = axes.get("teacher_weights") or [fixed.get("teacher_weights", model and model.teacher_weights)]
+    if weights == [None]:
+        warn("The bound bayes is for Gaussian teacher weights, so every loss of this sweep has them.")
+        return {"teacher_weights": "gaussian"}
+    if "binary" in weights:
+        warn("The bound bayes is for Gaussian teacher weights. On binary ones a machine can pass it.")
+    return {}
+
+
+def _assembled(curves: Sequence[Curve], axes: Mapping[str, Any], size: str) -> Sweep:
+    x, y = next(iter(axes)), [*axes, None][1]
+    shape = (len(axes[y]) if y else 1, len(axes[x]))
+
+    def gathered(name: str) -> dict[str, NDArray[Any]]:
+        column = stack(
+            [{"status": each.status} | ({name: each[name]} if name in each else {}) for each in curves]
+        )[name]
+        return {name: column.reshape(shape[::-1]).T.ravel() if y == size else column}
+
+    swept = {
+        name: grid.ravel()
+        for name, grid in zip(axes, np.meshgrid(*map(as_column, axes.values())), strict=True)
+    }
+    columns = {name: partial(gathered, name) for each in curves for name in each}
+    description = curves[0].model | {changed_option(name): None for name in axes if name not in SIZES}
+    return Sweep(description, LazyColumns(swept | columns | swept), {"x": x, "y": y, "shape": shape})

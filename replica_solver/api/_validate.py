@@ -7,9 +7,9 @@ import numpy as np
 
 from replica_solver.api._curve import Curve, curve
 from replica_solver.api._model import Model, ModelOptions, as_model
+from replica_solver.api._plots import draw_validation
 from replica_solver.core._checks import FileName, NumberList
 from replica_solver.core._errors import InputError, warn
-from replica_solver.core._plotting import DISAGREES, label_curve, limit_line, line, points
 from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK, Result
 from replica_solver.core._types import BoolArray, FloatArray, TextArray
 from replica_solver.montecarlo._simulate import Simulation, execute, plan
@@ -48,25 +48,13 @@ class Validation(Result):
     def _failed(self) -> bool:
         return not self.agrees.all()
 
-    def _draw(self, ax: "Axes", **style: Any) -> None:
-        series, order = len(ax.containers), np.argsort(self.alpha)
-        dash = {"marker": "_", "markersize": 18} if len(self) == 1 else {}  # One point makes no line.
-        ax.plot(
-            self.alpha[order],
-            self.theory[order],
-            **line(series) | dash,
-            label=f"theory, N = {self.model['N']}",
+    def _drawable(self) -> list[str]:
+        return list(
+            dict.fromkeys(super()._drawable() + self.theory_curve._drawable() + self.simulated._drawable())
         )
-        if np.isfinite(self.limit).any():
-            ax.plot(self.alpha[order], self.limit[order], **limit_line(series) | dash, label="theory, N → ∞")
-        ax.errorbar(
-            self.alpha, self.simulation, self.simulation_se, **points(series) | {"label": "training"} | style
-        )
-        if not self.agrees.all():
-            missed = ~self.agrees
-            ax.plot(self.alpha[missed], self.simulation[missed], **DISAGREES)
-        label_curve(ax, self.model, self.alpha, self.theory)
-        ax.legend()
+
+    def _draw_column(self, ax: "Axes", column: str, **style: Any) -> None:
+        draw_validation(ax, self, self.theory_curve, self.simulated, column, style)
 
 
 def validate(

@@ -24,6 +24,7 @@ _TYPES: dict[str, dict[str, Any]] = {
     "int": {"type": integer},
     "FileName": {"type": click.Path(), "metavar": "FILE"},
     "NumberList": {"type": click.STRING, "metavar": "LIST"},
+    "Axis": {"type": click.STRING, "metavar": "NAME=LIST"},
     "float | str": {"type": click.STRING, "metavar": "VALUE"},
     "Column": {"type": click.STRING, "metavar": "COLUMN"},
     "Columns": {"type": click.STRING, "metavar": "COLUMN,…"},
@@ -35,7 +36,7 @@ _METAVARS |= {"groups": "COLUMN", "sheet": "SHEET", "header": "yes|no"}
 
 def option(flag: str, metavar: str | None, description: str, **more: Any) -> Callable[[Command], Command]:
     """A `click.option` whose parameter keeps the flag's case. `default=` is shown, and left to the call."""
-    settings = {"metavar": metavar, "help": description, "show_default": True} | more
+    settings: dict[str, Any] = {"metavar": metavar, "help": description, "show_default": True} | more
     return click.option(flag, flag.lstrip("-").replace("-", "_"), **settings)
 
 

@@ -33,6 +33,15 @@ DISAGREES: dict[str, Any] = {
     "linestyle": "none",
     "label": "disagrees",
 }
+CAVEAT: dict[str, Any] = {
+    "color": "0.25",
+    "marker": "o",
+    "markersize": 8,
+    "markerfacecolor": "none",
+    "markeredgewidth": 0.6,
+    "linestyle": "none",
+    "label": "caveat",
+}
 
 _FILE_TYPES = ("png", "pdf", "svg", "eps", "jpg", "jpeg")
 _ONE_THREAD = threading.RLock()  # Two threads in rc_context would leave each other's settings behind.
@@ -49,9 +58,14 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+def _shifted(choices: tuple[Any, ...], series: int) -> Any:
+    """Each round of the colours starts one choice later, so that 49 series differ."""
+    return choices[(series + series // len(COLORS)) % len(choices)]
+
+
 def line(series: int) -> Style:
     """Keywords for `ax.plot`: the theory of the given series."""
-    return {"color": COLORS[series % len(COLORS)], "linestyle": DASHES[series % len(DASHES)]}
+    return {"color": COLORS[series % len(COLORS)], "linestyle": _shifted(DASHES, series)}
 
 
 def limit_line(series: int) -> Style:
@@ -69,7 +83,7 @@ def points(series: int) -> Style:
     """Keywords for `ax.errorbar`: the measurements of the given series."""
     return {
         "color": COLORS[series % len(COLORS)],
-        "marker": MARKERS[series % len(MARKERS)],
+        "marker": _shifted(MARKERS, series),
         "markerfacecolor": "white",
         "markersize": 4.5,
         "linestyle": "none",
@@ -131,7 +145,7 @@ def styled_figure(
             write_file(option, path, content.getvalue())
 
 
-def alpha_label(order: int) -> str:
+def alpha_label(order: int | str) -> str:
     """The axis label of α."""
     return rf"$\alpha^{{({order})}} = m/N{'' if order == 1 else f'^{{{order}}}'}$"
 

@@ -178,7 +178,7 @@ class Result:
                 "ax", f"must be matplotlib Axes; to save a file, write .plot().figure.savefig({ax!r})"
             )
         if column is not None:
-            choice("column", column, [name for name in self if self[name].dtype.kind in "fiu"])
+            choice("column", column, self._drawable())
         if ax is None:
             import matplotlib.pyplot as plt
 
@@ -190,7 +190,12 @@ class Result:
         return ax
 
     def _draw(self, ax: "Axes", **style: Any) -> None:
-        raise TypeError(f"a {type(self).__name__} has nothing to plot")
+        if "error" not in self._drawable():
+            raise TypeError(f"this {type(self).__name__} has no plot of its own; name a column")
+        self._draw_column(ax, "error", **style)
+
+    def _drawable(self) -> list[str]:
+        return [name for name in self if self[name].dtype.kind in "fiu"]
 
     def _draw_column(self, ax: "Axes", column: str, **style: Any) -> None:
         """Against the first column, unless a subclass knows better."""
