@@ -193,7 +193,7 @@ def _label_axes(ax: "Axes", traces: Sequence[Trace]) -> None:
 
 def _ends_in_power_law(x: FloatArray, y: FloatArray) -> bool:
     """Whether the last decade of x, or its last three points, lie on a sloping line in logarithmic axes."""
-    order = [row for row in np.argsort(x) if np.isfinite(x[row]) and np.isfinite(y[row])]
+    order = [row for row in np.unique(x, return_index=True)[1] if np.isfinite(x[row]) and np.isfinite(y[row])]
     across, up = np.log10(x[order]), np.log10(y[order])
     if len(order) < 3 or across[-1] - across[0] < 1.5:
         return False

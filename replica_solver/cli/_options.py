@@ -1,6 +1,7 @@
 """Options that several commands share. The Python calls describe them, and check their ranges."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import click
@@ -14,7 +15,10 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 def integer(text: str | int) -> int | float:
     """1e3 is one too. The call refuses a fraction."""
-    return int(text) if str(text).isdecimal() else float(text)
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    raise ValueError(f"{text!r} is not a whole number.")
 
 
 # click's keywords for an annotation. Any other value is passed on as text.

@@ -47,7 +47,7 @@ def number(
 
 def whole(option: str, value: Any, low: float = 0, high: float = math.inf) -> int:
     """An integer in [low, high]; 1e3 counts as one."""
-    if type(value) is int and low <= value <= high and abs(value) < 2**1023:
+    if type(value) is int and low <= value <= high and abs(value) < 1e300:
         return value
     parsed = number(option, value, low, high)
     if not parsed.is_integer():
@@ -72,6 +72,8 @@ def number_list(
     With `integers`, the points of a range or of a sequence such as np.logspace(1, 4, 5) are rounded. A fraction
     is refused where it is spelled out, stands alone, or looks like a share.
     """
+    if type(value) is int or (type(value) is float and not integers):
+        return np.array([number(option, value, low, high)])
     ranged = isinstance(value, str) and ":" in value
     points = _range(option, str(value)) if ranged else _listed(option, value)
     if points.ndim != 1 or points.size == 0:

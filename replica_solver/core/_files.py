@@ -13,6 +13,8 @@ _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 def write_file(option: str, name: FileName, content: str | bytes) -> None:
     """Text is written as UTF-8. If writing fails, an earlier file of that name stays as it was."""
+    if not isinstance(name, str | os.PathLike):
+        raise InputError(option, f"must be a file name; got {name!r}")
     path, data = Path(name), utf8(content) if isinstance(content, str) else content
     try:
         if is_stream(path):

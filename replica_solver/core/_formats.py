@@ -16,6 +16,7 @@ Columns: TypeAlias = Mapping[str, NDArray[Any]]
 
 # Counts are stored as floats, so that they can be missing, and are written without a decimal point.
 _COUNTS = {"m", "N"}
+_LONGEST_WORD = 30  # Longer cells are sentences, and stand to the left.
 _ROWS_IN_A_NOTEBOOK = 60
 
 
@@ -117,7 +118,8 @@ def _readable(value: Any) -> str:
 def table_text(columns: Columns) -> str:
     cells = [list(map(_readable, [name, *_values(name, column)])) for name, column in columns.items()]
     widths = [max(map(len, column)) for column in cells]
-    lines = ("  ".join(map(str.rjust, row, widths)).rstrip() for row in zip(*cells, strict=True))
+    layout = "  ".join(f"{{:{'<' if width > _LONGEST_WORD else '>'}{width}}}" for width in widths)
+    lines = (layout.format(*row).rstrip() for row in zip(*cells, strict=True))
     return "\n".join(lines) + "\n"
 
 
