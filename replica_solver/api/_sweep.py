@@ -26,14 +26,11 @@ from replica_solver.core._types import FloatArray, TextArray
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_LINES = 8
-
 
 class Sweep(Result):
     """The columns of `curve`, and one for each swept parameter. x runs fastest, and `grid` gives the matrix.
 
-    `plot` draws one line for each value of y if y has at most eight values and x has more, and else a map.
-    `plot(kind="lines")` or `plot(kind="map")` chooses.
+    For two axes `plot()` draws a map, and `plot(lines=True)` one line for each value of y.
     """
 
     alpha: FloatArray
@@ -60,16 +57,15 @@ class Sweep(Result):
         self._draw_column(ax, self._answer, **style)
 
     def _draw_column(self, ax: "Axes", column: str, **style: Any) -> None:
-        x, y, (rows, length) = (self.settings[name] for name in ("x", "y", "shape"))
-        usual = "lines" if y is None or rows <= _MOST_LINES < length else "map"
-        if choice("kind", style.pop("kind", usual), ("lines", "map") if y else ("lines",)) == "map":
+        x, y = self.settings["x"], self.settings["y"]
+        if not style.pop("lines", False) and y:
             draw_map(ax, self, column, style, *self._fixed)
             return
         sizes = {name: size for name, size in self._fixed[1].items() if name in SIZES}
         across = self.grid(x)[0]
         if across.dtype.kind != "f" or not np.isfinite(across).all():
             across = across.astype(str)
-        for row in range(rows):
+        for row in range(self.settings["shape"][0]):
             model = self.model | sizes | ({y: self.grid(y)[row, 0].item()} if y else {})
             caveats = self.grid("caveat")[row] if "caveat" in self else None
             draw(ax, Trace(model, x, column, across, self.grid(column)[row], caveats=caveats), style)

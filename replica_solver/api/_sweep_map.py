@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _GREYS = ("0.85", "0.6", "0.97", "0.4")  # for the statuses without a value
 _CAPACITY: Style = {"color": "black", "linewidth": 1.4}
+_FEW = 5  # So few values are each named on their axis.
 _POINTS_ON_THE_LINE = 80
 
 
@@ -90,6 +91,9 @@ def _cell_edges(ax: "Axes", which: str, ticks: NDArray[Any]) -> FloatArray:
     evenly_spaced = np.allclose(np.diff(ticks), ticks[1] - ticks[0], atol=0)
     logarithmic = ticks.min() > 0 and ticks.max() >= 10 * ticks.min() and not evenly_spaced
     ax.set(**{f"{which}scale": "log" if logarithmic else "linear"})
+    if len(ticks) <= _FEW:
+        getattr(ax, f"set_{which}ticks")(ticks, [f"{tick:.3g}" for tick in ticks])
+        getattr(ax, f"set_{which}ticks")([], minor=True)
     between = np.sqrt(ticks[1:] * ticks[:-1]) if logarithmic else (ticks[1:] + ticks[:-1]) / 2
     return np.concatenate([ticks[:1], between, ticks[-1:]])
 

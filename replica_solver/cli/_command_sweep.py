@@ -16,11 +16,12 @@ from replica_solver.core._errors import InputError
 @learner_options
 @size_options
 @output_options
-def command(**options: Any) -> None:
+@click.option("--lines", is_flag=True, help="Let --plot draw one line for each value of y, not a map.")
+def command(lines: bool, **options: Any) -> None:
     """Solve the theory along one parameter, or over two.
 
-    One of alpha, m and target-error must be swept, or be fixed at one number. --plot draws lines, or for a
-    large grid a map with the capacity.
+    One of alpha, m and target-error must be swept, or be fixed at one number. For two parameters --plot
+    draws a map, with the capacity as a line.
 
     \b
     Examples:
@@ -31,4 +32,4 @@ def command(**options: Any) -> None:
 
     if options["x"] is None:
         raise InputError("x", "is needed, as in --x gap=0:2:21")
-    emit(sweep, options)
+    emit(sweep, options, lines=lines)

@@ -29,10 +29,10 @@ output_options = bundle(
 )
 
 
-def emit(call: Callable[..., "Result"], options: dict[str, Any], form: str = "table") -> None:
+def emit(call: Callable[..., "Result"], options: dict[str, Any], form: str = "table", **style: Any) -> None:
     """Check the output options, run the Python call with the others, write its result, and exit.
 
-    `form` is the format where neither --format nor the extension of --out names one.
+    `form` is the format where neither --format nor the extension of --out names one. `style` goes to the plot.
     """
     from replica_solver.core._checks import writable_file
     from replica_solver.core._plotting import figure_file, styled_figure
@@ -58,7 +58,7 @@ def emit(call: Callable[..., "Result"], options: dict[str, Any], form: str = "ta
     write(result, form, out)
     if plot:
         with styled_figure(plot, option="plot") as (_, axes):
-            result.plot(axes[0], column=column)
+            result.plot(axes[0], column=column, **style)
     if result._failed():
         raise click.exceptions.Exit(1)
 

@@ -11,7 +11,7 @@ from typing import Any
 # Messages write these options as flags, and Python shows them as keywords. All other text stays as it is.
 OPTIONS = frozenset(
     """C N alpha categorical check class-weight column criterion data decimal delimiter encoding exact file-type
-    flip format full gap groups header ignore inputs intercept jobs keep kernel l2 learner link loss m margin
+    flip format full gap groups header ignore inputs intercept jobs keep kernel l2 learner lines link loss m margin
     method metric missing missing-values noise not-missing order out outlier-noise outliers pdf plot positive
     positive-fraction rank regression runs scale scheduler scheme seed separation sheet sigma2 skip-footer
     skip-rows slope spectrum store target target-error task teacher teacher-weights test-size thousands

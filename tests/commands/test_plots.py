@@ -83,7 +83,7 @@ def test_a_caveat_is_marked_in_the_plot_and_the_table(ax):
     [("alpha=1:6:5", "flip=0.05:0.5:4", {}), ("noise=0:1:9", "flip=0.01:0.2:9", {"alpha": 3})],
 )
 def test_the_line_of_a_phase_diagram_is_the_capacity(x, y, fixed, ax):
-    rs.sweep(x=x, y=y, **fixed, **PERCEPTRON).plot(ax, kind="map")
+    rs.sweep(x=x, y=y, **fixed, **PERCEPTRON).plot(ax)
     assert legend(ax)[:2] == ["capacity", "not separable"]
     (line,) = (each for each in ax.collections if isinstance(each, ContourSet) and not each.filled)
     for across, flip in line.get_paths()[0].vertices[::4]:
@@ -112,11 +112,12 @@ def test_a_sweep_is_its_curves(axis, fixed, each, ax):
     assert len(result.plot(ax).lines[0].get_xdata()) == len(each)
 
 
-def test_either_axis_may_be_the_size(cli):
+def test_either_axis_may_be_the_size(cli, ax):
     along, down = rs.sweep(x="alpha=1,2,3", y="gap=0,1"), rs.sweep(x="gap=0,1", y="alpha=1,2,3")
     assert np.array_equal(along.grid("R"), down.grid("R").T)
     assert np.array_equal(along.grid("R")[1], rs.curve(gap=1, alpha=[1, 2, 3]).R)
     assert cli("sweep", "--x", "alpha=1,2,3", "--y", "gap=0,1", "--format", "csv").stdout == along.to_csv()
+    assert legend(along.plot(ax, lines=True)) == ["gap = 0", "gap = 1"]
     needed = rs.sweep(x="gap=0,1", target_error=0.3)
     assert needed.alpha[1] == rs.curve(gap=1, target_error=0.3).alpha[0]
 
