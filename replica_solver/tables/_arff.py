@@ -14,9 +14,8 @@ from replica_solver.tables._messages import TableError, counted, quoted
 from replica_solver.tables._table import Table, fold, make_table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ATTRIBUTE = re.compile(
-    rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:(numeric|real|integer)|\{{(.*)\}}|string|date).*"
-)
+_TYPE = r"(?:(numeric|real|integer)|\{(.*)\}|string|date)"
+_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*{_TYPE}.*")
 _FIELD = re.compile(rf"(?:^|,)(\s*+(?:\d++\s++)?(?:{_QUOTED})\s*+(?=,|$)|[^,]*+)")
 _COMMENT = re.compile(rf"(?<!\w)({_QUOTED})|(?:(?<!\d)%|%(?![-,}}]|$)).*")  # an unquoted 10% is a value
 _WEIGHT = re.compile(r"[,\s]\s*\{\s*[\d.eE+-]+\s*\}$")
@@ -48,12 +47,8 @@ def read_arff(data: bytes) -> Table:
         if text[-1] == "}" and _WEIGHT.search(text)
     }
     rows = [_row(number, text, attributes) for number, text in (lines | weighted).items()]
-    numbers = list(lines)
-    columns = [
-        (a.name, _cells(a, cells, numbers))
-        for a, cells in zip(attributes, zip(*rows, strict=True), strict=False)
-    ]
-    table = make_table("arff", columns, numbers)
+    numbers, cells = list(lines), zip(attributes, zip(*rows, strict=True), strict=False)
+    table = make_table("arff", [(a.name, _cells(a, column, numbers)) for a, column in cells], numbers)
     table.dialect["decimal"] = "."
     for heading, attribute in zip(table.frame, attributes, strict=True):
         heading.declared, heading.verbatim = bool(attribute.levels), not attribute.numeric
@@ -95,25 +90,17 @@ def _unquoted(field: str) -> str:
 def _row(number: int, line: str, attributes: Sequence[_Attribute]) -> list[str]:
     if line.startswith("{"):  # a sparse row leaves out each attribute's first category, or 0
         row = [repr(attribute.levels[0]) if attribute.levels else "0" for attribute in attributes]
-        for pair in (field.split(None, 1) for field in _fields(line[1:-1]) if field.strip()):
-            if (
-                line[-1] != "}"
-                or len(pair) != 2
-                or not re.fullmatch("[0-9]{1,9}", pair[0])
-                or int(pair[0]) >= len(row)
-            ):
-                raise TableError(
-                    f"line {number} is not {{index value, ...}} with indices below {len(row)}; correct it"
-                )
-            row[int(pair[0])] = pair[1]
+        for field in filter(str.strip, _fields(line[1:-1])):
+            pair = re.fullmatch(r"([0-9]{1,9})\s+(.+)", field.strip())
+            if not pair or line[-1] != "}" or int(pair[1]) >= len(row):
+                raise TableError(f"line {number} is not {{index value, ...}} with indices below {len(row)}")
+            row[int(pair[1])] = pair[2]
         return row
     row = _fields(line)
     if len(row) == len(attributes) + 1 and not row[-1]:
         row.pop()
     if len(row) != len(attributes) and len(row := _spaced(line)) != len(attributes):
-        raise TableError(
-            f"line {number} has {counted(len(row), 'value')} for {counted(len(attributes), 'attribute')}; correct it"
-        )
+        raise TableError(f"line {number} has {counted(len(row), 'value')}, not {len(attributes)}; correct it")
     return row
 
 

@@ -19,6 +19,7 @@ from replica_solver.tables._limits import check_bytes
 from replica_solver.tables._messages import TableError, listed, quoted
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_COMPRESSIONS = {"gzip": (b"\x1f\x8b", gzip), "bzip2": (b"BZh.1AY&SY", bz2), "xz": (b"\xfd7zXZ\0", lzma)}
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
@@ -57,18 +58,13 @@ def unpack(data: bytes) -> tuple[bytes, str | None]:
     """The content of a gzip, bzip2 or xz file, or of a zip file with one table; and which."""
     stream = io.BytesIO(data)
     try:
-        if data.startswith(b"\x1f\x8b"):
-            return _drain(gzip.open(stream)), "gzip"
-        if data.startswith(b"BZh") and data[4:10] == b"1AY&SY":
-            return _drain(bz2.open(stream)), "bzip2"
-        if data.startswith(b"\xfd7zXZ\x00"):
-            return _drain(lzma.open(stream)), "xz"
+        for name, (magic, module) in _COMPRESSIONS.items():
+            if re.match(magic, data):
+                return _drain(module.open(stream)), name
         if zip_kind(members := zip_members(data)) == "zip":
             names = [name for name in members if name[-1:] != "/" and "__MACOSX" not in name]
             if len(names) != 1:
-                raise TableError(
-                    f"the zip file holds {listed(map(quoted, names))}; unpack it and name one table"
-                )
+                raise TableError(f"the zip file holds {listed(map(quoted, names))}; unpack one table")
             return _drain(zipfile.ZipFile(stream).open(names[0])), "zip"
     except TableError:
         raise
@@ -114,7 +110,5 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     data = text.lstrip("\ufeff").removesuffix("\x1a").encode(errors="replace")
     if b"\0" in data:
         line = data.count(b"\n", 0, data.index(b"\0")) + 1
-        raise TableError(
-            f"line {line} holds binary data: the file is damaged or no table; save it as CSV", remedy
-        )
+        raise TableError(f"line {line} holds binary data: the file is damaged or no table", remedy)
     return (re.sub(rb"\r(?:\r?\n)?", b"\n", data) if b"\r" in data else data), encoding

@@ -7,16 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from replica_solver.tables import _numbers
 from replica_solver.tables._messages import TableError, counted, listed, number_text, quoted
-from replica_solver.tables._numbers import (
-    ACCOUNTING,
-    MISSING,
-    MISSING_NUMBER,
-    guess_decimal,
-    is_number,
-    parse_number,
-    split_symbol,
-)
+from replica_solver.tables._numbers import ACCOUNTING, MISSING, MISSING_NUMBER, is_number, parse_number
 from replica_solver.tables._options import Options
 from replica_solver.tables._table import Table, fold, words
 
@@ -34,9 +27,9 @@ class CellReader:
     """Converts the columns of one table, which share their decimal mark and missing markers."""
 
     def __init__(self, table: Table, options: Options) -> None:
-        self.table, self.thousands = table, options["thousands"]
+        self.table, self.notes, self.thousands = table, table.notes, options["thousands"]
         texts = (word for _, column in table.frame.items() for word in words(column))
-        self.decimal: str | None = options["decimal"] or table.dialect.get("decimal") or guess_decimal(texts)
+        self.decimal = options["decimal"] or table.dialect.get("decimal") or _numbers.guess_decimal(texts)
         if "decimal" in table.dialect or self.decimal:
             table.dialect["decimal"] = self.decimal or "."
         self.real = set(map(fold, options["not_missing"]))
@@ -51,7 +44,7 @@ class CellReader:
             markers = self.extra if column.name.verbatim else (MISSING - self.real) | self.extra
             tally = column.value_counts(sort=False).items()
             counts = {c: n for c, n in tally if n and c not in self.sentinels and fold(str(c)) not in markers}
-            numbers = None if declared else self._numbers(column, counts)
+            numbers = None if declared else self._values(column, counts)
             if numbers is None:
                 return self._categories(column, counts, exact=declared)
             column = column.map(numbers).astype(np.float64)
@@ -62,14 +55,14 @@ class CellReader:
             raise TableError(f"{self.table.cell(column, value)} is infinite; correct it", remedy)
         return column
 
-    def _numbers(self, column: pd.Series, counts: Counts) -> dict[Any, float] | None:
+    def _values(self, column: pd.Series, counts: Counts) -> dict[Any, float] | None:
         """The value of each distinct cell; None if the column holds categories."""
         numbers: dict[Any, Any] = {cell: cell for cell in counts if isinstance(cell, float)}
         gaps = MISSING_NUMBER - self.real
         if not (texts := [cell for cell in counts if isinstance(cell, str) and fold(cell) not in gaps]):
             return numbers
         if doubtful := _may_be_codes(texts, [*texts, *map(number_text, numbers)]):
-            self.table.notes.append(
+            self.notes.append(
                 f"Read {quoted(doubtful)} and its like in {column.name} as written, since they may be grades "
                 "or codes; if they are quantities, write plain numbers."
             )
@@ -83,9 +76,7 @@ class CellReader:
         self._check_marks(column, texts, "".join(plain))
         if len(signs := set(units) - {""}) > 1:
             place = self.table.cell(column, texts[units.index(max(signs))])
-            raise TableError(
-                f"{place} stands in a column that mixes {' and '.join(sorted(signs))}; use one unit"
-            )
+            raise TableError(f"{place}: the column mixes {' and '.join(sorted(signs))}; use one unit")
         for text, unit in zip(texts, units, strict=True) if signs == {"%"} else ():
             if numbers[text] and not unit:
                 place = self.table.cell(column, text)
@@ -93,11 +84,9 @@ class CellReader:
             numbers[text] /= 100
         for sign in signs:
             how = "as fractions (50% is 0.5)" if sign == "%" else f"without {quoted(sign)}"
-            self.table.notes.append(f"Read the numbers of {column.name} {how}.")
+            self.notes.append(f"Read the numbers of {column.name} {how}.")
         if debit := next(filter(ACCOUNTING.fullmatch, texts), None):
-            self.table.notes.append(
-                f"Read {quoted(debit)} and its like in {column.name} as negative numbers."
-            )
+            self.notes.append(f"Read {quoted(debit)} and its like in {column.name} as negative numbers.")
         return numbers
 
     def _refuse_strays(self, column: pd.Series, counts: Counts, unread: Sequence[str]) -> None:
@@ -108,9 +97,7 @@ class CellReader:
         place, selector = self.table.cell(column, word := unread[0]), column.name.selector
         if is_number(word):
             problem = f"{place} is not a number with a decimal {'comma' if self.decimal == ',' else 'point'}"
-            raise TableError(
-                f"{problem}; write all numbers in one way", "--decimal and --thousands set the marks"
-            )
+            raise TableError(f"{problem}; write all numbers in one way", "Or see --decimal and --thousands")
         footer = ", --skip-footer 1 to pass over the line" * (column.iloc[-1] == word and counts[word] == 1)
         raise TableError(
             f"{place} stands among numbers; correct it",
@@ -125,30 +112,22 @@ class CellReader:
             if mark == "," or self.table.dialect.get("delimiter") == ";":
                 problem = f"{place} may have a decimal mark or a thousands mark, and no other cell tells"
                 raise TableError(problem, "Give --decimal point or --decimal comma")
-            self.table.notes.append(
-                f"Read {place} with a decimal point; --decimal comma makes it a thousands mark."
-            )
+            self.notes.append(f"Read {place} with a decimal point; see --decimal.")
             self.decimal = "."
         if grouped := re.search("[ '.]" if self.decimal == "," else "[ ',]", digits):
             self.table.dialect["thousands"] = grouped[0]
 
     def _categories(self, column: pd.Series, counts: Counts, *, exact: bool) -> pd.Series:
         """Spellings that differ in spaces, as 1 and 1.0 do, or unless `exact` in a word's case, are one."""
-        heading, notes = column.name, self.table.notes
+        heading, notes = column.name, self.notes
         spelling = {c: " ".join(c.split()) if isinstance(c, str) else number_text(c) for c in counts}
-        keys = {
-            c: (c, "")
-            if isinstance(c, float)
-            else category_key(spelling[c], self.decimal or ".", exact=exact)
-            for c in counts
-        }
-        commonest = {keys[c]: spelling[c] for c in sorted(reversed(counts), key=counts.__getitem__)}
+        keys = {c: category_key(spelling[c], self.decimal or ".", exact=exact) for c in counts}
+        keys |= {c: (c, "") for c in counts if isinstance(c, float)}
+        commonest = {keys[c]: spelling[c] for c in sorted(counts, key=lambda c: -counts[c])[::-1]}
         merged = {spelling[c]: commonest[keys[c]] for c in counts if spelling[c] != commonest[keys[c]]}
         for old, new in () if exact else merged.items():
             if old.lower() == new.lower() and (_CASED.fullmatch(old) or _CASED.fullmatch(new)):
-                notes.append(
-                    f"Kept {quoted(old)} and {quoted(new)} apart in {heading}; if they are one, write them alike."
-                )
+                notes.append(f"Kept {quoted(old)} and {quoted(new)} apart in {heading}, as they may differ.")
                 return self._categories(column, counts, exact=True)
         if merged:
             pairs = listed(f"{quoted(old)} as {quoted(new)}" for old, new in merged.items())
@@ -185,5 +164,5 @@ def _split_units(texts: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
         matches = [match for text in texts if (match := _WITH_UNIT.fullmatch(text))]
         if len(matches) == len(texts) and len({fold(match[2]) for match in matches}) == 1:
             return [match[1] for match in matches], [matches[0][2]] * len(texts)
-    plain, signs = zip(*map(split_symbol, texts), strict=True)
+    plain, signs = zip(*map(_numbers.split_symbol, texts), strict=True)
     return plain, signs

@@ -29,9 +29,7 @@ def read_named_columns(source: object, names: Sequence[str], *, option: str) -> 
             if column.hasnans:
                 raise TableError(f"{table.unit} {column.isna().idxmax()}, {column.name} has no value")
     except TableError as error:
-        raise InputError(
-            option, f"{error.problem}. It takes the numeric columns {', '.join(names)}"
-        ) from None
+        raise InputError(option, f"{error.problem}. It takes the columns {', '.join(names)}") from None
     unused = [f"Did not use {h}" for h in headings if h.name and all(h is not c.name for c in found.values())]
     for note in table.notes + unused:  # without the options that they offer, which do not apply here
         if not note.startswith("Found no header"):

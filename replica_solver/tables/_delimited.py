@@ -4,7 +4,7 @@ import io
 import re
 from array import array
 from collections import deque
-from typing import Any
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -16,6 +16,7 @@ from replica_solver.tables._numbers import MISSING, MISSING_NUMBER, guess_decima
 from replica_solver.tables._options import Options
 from replica_solver.tables._table import Table, fold, make_table
 
+_Records = tuple[bytes, Sequence[int], int, list[Row]]
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -!#-/:-@|])"?[,;\t]*\n', re.IGNORECASE)
 _UNDECIDED = "\x01"  # as the decimal mark, it leaves every cell with a point or comma as text
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
@@ -54,7 +55,7 @@ def read_delimited(data: bytes, options: Options) -> Table:
         )
     except (ValueError, OverflowError) as error:
         raise TableError(f"the lines cannot be divided into fields ({str(error).strip()})") from None
-    table = make_table("text", [(name, frame[j].to_numpy()) for j, name in enumerate(layout.names)], lines)
+    table = make_table("text", [(name, frame[j].values) for j, name in enumerate(layout.names)], lines)
     table.dialect |= {"delimiter": delimiter, "decimal": decimal, "thousands": thousands}
     layout.report(table)
     table.ragged = len(ragged)
@@ -64,9 +65,7 @@ def read_delimited(data: bytes, options: Options) -> Table:
     return table
 
 
-def _regular_records(
-    data: bytes, layout: Layout, delimiter: str, footer: int | None
-) -> tuple[bytes, Any, int, list[Row]]:
+def _regular_records(data: bytes, layout: Layout, delimiter: str, footer: int | None) -> _Records:
     """The text, the lines and the most fields of the records that fit the table; and those that do not."""
     first, end, width = layout.data[0].line, data.count(b"\n") + 2, len(layout.names)
     if (end - first) * width <= len(data):  # else many lines are blank or short
@@ -80,7 +79,7 @@ def _regular_records(
     for line, record, count in records(data, delimiter, first):
         if line >= end:
             break
-        if not needed <= count <= width or record[0] == 35 or record.find(10, 0, -1) >= 0:  # '#', line end
+        if not needed <= count <= width or record[:1] == b"#" or record.find(b"\n", 0, -1) >= 0:
             check_shape(1, count)
             if not (row := split(line, record, delimiter)).filled:
                 continue
@@ -102,10 +101,8 @@ def _sort_out(odd: list[Row], last_row: int, width: int, options: Options) -> tu
     """The lines of comments and closing remarks, and the ragged lines, which need --missing drop."""
     remarks, ragged = [], []
     for row in odd:
-        below = row.line > last_row
-        if row.is_comment or (
-            below and options["skip_footer"] is None and not any(map(is_number, row.cells))
-        ):
+        below, wordy = row.line > last_row, not any(map(is_number, row.cells))
+        if row.is_comment or (below and wordy and options["skip_footer"] is None):
             remarks.append(row.line)
         elif options["missing"] == "drop":
             ragged.append(row.line)
@@ -122,12 +119,8 @@ def _missing_markers(layout: Layout, j: int, options: Options) -> list[str]:
     """The texts that pandas may read as empty. In a column of plain numbers, they keep it numeric and so fast."""
     cells = {cell for row in layout.data for cell in row.cells[j : j + 1]}
     markers = {"?", "NA", "NaN", "N/A", *MISSING, *MISSING_NUMBER, *filter(is_missing, cells)}
-    if (
-        options["categorical"]
-        or options["groups"]
-        or len(cells) <= 10
-        or not all(map(is_number, cells - markers))
-    ):
+    numeric = len(cells) > 10 and all(map(is_number, cells - markers))
+    if not numeric or options["categorical"] or options["groups"]:
         return [""]
     real = set(map(fold, options["not_missing"]))
     return ["", *(marker for marker in markers if fold(marker) not in real)]
@@ -136,7 +129,7 @@ def _missing_markers(layout: Layout, j: int, options: Options) -> list[str]:
 def _thousands_mark(head: str, body: bytes, delimiter: str, decimal: str, given: str | None) -> str | None:
     """The thousands mark, if pandas can be left to remove it: it would read 1,5 as 15, and round long numbers."""
     marks = (" ',." if given is None else given).replace(decimal, "")
-    found = marks and re.search(rf"(?m)^[+-]?\d{{1,3}}([{marks}])\d{{3}}", head)
+    found = marks and re.search(rf"(?m)^[+-]?\d{{1,3}}([{marks}])\d{{3}}[\d.,' ]*$", head)
     if not found or found[1] == delimiter == SPACE or b"0" * 12 in body.translate(_DIGITS_AS_ZEROS):
         return None
     text = b"\n".join(re.findall(rb'"[^"\n]*"', body)) if found[1] == delimiter else b"\n" + body

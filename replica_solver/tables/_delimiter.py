@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from replica_solver.tables._layout import Row, Rows, usual_width
+from replica_solver.tables._layout import Row, Rows, lower_half, usual_width
 from replica_solver.tables._limits import MAX_COLUMNS, check_shape
 from replica_solver.tables._messages import TableError
 from replica_solver.tables._numbers import is_number
@@ -98,16 +98,12 @@ def guess_delimiter(data: bytes, first_line: int) -> str:
     return max(scores, key=lambda d: (scores[d][1] > 0 and scores[d][0] > 0.5, scores[d][0]))
 
 
-def _lower(rows: Rows) -> Rows:
-    return rows[len(rows) // 2 :]
-
-
 def _score(rows: Rows) -> tuple[float, int]:
     """The share of the lower rows with the usual width, and how many numbers a row has."""
     width = usual_width(rows)
-    full = [row for row in _lower(rows) if len(row.cells) == width]
+    full = [row for row in lower_half(rows) if len(row.cells) == width]
     remarks = sum(len(row.cells) == 1 and not is_number(row.cells[0]) for row in rows[-3:])
-    share = len(full) / max(len(_lower(rows)) - remarks, len(full), 1)
+    share = len(full) / max(len(lower_half(rows)) - remarks, len(full), 1)
     counts = sorted(sum(map(is_number, row.cells[:100])) for row in full[:7])
     return share, counts[len(counts) // 2] if counts else 0
 
@@ -117,7 +113,7 @@ def _spaces_fit_better(delimiter: str, heads: dict[str, list[Row]]) -> bool:
     if delimiter not in ",\t" or SPACE not in heads or _score(heads[SPACE])[0] < 0.8:
         return False
     if delimiter == ",":
-        cells = [cell for row in _lower(heads[SPACE])[:7] for cell in row.cells if "," in cell]
+        cells = [cell for row in lower_half(heads[SPACE])[:7] for cell in row.cells if "," in cell]
         return all(is_number(cell) and not cell.endswith(",") for cell in cells)
-    cells = [cell for row in _lower(heads["\t"])[:7] for cell in row.cells if " " in cell]
+    cells = [cell for row in lower_half(heads["\t"])[:7] for cell in row.cells if " " in cell]
     return any(not is_number(cell) and all(map(is_number, cell.split())) for cell in cells)

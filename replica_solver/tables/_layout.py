@@ -52,9 +52,12 @@ class Layout(NamedTuple):
             table.notes.append("Found no header, so the columns are numbered from 1.")
         elif sum(map(is_number, self.names)) * 2 >= len(self.names):
             place = f"{table.unit} {self.header_line}"
-            table.notes.append(
-                f"Read the numbers in {place} as column names; --header no reads them as data."
-            )
+            table.notes.append(f"Read the numbers in {place} as names; --header no reads them as data.")
+
+
+def lower_half(rows: Rows) -> Rows:
+    """The rows that are surely below any title."""
+    return rows[len(rows) // 2 :]
 
 
 def usual_width(rows: Rows) -> int:
@@ -67,8 +70,7 @@ def find_layout(rows: Rows, options: Options, *, spaced: bool = False) -> Layout
     """`rows` are the first records, none blank. `spaced`: runs of spaces divided the fields."""
     if not rows:
         raise TableError("the file holds no table")
-    width = usual_width(rows)
-    shape = _Shape(rows, width, options)
+    shape = _Shape(rows, width := usual_width(rows), set(map(fold, options["missing_values"])))
     if options["header"] is not None and options["skip_rows"] is not None:
         header, start = (rows[0], 1) if options["header"] else (None, 0)
     else:
@@ -85,11 +87,9 @@ def find_layout(rows: Rows, options: Options, *, spaced: bool = False) -> Layout
 class _Shape:
     """Which columns are in use and which are numeric, judged by the lower rows."""
 
-    def __init__(self, rows: Rows, width: int, options: Options) -> None:
-        self.width = width
-        self.markers = {fold(marker) for marker in options["missing_values"]}
-        full = [row for row in rows if len(row.cells) == width]
-        self.body = full[len(full) // 2 :][-25:]
+    def __init__(self, rows: Rows, width: int, markers: set[str]) -> None:
+        self.width, self.markers = width, markers
+        self.body = lower_half([row for row in rows if len(row.cells) == width])[-25:]
         self.used, self.numeric = [], []
         for j in range(width) if width <= _WIDEST else [*range(_WIDEST - 1), width - 1]:
             cells = [row.cells[j] for row in self.body if row.cells[j]]
@@ -127,15 +127,12 @@ def _find_header(rows: Rows, shape: _Shape, told: bool | None, spaced: bool) -> 
     """The header, if any, and the index of the first row of data. `told` is the option --header."""
     first = next((i for i, row in enumerate(rows) if shape.is_data(row)), len(rows))
     if not shape.numeric:
-        named = first < len(rows) and _names_text(rows[first], rows[first + 1 :])
-        named = named if told is None else told
-        return (rows[first], first + 1) if named and first < len(rows) else (None, first)
-    wordy = [i for i, row in enumerate(rows[:first]) if _is_wordy(row, shape)]
-    if wordy:
-        start = wordy[-1] + 1
+        named = first < len(rows) and (_names_text(rows[first], rows[first + 1 :]) if told is None else told)
+        return (rows[first], first + 1) if named else (None, first)
+    if wordy := [i for i, row in enumerate(rows[:first]) if _is_wordy(row, shape)]:
         header = max((rows[i] for i in wordy), key=lambda row: _rank(row, shape, spaced))
         if told is not False:
-            return header, _past_remarks(rows, start, first, shape)
+            return header, _past_remarks(rows, wordy[-1] + 1, first, shape)
         if not header.is_comment:
             return None, rows.index(header)
     start = _past_remarks(rows, 0, first, shape)
@@ -144,12 +141,8 @@ def _find_header(rows: Rows, shape: _Shape, told: bool | None, spaced: bool) -> 
     if told or _names_numbers(rows[start], rows[start + 1 :], shape):
         return rows[start], start + 1
     if words := shape.tally(rows[start])[1]:
-        raise TableError(
-            f"line {rows[start].line} has {quoted(words[0])} above a column of numbers, and "
-            "numbers elsewhere: it may be a header or data",
-            "Give --header yes or --header no, or pass over it with --skip-rows",
-            option="header",
-        )
+        problem = f"line {rows[start].line} has {quoted(words[0])} among numbers: it may be a header or data"
+        raise TableError(problem, "Give --header yes or --header no, or --skip-rows", option="header")
     return None, start
 
 
@@ -165,8 +158,7 @@ def _is_wordy(row: Row, shape: _Shape) -> bool:
 
 def _rank(row: Row, shape: _Shape, spaced: bool) -> tuple[bool, bool, bool, int, int]:
     """Of several rows of words, the names are complete, distinct, no units, and lowest."""
-    fits = len(row.cells) == shape.width or (not spaced and len(row.cells) > shape.width)
-    fits = fits or len(row.cells) == shape.width - 1
+    fits = len(row.cells) in (shape.width - 1, shape.width) or (not spaced and len(row.cells) > shape.width)
     units = 2 * sum(bool(_UNIT.fullmatch(fold(cell))) for cell in row.filled) > len(row.filled)
     distinct = min(len(set(row.filled)), len(shape.used))
     return fits, not row.is_comment or (row.cells[0] == "#" and not spaced), not units, distinct, row.line
@@ -187,12 +179,8 @@ def _past_remarks(rows: Rows, start: int, first: int, shape: _Shape) -> int:
 
 def _names_text(row: Row, below: Rows) -> bool:
     """In a table of text, names are the cells that do not come again in their columns."""
-    again = [
-        any(other.cells[j : j + 1] == row.cells[j : j + 1] for other in below)
-        for j in range(min(len(row.cells), _WIDEST))
-        if row.cells[j]
-    ]
-    return 2 * sum(again) < len(again)
+    cells = [(j, cell) for j, cell in enumerate(row.cells[:_WIDEST]) if cell]
+    return 2 * sum(any(cell in other.cells[j : j + 1] for other in below) for j, cell in cells) < len(cells)
 
 
 def _names_numbers(row: Row, below: Rows, shape: _Shape) -> bool:
@@ -212,10 +200,8 @@ def _names_numbers(row: Row, below: Rows, shape: _Shape) -> bool:
         return False
     if len(values) >= 5 or shape.tally(row)[1] or (not row.cells[0] and values[0] == 0):
         return True
-    fractions = all(
-        any(not other.cells[j].lstrip("+-").isdigit() for other in shape.body)
-        for j in shape.numeric[: len(values) - 1]
-    )
+    columns = shape.numeric[: len(values) - 1]
+    fractions = all(any(not other.cells[j].lstrip("+-").isdigit() for other in shape.body) for j in columns)
     return fractions and len(values) >= 3 and (values[:2] == [0, 1] or values[0] >= 1900)
 
 

@@ -35,11 +35,9 @@ def read_libsvm(data: bytes) -> Table:
             half = numbered[: len(numbered) // 2]
             good = _parse(b"".join(line for _, line in half)) is not None
             numbered = numbered[len(half) :] if good else half
-        raise TableError(
-            f"line {numbered[0][0]} ({quoted(numbered[0][1].decode().strip())}) is not one numeric "
-            "label followed by index:value pairs with rising indices; correct it",
-            "If the file is not in LIBSVM format, give --file-type text",
-        )
+        place = f"line {numbered[0][0]} ({quoted(numbered[0][1].decode().strip())})"
+        problem = f"{place} is not a numeric label followed by index:value pairs with rising indices"
+        raise TableError(f"{problem}; correct it", "If the file is not LIBSVM, give --file-type text")
     X, y = parsed
     check_shape(*X.shape)
     return make_table("libsvm", [*unnamed(X.toarray(order="F")), ("label", y)], [n for n, _ in numbered])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from replica_solver.tables._limits import check_shape
 from replica_solver.tables._messages import TableError, quoted
 from replica_solver.tables._options import Options
-from replica_solver.tables._table import Table, make_table, unnamed
+from replica_solver.tables._table import NamedCells, Table, gaps, make_table, unnamed
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 
@@ -24,20 +24,17 @@ def read_arrays(X: Any, y: object, options: Options) -> Table:
         raise TableError(f"{problem}; for a single feature, use X.reshape(-1, 1)")
     if y is None and options["target"] is None:
         raise TableError("an array X needs its targets; pass them as y")
-    table = make_table(
-        "array", unnamed(X.astype(float) if X.dtype.kind == "b" else X) + _target(y, len(X), options)
-    )
+    columns = unnamed(X.astype(float) if X.dtype.kind == "b" else X)
+    table = make_table("array", columns + _target(y, len(X), options))
     for heading, column in table.frame.items() if options["missing"] is None else ():
-        for row in np.flatnonzero(
-            ~np.isfinite(column.to_numpy()) if column.dtype.kind == "f" else column.isna()
-        ):
+        for row in np.flatnonzero(~np.isfinite(column.values) if column.dtype.kind == "f" else gaps(column)):
             cell = f"y[{row}]" if heading.name else f"X[{row}, {heading.position - 1}]"
             remedy = "Remove or replace such values; for NaN, --missing drop or --missing fill does it"
             raise TableError(f"{cell} is {'NaN' if pd.isna(column.iloc[row]) else 'infinite'}", remedy)
     return table
 
 
-def _target(y: Any, rows: int, options: Options) -> list[tuple[str, Any]]:
+def _target(y: Any, rows: int, options: Options) -> NamedCells:
     """The column of targets that were passed apart from the features, if any."""
     if y is None:
         return []
@@ -82,8 +79,6 @@ def read_bundled(name: str) -> Table:
     bunch = getattr(datasets, f"load_{key}")()
     labelled = "target_names" in bunch
     target = np.asarray(bunch.target_names)[bunch.target] if labelled else bunch.target
-    table = make_table(
-        "sklearn", [*zip(map(str, bunch.feature_names), bunch.data.T, strict=True), ("target", target)]
-    )
+    table = make_table("sklearn", [*zip(bunch.feature_names, bunch.data.T, strict=True), ("target", target)])
     table.frame.columns[-1].declared = labelled
     return table

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 
 _SHEET_ERRORS = {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 # Folded texts that mean "no value" in any column, and only among numbers: "None" is a fair category.
@@ -51,12 +51,11 @@ def split_symbol(text: str) -> tuple[str, str]:
 
 def parse_number(plain: str, decimal: str, thousands: str | None = None) -> float | None:
     """The value of text from `split_symbol`, or None if it is no number with these marks."""
-    return (
-        float(plain.translate(_TO_PYTHON[decimal])) if _pattern(decimal, thousands).fullmatch(plain) else None
-    )
+    valid = _pattern(decimal, thousands).fullmatch(plain)
+    return float(plain.translate(_TO_PYTHON[decimal])) if valid else None
 
 
-def readings(text: str) -> str:
+def _readings(text: str) -> str:
     """The decimal marks under which a cell is a number: '', '.', ',' or '.,'."""
     plain = split_symbol(text)[0]
     return "".join(mark for mark in ".," if _pattern(mark, None).fullmatch(plain))
@@ -64,7 +63,7 @@ def readings(text: str) -> str:
 
 def is_number(text: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    return bool(_pattern(".", None).fullmatch(text) or readings(text))
+    return bool(_pattern(".", None).fullmatch(text) or _readings(text))
 
 
 def is_missing(text: str) -> bool:
@@ -74,10 +73,6 @@ def is_missing(text: str) -> bool:
 
 def guess_decimal(cells: Iterable[str]) -> str | None:
     """The mark that most cells need. 12,5 and 1.234,5 need the comma; 1,234 needs neither."""
-    votes = Counter[str]()
-    for cell in cells:
-        if "." in cell or "," in cell:
-            votes[readings(cell)] += 1
-            if votes["."] + votes[","] >= 500:
-                break
-    return max(".,", key=votes.__getitem__) if votes["."] + votes[","] else None
+    readings = (_readings(cell) for cell in cells if "." in cell or "," in cell)
+    votes = list(islice((marks for marks in readings if len(marks) == 1), 500))
+    return max(".,", key=votes.count) if votes else None

@@ -19,10 +19,8 @@ def read_numpy(data: bytes) -> Table:
     matrices = sum(array.ndim == 2 and array.shape[1] > 1 for array in arrays.values())
     if len(lengths) != 1 or -1 in lengths or matrices > 1:
         shapes = listed(f"{name or 'an array'} of shape {a.shape}" for name, a in arrays.items())
-        raise TableError(
-            f"the file holds {shapes or 'no array'}; save one matrix with the target as its last "
-            "column, or X and y with one row for each example"
-        )
+        remedy = "save one matrix with the target as its last column, or X and y with a row for each example"
+        raise TableError(f"the file holds {shapes or 'no array'}; {remedy}")
     columns: list[tuple[str, Any]] = []
     for name in sorted(arrays, key=lambda n: (n.lower() in _TARGET_NAMES, arrays[n].ndim == 1)):
         array = arrays[name]

@@ -1,6 +1,6 @@
 """From a table to the fields of a `Dataset`: which columns and rows are used, and as what."""
 
-from collections.abc import Sequence
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from replica_solver.tables._cells import CellReader
 from replica_solver.tables._features import encode, filled, why_no_feature
 from replica_solver.tables._messages import TableError, counted, listed, quoted
 from replica_solver.tables._options import Options
-from replica_solver.tables._table import Heading, Table, as_column, rows_of, words
-from replica_solver.tables._target import FILL, choose_target, target_values
+from replica_solver.tables._table import Columns, Heading, Table, as_column, gaps, rows_of, words
+from replica_solver.tables._target import FILL, choose_target, refusal, target_values
 
 
 def prepare(table: Table, options: Options) -> dict[str, Any]:
@@ -24,14 +24,10 @@ def prepare(table: Table, options: Options) -> dict[str, Any]:
     for column in groups:
         columns.pop(column.name, None)
     dropped = {heading: "named by --ignore" for heading in columns if heading in ignored}
-    dropped = {
-        h: "empty" for h, column in columns.items() if not h.name and pd.isna(column.array).all()
-    } | dropped
+    dropped |= {h: "empty" for h, column in columns.items() if not h.name and gaps(column).all()}
     candidates = [heading for heading in columns if heading not in dropped]
     if len(candidates) < 2:
-        problem = (
-            f"a feature and a target are needed, but there is {'one' if candidates else 'no'} column to use"
-        )
+        problem = f"a feature and a target are needed, but there is {counted(len(candidates), 'column')}"
         undivided = table.frame.shape[1] == 1 and "delimiter" in table.dialect
         raise TableError(problem, "--delimiter names what stands between the columns" * undivided)
     candidates.remove(predicted := choose_target(table, candidates, options))
@@ -39,7 +35,7 @@ def prepare(table: Table, options: Options) -> dict[str, Any]:
     features, guess = [], table.dialect["file_type"] != "array"
     for heading in candidates:
         column = reader.convert(columns[heading], categorical=heading in categorical)
-        if pd.isna(column.array).all():
+        if gaps(column).all():
             dropped[heading] = "empty"
         elif heading in kept:
             dated = heading not in categorical and _suspects.is_date(column)
@@ -63,7 +59,7 @@ def prepare(table: Table, options: Options) -> dict[str, Any]:
     notes += (reasons := _reasons(dropped))
     if not features:
         raise TableError(" ".join(["no feature is left.", *reasons]).removesuffix("."), table.gap_remedy)
-    notes += _doubts(features, y, many_classes=len(classes or ()) > 2, guess=guess, grouped=bool(groups))
+    notes += _doubts(features, y, len(classes or ()) > 2, guess, grouped=bool(groups))
     if table.dialect.get("decimal") == ",":
         notes.append("Read the comma as the decimal mark.")
     if mark := table.dialect.get("thousands"):
@@ -87,9 +83,7 @@ def _group_column(reader: CellReader, groups: Any) -> pd.Series:
     if not isinstance(groups, tuple):
         return reader.convert(frame[reader.table.find(groups, "groups")], categorical=True)
     if len(groups) != len(frame):
-        raise TableError(
-            f"needs one entry for each of the {len(frame):,} rows; got {len(groups):,}", option="groups"
-        )
+        raise TableError(f"needs a group for each of the {len(frame):,} rows", option="groups")
     heading = Heading("groups", 0)
     return reader.convert(pd.Series(as_column(groups, heading), frame.index, name=heading), categorical=True)
 
@@ -102,22 +96,19 @@ def group_fields(groups: Any) -> dict[str, Any]:
     return {"groups": groups.codes.astype(np.int64), "group_names": tuple(map(str, groups.categories))}
 
 
-def _complete_rows(
-    reader: CellReader, needed: Sequence[pd.Series], features: Sequence[pd.Series]
-) -> BoolArray:
+def _complete_rows(reader: CellReader, needed: Columns, features: Columns) -> BoolArray:
     """The rows that have a value in all these columns. The first that is needed is the target."""
     table = reader.table
     if not needed[0].count():
-        remedy = table.gap_remedy or "Choose another column with --target"
-        raise TableError(f"the target, {needed[0].name}, has no values", remedy, option="target")
-    gaps = {c.name: gap for c in [*features, *needed] if (gap := pd.isna(c.array)).any()}
-    lacking = np.any([np.zeros(len(table.frame), bool), *gaps.values()], axis=0)
-    remedies = [reader.remedies[heading] for heading in gaps if heading in reader.remedies]
-    remedies += [FILL] * any(c.name in gaps and c.name not in reader.remedies for c in features)
-    where, remedy = listed(quoted(heading.label) for heading in gaps), table.gap_remedy or "; ".join(remedies)
-    if gaps and (~lacking).sum() < 2:
+        raise refusal(needed[0], "has no values", table.gap_remedy or "Choose another column with --target")
+    holes = {c.name: gaps(c) for c in [*features, *needed] if gaps(c).any()}
+    lacking = np.any([np.zeros(len(table.frame), bool), *holes.values()], axis=0)
+    remedies = [reader.remedies[heading] for heading in holes if heading in reader.remedies]
+    remedies += [FILL] * any(c.name in holes and c.name not in reader.remedies for c in features)
+    where, remedy = listed(quoted(h.label) for h in holes), table.gap_remedy or "; ".join(remedies)
+    if holes and (~lacking).sum() < 2:
         raise TableError(f"values are missing in nearly every row, in {where}", remedy)
-    if gaps:
+    if holes:
         table.notes.append(
             f"Dropped {counted(int(lacking.sum()), 'row')} of {len(lacking):,} with a missing value in {where} "
             f"({table.places(table.frame.index[lacking])}){'; ' * bool(remedy)}{remedy}."
@@ -127,16 +118,13 @@ def _complete_rows(
 
 def _reasons(dropped: dict[Heading, str]) -> list[str]:
     """One note for each reason to drop columns."""
-    names = {
-        why: [quoted(h.name) if h.name else h.position for h in dropped if dropped[h] == why]
-        for why in dict.fromkeys(dropped.values())
-    }
+    names = defaultdict(list)
+    for heading, why in dropped.items():
+        names[why].append(quoted(heading.name) if heading.name else heading.position)
     return [f"Dropped column{'s' * (len(group) > 1)} {listed(group)}: {why}." for why, group in names.items()]
 
 
-def _doubts(
-    features: Sequence[pd.Series], y: FloatArray, *, many_classes: bool, guess: bool, grouped: bool
-) -> list[str]:
+def _doubts(features: Columns, y: FloatArray, many_classes: bool, guess: bool, grouped: bool) -> list[str]:
     """Notes on features that may make the error look smaller than it will be on new rows."""
     notes = []
     for column in features:

@@ -15,17 +15,15 @@ from datetime import timedelta
 from typing import Any
 from xml.etree import ElementTree
 
+_CLOCK = r"(\d+)[H:](\d+)[M:](\d+\.?\d*)S?"
 # An xlsx cell with a formula and no result, as a program that cannot calculate writes it.
 _UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
 def _numbers(sheet: Any) -> int:
     """How many cells near the top look like numbers: a sheet of notes has few."""
-    return sum(
-        isinstance(cell, int | float) or str(cell).lstrip("+-")[:1].isdigit()
-        for row in sheet.to_python(nrows=100)
-        for cell in row
-    )
+    cells = (cell for row in sheet.to_python(nrows=100) for cell in row)
+    return sum(isinstance(cell, int | float) or str(cell).lstrip("+-")[:1].isdigit() for cell in cells)
 
 
 def _read(data: bytes, wanted: str | int | None, most_cells: int) -> dict[str, Any]:
@@ -52,23 +50,27 @@ def _read(data: bytes, wanted: str | int | None, most_cells: int) -> dict[str, A
     start, notes = sheet.start or (0, 0), []
     if _fill_merged(rows, sheet.merged_cell_ranges or [], *start):
         notes.append("Gave the value of a merged cell to each row that it spans.")
-    if any(timedelta in map(type, row) for row in rows):
-        rows = [[c.total_seconds() if isinstance(c, timedelta) else c for c in row] for row in rows]
+    if timed := {j for row in rows for j, cell in enumerate(row) if _is_duration(cell)}:
+        rows = [[_seconds(cell) if j in timed else cell for j, cell in enumerate(row)] for row in rows]
         notes.append("Read durations as seconds.")
     xml = _sheet_xml(data, sheet.name)
     if re.search(rb'rows-spanned="(?!1")', xml):
         notes.append("A merged cell of an ods file fills only its first row; save the workbook as xlsx.")
-    found = {
-        "rows": rows,
-        "notes": notes,
-        "uncomputed": [cell.decode() for cell in _UNCOMPUTED.findall(xml)[:4]],
-    }
-    return found | {
-        "name": sheet.name,
-        "others": others,
-        "start": start,
-        "shape": [sheet.height, sheet.width],
-    }
+    uncomputed = [cell.decode() for cell in _UNCOMPUTED.findall(xml)[:4]]
+    found = {"name": sheet.name, "others": others, "start": start, "shape": [sheet.height, sheet.width]}
+    return found | {"rows": rows, "notes": notes, "uncomputed": uncomputed}
+
+
+def _is_duration(cell: object) -> bool:
+    return isinstance(cell, timedelta) or (isinstance(cell, str) and bool(re.fullmatch("PT" + _CLOCK, cell)))
+
+
+def _seconds(cell: object) -> object:
+    """An ods file gives a duration under a day as a time of day, and a longer one as text."""
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    clock = re.fullmatch(f"(?:PT)?{_CLOCK}", str(cell))
+    return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) if clock else cell
 
 
 def _fill_merged(rows: list[list[Any]], ranges: Any, top: int, left: int) -> bool:
@@ -88,16 +90,11 @@ def _sheet_xml(data: bytes, name: str) -> bytes:
         archive = zipfile.ZipFile(io.BytesIO(data))
         if "content.xml" in archive.namelist():
             return archive.read("content.xml")
-        book, links = (
-            ElementTree.fromstring(archive.read(f"xl/{n}"))
-            for n in ("workbook.xml", "_rels/workbook.xml.rels")
-        )
-        link = {
-            s.get("name"): v for s in book.findall(".//{*}sheet") for k, v in s.items() if k.endswith("}id")
-        }[name]
-        return archive.read(
-            "xl/" + {part.get("Id"): part.attrib["Target"] for part in links}[link].removeprefix("/xl/")
-        )
+        book = ElementTree.parse(archive.open("xl/workbook.xml")).findall(".//{*}sheet")
+        links = ElementTree.parse(archive.open("xl/_rels/workbook.xml.rels")).getroot()
+        link = {s.get("name"): value for s in book for key, value in s.items() if key.endswith("}id")}[name]
+        target = {part.get("Id"): part.attrib["Target"] for part in links}[link]
+        return archive.read("xl/" + target.removeprefix("/xl/"))
     return b""
 
 
@@ -111,8 +108,6 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
     try:
         answer = _read(sys.stdin.buffer.read(), wanted, most_cells)
-    except MemoryError:
-        raise
     except Exception as error:
         answer = {"error": str(error) or type(error).__name__}
     sys.stdout.write(json.dumps(answer, default=str))

@@ -44,9 +44,7 @@ def read_table(source: Any, y: object, options: Options) -> Table:
     elif not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         table = read_arrays(source, y, options)
     elif y is not None:
-        raise TableError(
-            "y goes with an array or a data frame, not a file", "Name the target's column with --target"
-        )
+        raise TableError("y goes with an array or a data frame, not a file", "Name a column with --target")
     elif isinstance(source, str) and source.startswith("sklearn:"):
         table = read_bundled(source.removeprefix("sklearn:"))
     else:

@@ -7,18 +7,17 @@ import numpy as np
 import pandas as pd
 
 from replica_solver.core._types import FloatArray
-from replica_solver.tables._messages import TableError, number_text
+from replica_solver.tables._messages import TableError
 from replica_solver.tables._table import Table, fold, words
 
 ROUNDING = 1e-14  # what a sum of many terms, or printing 15 digits, leaves of a constant
 _INDEX_NAME = re.compile(r"unnamed: 0|\.\.\.1|#|id|idx|index|row ?(names?|id|num(ber)?)?|n[or]\.?")
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|index|key)$|^id[\W_])|[a-z]I[Dd]$")
-_WHO = "subj(ect)?|speaker|patient|participant|person|individual|respondent|user|customer|donor|animal|mouse"
-_SUBJECT_NAME = re.compile(
-    rf"(?i:({_WHO}|student|writer)[\W_]?(n[or]\.?|num(ber)?|code|name)?|(.*[\W_])?id)|.*[a-z]I[Dd]"
-)
+_WHO = "subj(ect)?|speaker|patient|participant|person|respondent|user|customer|student|donor|animal|mouse"
+_SUBJECT_NAME = re.compile(rf"(?i)({_WHO})[\W_]?(n[or]\.?|num(ber)?|code|name)?|id|.*[\W_]id|.*(?-i:[a-z]I)d")
 _SUBJECT = re.compile(rf"(?i)({_WHO}|s|p|sub|id)[\W_]?\d+")
 _DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|timestamp)($|[\W_])")
+_MONTH_AND_DAY = [100 * month + day for month in range(1, 13) for day in range(1, 32)]
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?\d\d)?"
 _DATE = re.compile(
@@ -68,9 +67,7 @@ def as_days(column: pd.Series, table: Table) -> pd.Series:
             days[word] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86400
         except (ValueError, OverflowError):
             remedy = f"Rewrite the dates, or give --categorical {column.name.selector}"
-            raise TableError(
-                f"{table.cell(column, word)} is not a date of the form 2024-01-31", remedy
-            ) from None
+            raise TableError(f"{table.cell(column, word)} is no date like 2024-01-31", remedy) from None
     table.notes.append(f"Read the dates of {column.name} as days since 1970.")
     return column.map(days).astype(np.float64)
 
@@ -78,9 +75,8 @@ def as_days(column: pd.Series, table: Table) -> pd.Series:
 def is_subject(column: pd.Series) -> bool:
     """Whether the name or the values suggest the ids of subjects, each of whom has several rows."""
     texts = words(column)
-    if not (
-        _SUBJECT_NAME.fullmatch(column.name.name) or (len(texts) >= 8 and all(map(_SUBJECT.fullmatch, texts)))
-    ):
+    numbered = len(texts) >= 8 and all(map(_SUBJECT.fullmatch, texts))
+    if not (numbered or _SUBJECT_NAME.fullmatch(column.name.name)):
         return False
     return 4 <= column.nunique() <= len(column) / 1.5 and (bool(texts) or _whole(column.to_numpy()))
 
@@ -90,11 +86,9 @@ def doubt(column: pd.Series) -> str | None:
     heading, values = column.name, column.to_numpy()
     low, like = float(values.min()), None
     if low in (-99, -999, -9999) and not (values[values > low] < low / 2).any():
-        text = number_text(low)
-        return (
-            f"{text} in {heading} is read as a number; if it means 'no value', give --missing-values={text}."
-        )
-    if _DATE_NAME.search(heading.name) or (19000101 <= low <= 21001231 and _packed_dates(values)):
+        return f"{low:g} in {heading} is read as a number; --missing-values={low:g} makes it 'no value'."
+    packed = 19000101 <= low <= 21001231 and np.isin(values % 10000, _MONTH_AND_DAY).all()  # as 20240131
+    if packed or _DATE_NAME.search(heading.name):
         like = "a date"
     elif _whole(values):
         serial = heading.position == 1 and low >= 1000 and not heading.name
@@ -102,10 +96,8 @@ def doubt(column: pd.Series) -> str | None:
             like = "an id"
         elif len(values) >= 10 and _counts_up(values):
             like = "an id (it counts the rows)"
-    return (
-        like
-        and f"C{str(heading)[1:]} looks like {like} but is used as a feature; --ignore {heading.selector} leaves it out."
-    )
+    remedy = f"--ignore {heading.selector} leaves it out"
+    return like and f"C{str(heading)[1:]} looks like {like} but is used as a feature; {remedy}."
 
 
 def gives_away(column: pd.Series, y: FloatArray, many_classes: bool) -> bool:
@@ -116,25 +108,17 @@ def gives_away(column: pd.Series, y: FloatArray, many_classes: bool) -> bool:
         order = np.argsort(x[rows])
         xs, ys = x[rows][order], y[rows][order]
         rises, falls = ys[1:] > ys[:-1], ys[1:] < ys[:-1]
-        in_order = (
-            (rises | falls).sum() < len(np.unique(ys)) if many_classes else not (rises.any() and falls.any())
-        )
-        if (numeric and not in_order) or ((rises | falls) & (xs[1:] == xs[:-1])).any():
+        changes = rises | falls
+        in_order = changes.sum() < len(np.unique(ys)) if many_classes else not (rises.any() and falls.any())
+        if (numeric and not in_order) or (changes & (xs[1:] == xs[:-1])).any():
             return False
     beyond_chance = len(y) >= 20 and len(y) - np.unique(y, return_counts=True)[1].max() >= 10
     return bool(beyond_chance and 4 * len(words(column)) <= len(y))
 
 
 def _whole(values: FloatArray) -> bool:
-    return all((part == np.round(part)).all() for part in (values[:20], values))
+    return bool(values[0] % 1 == 0 and (values == np.round(values)).all())
 
 
 def _counts_up(values: FloatArray) -> bool:
-    with np.errstate(over="ignore"):
-        return all((np.diff(part) == 1).all() for part in (values[:20], values))
-
-
-def _packed_dates(values: FloatArray) -> bool:
-    """Dates written as 20240131."""
-    month, day = values // 100 % 100, values % 100
-    return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
+    return bool((values[1:] == values[:-1] + 1).all())

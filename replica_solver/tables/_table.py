@@ -4,16 +4,20 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from replica_solver.core._types import BoolArray
 from replica_solver.tables._limits import check_shape
 from replica_solver.tables._messages import TableError, listed, quoted
 from replica_solver.tables._options import Selector
+
+Columns = Sequence[pd.Series]  # each with its Heading as its name
+NamedCells = list[tuple[str, Any]]
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
@@ -42,7 +46,7 @@ class Heading:
 
 @dataclass(eq=False)
 class Table:
-    """The frame's index is each row's line in the source. A column is float, or categorical if it has text."""
+    """The frame's index is each row's line in the source. A column is float, or with text, categorical."""
 
     frame: pd.DataFrame
     dialect: dict[str, Any]
@@ -77,9 +81,7 @@ class Table:
             problem = f"columns {listed(h.position for h in named)} are all named {quoted(text)}"
             raise TableError(problem, f"Give --{option} a position instead", option=option)
         if named and placed and named != placed:
-            self.notes.append(
-                f"--{option} {text} is the column of that name, at position {named[0].position}."
-            )
+            self.notes.append(f"--{option} {text} is the column of that name, number {named[0].position}.")
         if not named + placed:
             names = listed((quoted(heading.label) for heading in headings), most=20)
             remedy = f"Give --{option} a position from 1 to {len(headings)} or one of {names}"
@@ -91,23 +93,19 @@ class Table:
         return exact or [h for h in self.frame if fold(h.label.replace("_", " ")) == loose]
 
 
-def make_table(
-    file_type: str, columns: Sequence[tuple[str, Any]], lines: Any = None, first: int = 1
-) -> Table:
+def make_table(file_type: str, columns: NamedCells, lines: Any = None, first: int = 1) -> Table:
     """From each column's name and cells. Unless `lines` and `first` say otherwise, both count from 1."""
     if not columns or not len(columns[0][1]):
         raise TableError("the table has no rows of data")
     check_shape(rows := len(columns[0][1]), len(columns))
-    cells = {Heading(name, position): cells for position, (name, cells) in enumerate(columns, first)}
+    headings = (Heading(name, position) for position, (name, _) in enumerate(columns, first))
     index = range(1, rows + 1) if lines is None else np.asarray(lines)
-    frame = pd.DataFrame(
-        {heading: as_column(cells[heading], heading) for heading in cells}, index, copy=False
-    )
-    return Table(frame, {"file_type": file_type})
+    content = {h: as_column(cells, h) for h, (_, cells) in zip(headings, columns, strict=True)}
+    return Table(pd.DataFrame(content, index, copy=False), {"file_type": file_type})
 
 
-def unnamed(matrix: NDArray[Any]) -> list[tuple[str, Any]]:
-    """The columns of a two-dimensional array, as `make_table` takes them."""
+def unnamed(matrix: NDArray[Any]) -> NamedCells:
+    """The columns of a two-dimensional array."""
     check_shape(*matrix.shape)
     return [("", cells) for cells in np.asfortranarray(matrix).T]
 
@@ -117,10 +115,8 @@ def as_column(cells: Any, heading: Heading) -> Any:
     kind = getattr(getattr(cells, "dtype", None), "kind", "O")
     if kind == "m":
         return pd.Series(cells).dt.total_seconds().to_numpy()
-    if kind in "fiu":
-        values = np.asarray(cells, np.float64)
-        if kind == "f" or not (abs(values) >= 2**53).any():
-            return values
+    if kind == "f" or (kind in "iu" and -(2**53) < int(cells.min()) <= int(cells.max()) < 2**53):
+        return np.asarray(cells, np.float64)
     try:
         codes, distinct = pd.factorize(pd.Series(cells, dtype=None if kind == "M" else object))
     except TypeError:
@@ -136,16 +132,19 @@ def _cell(cell: Any) -> float | str | None:
         raise TableError(f"{cell} is a complex number; give real ones")
     if isinstance(cell, bytes):
         cell = cell.decode(errors="replace")
-    if isinstance(cell, str | bool) or (isinstance(cell, int) and abs(cell) >= 2**53):
+    if isinstance(cell, str | bool) or (isinstance(cell, Integral) and abs(int(cell)) >= 2**53):
         return str(cell).strip() or None
     return float(cell) if isinstance(cell, float | Real | Decimal) else str(cell)
 
 
 def words(column: pd.Series) -> list[str]:
     """The distinct texts of a column."""
-    return (
-        [] if column.dtype.kind == "f" else [c for c in column.cat.categories.tolist() if isinstance(c, str)]
-    )
+    return [] if column.dtype.kind == "f" else [c for c in column.array.categories if isinstance(c, str)]
+
+
+def gaps(column: pd.Series) -> BoolArray:
+    """`column.isna()`, at a tenth of its cost in a table of many short columns."""
+    return np.asarray(np.isnan(column.values) if column.dtype.kind == "f" else column.isna())
 
 
 def rows_of(column: pd.Series, rows: Any) -> pd.Series:

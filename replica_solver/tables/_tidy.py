@@ -36,55 +36,48 @@ def _drop(table: Table, lines: pd.Index, what: str) -> None:
     if len(lines):
         text = next((f" ({quoted(c)})" for c in table.frame.loc[lines[0]] if isinstance(c, str)), "")
         table.notes.append(f"Skipped {table.places(lines)}{text}: {what}.")
-        kept = ~table.frame.index.isin(lines)
-        table.frame = pd.DataFrame(
-            {heading: rows_of(column, kept) for heading, column in table.frame.items()}
-        )
+        table.frame = table.frame.drop(lines)
 
 
 def _footer(table: Table) -> pd.Index:
-    """The last rows that are a lone remark, or labelled as a summary, or the sum of the rows above."""
-    frame, labelled = table.frame, []
-    end = len(frame)
+    """The last rows that are a lone remark, or labelled as a summary, or the sums of the rows above."""
+    frame, labelled, end = table.frame, [], len(table.frame)
     while end > max(len(frame) - 20, 2):
-        row = frame.iloc[end - 1].dropna()
-        label = row.iloc[0]
+        label = (row := frame.iloc[end - 1].dropna()).iloc[0]
         new = isinstance(label, str) and (frame[row.index[0]] == label).sum() == 1
-        if new and _SUMMARY.fullmatch(fold(label)):
-            labelled.append((end, row))
-        elif not (
-            new and len(row) == 1 < frame.iloc[0].count() and not is_missing(label) and not is_number(label)
-        ):
-            cells = [(frame[h].iloc[: end - 1], cell) for h, cell in row.items() if isinstance(cell, float)]
-            if end <= 5 or not _are_sums(cells):
-                break
+        alone = new and len(row) == 1 < frame.iloc[0].count() and not (is_missing(label) or is_number(label))
+        if match := new and _SUMMARY.fullmatch(fold(label)):
+            labelled.append((end, row, match[2]))
+        elif not alone and not _holds_sums(frame.iloc[:end], row):
+            break
         end -= 1
-    for last, row in labelled:
+    for last, row, total in labelled:
         if not _is_summary(frame.iloc[:end], row, table.dialect.get("decimal") or "."):
             place = f"{table.unit} {row.name} ({quoted(row.iloc[0])})"
-            if (match := _SUMMARY.fullmatch(fold(row.iloc[0]))) and match[2]:
-                remedy = f"Give --skip-footer {len(frame) - last + 1} to pass over it, or --skip-footer 0 to keep it"
+            if total:
+                remedy = f"Give --skip-footer {len(frame) - last + 1} to pass over it, or 0 to keep it"
                 raise TableError(f"{place} may be data or a total: it does not hold the sums", remedy)
-            table.notes.append(
-                f"Read {place} as data, since it does not summarise the rows above; see --skip-footer."
-            )
+            table.notes.append(f"Read {place} as data, as its numbers are no summary; see --skip-footer.")
             return frame.index[last:]
     return frame.index[end:]
 
 
-def _are_sums(cells: list[tuple[pd.Series, float]]) -> bool:
-    columns = ((pd.to_numeric(above, errors="coerce").dropna().to_numpy(), cell) for above, cell in cells)
+@np.errstate(all="ignore")
+def _holds_sums(frame: pd.DataFrame, last: pd.Series) -> bool:
+    """Whether each number in the last row is the sum of its column, and two of them are sums of five terms."""
     telling = 0
-    for above, cell in columns:
-        with np.errstate(all="ignore"):
+    for heading, cell in last.items():
+        if isinstance(cell, float):
+            above = pd.to_numeric(frame[heading].iloc[:-1], errors="coerce").dropna()
             if not np.isclose(above.sum(), cell, rtol=1e-9, atol=0):
                 return False
-        telling += cell != 0 and np.count_nonzero(above) >= 5
+            telling += bool(cell and np.count_nonzero(above) >= 5)
     return telling >= 2
 
 
+@np.errstate(all="ignore")
 def _is_summary(body: pd.DataFrame, row: pd.Series, decimal: str) -> bool:
-    """Whether a row labelled 'average' or the like cannot be data, or has most of its numbers to show for it."""
+    """Whether a row labelled 'average' or the like cannot be data, or most of its numbers bear the label out."""
 
     def value(cell: object) -> object:
         return parse_number(split_symbol(cell)[0], decimal) if isinstance(cell, str) else cell
@@ -92,10 +85,7 @@ def _is_summary(body: pd.DataFrame, row: pd.Series, decimal: str) -> bool:
     labels = rows_of(body[row.index[0]], slice(None))
     if len(row) < body.count(axis=1).min() or is_free_text(labels) or all(map(is_number, words(labels))):
         return True
-    hits = []
-    for heading, cell in row.items():
-        if (number := value(cell)) is not None:
-            with np.errstate(all="ignore"):
-                above = body[heading].astype(object).map(value).astype(float)
-                hits.append(np.isclose(above.agg(["sum", "mean", "median", "std"]), number, 5e-3, 0).any())
-    return 2 * sum(hits) > len(hits)
+    numbers = row.map(value).dropna().astype(float).iloc[:200]
+    above = body[numbers.index].astype(object).map(value).astype(float)
+    summaries = [above.sum(), above.mean(), above.median(), above.std()]
+    return bool(2 * np.isclose(summaries, numbers, rtol=5e-3, atol=0).any(axis=0).sum() > len(numbers))

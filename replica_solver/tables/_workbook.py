@@ -20,16 +20,12 @@ def read_workbook(data: bytes, options: Options) -> Table:
     sheet = _load_sheet(data, options["sheet"])
     _limits.check_shape(*sheet["shape"])
     (top, left), name, skipped = sheet["start"], quoted(sheet["name"]), options["skip_rows"] or 0
-    rows = [
-        (n, cells) for n, cells in enumerate(sheet["rows"], top + 1) if n > skipped and any(map(_text, cells))
-    ]
+    rows = [row for row in enumerate(sheet["rows"], top + 1) if row[0] > skipped and any(map(_text, row[1]))]
     if not (rows := rows[: max(len(rows) - (options["skip_footer"] or 0), 0)]):
         raise TableError(f"sheet {name} is empty", "Choose another with --sheet", option="sheet")
     layout = find_layout([Row(n, list(map(_text, cells))) for n, cells in rows[:60]], options)
     lines, body = zip(*(row for row in rows if row[0] >= layout.data[0].line), strict=True)
-    columns = (
-        np.array(c, float if set(map(type, c)) <= {float, int} else object) for c in zip(*body, strict=True)
-    )
+    columns = [np.array(c) if set(map(type, c)) == {float} else c for c in zip(*body, strict=True)]
     table = make_table("excel", list(zip(layout.names, columns, strict=True)), lines, left + 1)
     table.dialect["sheet"] = sheet["name"]
     if sheet["others"]:
@@ -37,10 +33,8 @@ def read_workbook(data: bytes, options: Options) -> Table:
     layout.report(table)
     table.notes += sheet["notes"]
     if sheet["uncomputed"]:
-        table.gap_remedy = (
-            f"The formulas in {listed(sheet['uncomputed'], 3)} have no stored values: "
-            "open the workbook in a spreadsheet program and save it"
-        )
+        problem = f"The formulas in {listed(sheet['uncomputed'], 3)} have no stored values"
+        table.gap_remedy = f"{problem}: open the workbook in a spreadsheet program and save it"
         table.notes.append(f"{table.gap_remedy}.")
     return table
 
@@ -54,17 +48,15 @@ def _load_sheet(data: bytes, wanted: Selector | None) -> dict[str, Any]:
     request = json.dumps([wanted, 2**30 + 40 * size, _limits.MAX_CELLS, list(map(str, sys.path))])
     command = [sys.executable, "-P", _sheet_process.__file__, request]
     try:
-        process = subprocess.run(
-            command, input=data, capture_output=True, timeout=30 + size / 1e6, check=True
-        )
-        sheet: dict[str, Any] = json.loads(process.stdout)
+        answer = subprocess.run(command, input=data, capture_output=True, timeout=30 + size / 1e6, check=True)
+        sheet: dict[str, Any] = json.loads(answer.stdout)
     except (subprocess.SubprocessError, json.JSONDecodeError):
-        problem = "the workbook is damaged, or a stray cell far from the table makes a sheet too large"
-        raise TableError(f"{problem}; copy the table to a new workbook, or save it as CSV") from None
+        sheet = {"error": "MemoryError"}
     except OSError as error:
-        raise TableError(
-            f"the process that reads workbooks cannot start ({error}); save the table as CSV"
-        ) from None
+        raise TableError(f"the process that reads workbooks cannot start ({error})") from None
+    if sheet.get("error") == "MemoryError":
+        problem = "the workbook is damaged, or a stray cell far from the table makes a sheet too large"
+        raise TableError(f"{problem}; copy the table to a new workbook, or save it as CSV")
     if "error" in sheet:
         problem = f"the workbook cannot be opened ({quoted(sheet['error'])})"
         raise TableError(f"{problem}; save it again without a password, or as CSV")

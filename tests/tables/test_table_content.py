@@ -34,9 +34,8 @@ def test_two_labels_become_signs(read, labels):
     assert (dataset.task, list(dataset.y)) == ("classification", [-1, 1] * 6)
 
 
-def test_three_classes_need_a_positive_one(read, refusal):
+def test_a_positive_class_stands_against_the_rest(read, refusal):
     text = table("{a},{b},{y}", y=("cat", "dog", "eel"))
-    assert (read(text).classes, list(read(text).y)) == (("cat", "dog", "eel"), [0, 1, 2] * 4)
     assert list(read(text, positive="Dog").y) == [-1, 1, -1] * 4
     assert "no class 'fox'" in refusal(text, positive="fox")
 

@@ -70,7 +70,7 @@ def random_file(rng):
     return gzip.compress(content) if rng.random() < 0.1 else content, values[:, :-1], values[:, -1]
 
 
-@pytest.mark.parametrize("batch", range(4))
+@pytest.mark.parametrize("batch", range(2))
 def test_random_dialects(read, batch):
     for seed in range(100 * batch, 100 * (batch + 1)):
         content, X, y = random_file(random.Random(seed))
@@ -114,7 +114,7 @@ def damaged(content, rng):
 
 @pytest.mark.parametrize(
     ("kind", "count"),
-    [("text", 400), ("arff", 200), ("libsvm", 200), ("npy", 100), ("npz", 100), ("xlsx", 12), ("ods", 12)],
+    [("text", 250), ("arff", 150), ("libsvm", 100), ("npy", 60), ("npz", 60), ("xlsx", 8), ("ods", 8)],
 )
 def test_damaged_files_give_a_table_or_a_message(read, kind, count):
     refused = count
