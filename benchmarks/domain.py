@@ -34,7 +34,7 @@ def is_answered(result: rs.Curve) -> bool:
 
 
 def reference_miss(point: dict[str, Any], result: rs.Curve) -> tuple[float, str]:
-    """The largest relative difference from the mpmath solver, and where. It starts from our solution."""
+    """The largest relative difference from the mpmath solver, and where."""
     options = dict(point)
     if "N" in options or "spectrum" in options:
         options.pop("alpha", None)
@@ -43,7 +43,7 @@ def reference_miss(point: dict[str, Any], result: rs.Curve) -> tuple[float, str]
         ignored = ("loss", "kernel", "gap", "teacher_weights")
         exact = reference_solver.bayes(**{name: options[name] for name in options if name not in ignored})
     else:
-        exact = reference_solver.solve(**options, start=(result.R[0], result.sigma[0], result.chi[0]))
+        exact = reference_solver.solve(**options)
     misses = {}
     for name in COMPARED:
         if name in exact and not math.isnan(ours := result[name][0]):

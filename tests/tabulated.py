@@ -4,11 +4,15 @@ THEORY and GENERAL are lists of (the options of `curve`, the expected columns). 
 and GENERAL to 1e-7.
 """
 
+from typing import Any
+
+Table = list[tuple[dict[str, Any], tuple[float, ...]]]
+
 COLUMNS = ("error", "R", "q", "chi", "support_fraction", "norm2_per_example")
 GENERAL_COLUMNS = ("error", "offset", "R", "q", "scatter", "chi", "norm2_per_example", "false_negative_rate")
 
 # fmt: off
-SOLUTIONS = [
+SOLUTIONS: Table = [
     ({"kernel": "linear", "teacher": "linear", "alpha": 1},
      (0.2657114699, 0.8535474965, 1.616395021, 0.3762773033, 0.6237226967, 1.616395021)),
     ({"kernel": "linear", "teacher": "linear", "alpha": 10},
@@ -93,7 +97,7 @@ SOLUTIONS = [
      (0.1534618283, 1.68992114, 3.648066669, 0.1473351417, 0.4240690507, 2.495658618)),
 ]
 
-GENERAL_SOLUTIONS = [
+GENERAL_SOLUTIONS: Table = [
     ({"kernel": "rbf:2", "teacher": "linear", "loss": "square", "C": 10, "order": 3, "alpha": 1},
      (0.05260528764, 0, 0.7978845608, 0.7412596171, 0.1817523431, 0.02993228118, 1.157270384,
       0.05260528764)),

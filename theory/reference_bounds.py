@@ -1,114 +1,110 @@
-"""The two one-dimensional problems of the reference solver: the capacity and the Bayes-optimal error."""
+"""The two smaller problems of the reference solver: the capacity and the Bayes-optimal error."""
 
-from collections.abc import Callable, Sequence
+from functools import partial
 
+import numpy as np
 from mpmath import mp, mpf
+from scipy.optimize import brentq
 
-from theory.reference_field import Field
-from theory.reference_losses import ramp_moments
-from theory.reference_quadrature import Accuracy, Bell, Panel, UnresolvedError, adaptive_sum, gauss_nodes
-from theory.reference_spectrum import Level
-
-
-def _root(rising: Callable[[mpf], mpf], tolerance: mpf) -> mpf:
-    """The zero of an increasing function: bracket it by doubling, then the Illinois method."""
-    old, old_value = mpf(0), rising(mpf(0))
-    new = mpf(1 if old_value < 0 else -1)
-    while (value := rising(new)) * old_value > 0:
-        if abs(new) > 1e9:
-            raise UnresolvedError("no root in reach")
-        old, old_value, new = new, value, 2 * new
-    for _ in range(200):
-        if abs(value) < tolerance:
-            return new
-        trial = new - value * (new - old) / (value - old_value)
-        trial_value = rising(trial)
-        old, old_value = (new, value) if trial_value * value < 0 else (old, old_value / 2)
-        new, value = trial, trial_value
-    raise UnresolvedError("the root did not settle")
+from theory.reference_losses import Cavity, Logistic, band
+from theory.reference_numbers import FLOATS, PRECISE, Numbers, Real, UnresolvedError, floats
+from theory.reference_quadrature import bell, between, gauss_rule, tail
+from theory.reference_saddle import Probe
+from theory.reference_search import TOLERANCE, minimise
+from theory.reference_spectrum import Levels
+from theory.reference_task import Task
 
 
-def examples_per_feature(levels: Sequence[Level], field: Field, digits: int) -> mpf:
-    """1/min_R E(−t)₊², with t = R·v + z·√(1 + R²(1/τ − 1))."""
-    seen = mp.fsum(level.share for level in levels if level.weight)
-    unseen = mp.fsum(level.share for level in levels if not level.weight)
-    if not seen or field.flip == 0.5:
-        return mpf(2)
-    if not unseen and not field.noisy:
+def examples_per_feature(levels: Levels, task: Task) -> mpf:
+    """1/min E(−y·(F + σz))₊², with σ² = 1 + Σ R_k²(1/t_k − 1)."""
+    seen, unseen = (levels.shares @ (1 * mask) for mask in (levels.size > 0, levels.size == 0))
+    orders = np.flatnonzero([share > 0 and task.allows(k) for k, share in enumerate(seen)])
+    if task.is_separated_by(np.flatnonzero(unseen == 0)):
         return mp.inf
-    tolerance = mpf(10) ** (-0.4 * digits)
-    accuracy = Accuracy(digits // 2, 1.5 * digits)
 
-    def cost_and_imbalance(log_R: mpf, accuracy: Accuracy) -> tuple[mpf, mpf]:
-        """E(−t)₊², and the log of the ratio of the positive to the negative part of its derivative."""
-        R = mp.exp(log_R)
-        sigma = mp.sqrt(1 + R**2 * unseen / seen)
-        cost = up = down = mpf(0)
-        for v, weight in field.nodes([Bell(0, sigma / R)], accuracy):
-            chance, first, second = ramp_moments(-R * v, sigma)
-            cost += weight * second
-            up += weight * (chance * R * unseen / seen + first * max(0, -v))
-            down += weight * first * max(0, v)
-        return cost, mp.log(up / down)
+    def probe(R: Real, num: Numbers) -> Probe:
+        odds = num.of(unseen[orders] / seen[orders])
+        sigma = (num.of(1.0) + (R * R) @ odds) ** 0.5
+        lean = floats(odds * R / sigma)  # ∂σ/∂R
+        mass = cost = gradient = hessian = 0
+        for branch in task.branches:
+            weight, psi, e, _ = task.nodes(
+                branch, orders, R, lambda e: [bell(e - 1, sigma), tail(e - 1, sigma)], num
+            )
+            chance, first, second = (weight * x for x in band(e - 1, sigma, np.inf, num))
+            mass, cost = mass + weight.sum(), cost + second.sum()
+            gradient = gradient + odds * R * chance.sum() - psi @ first * branch.sign
+            psi, chance, z = floats(psi) * -branch.sign, floats(chance), floats((e - 1) / sigma)
+            edge = floats(weight) * FLOATS.pdf(z)
+            cross = np.outer(psi @ edge, lean)
+            hessian = hessian + (psi * chance) @ psi.T + np.diag(floats(odds)) * chance.sum()
+            hessian = hessian + cross + cross.T - np.outer(lean, lean) * (z @ edge)
+        if not cost > 1e-100 * mass:
+            raise UnresolvedError("the capacity is beyond reach")
+        step = -np.linalg.lstsq(hessian, floats(gradient), 1e-15)[0] if len(R) else np.zeros(0)
+        return Probe(R, gradient / mass, step, 0, np.array([num.log(cost / mass)]), None, 0)
 
-    log_R = _root(lambda x: cost_and_imbalance(x, accuracy)[1], tolerance)
-    cost, _ = cost_and_imbalance(log_R, accuracy)
-    check, imbalance = cost_and_imbalance(log_R, Accuracy(accuracy.order + 5, accuracy.depth + 5))
-    if max(abs(check / cost - 1), imbalance**2) > tolerance:
+    rough, _ = minimise(partial(probe, num=FLOATS._replace(nodes=13)), np.zeros(len(orders)), 1, 1e-8)
+    fine = probe(PRECISE.of(rough.R), PRECISE)
+    log_cost = fine.residual[0]
+    if max(abs(log_cost - rough.residual[0]), abs(fine.gradient @ fine.step) / mp.exp(log_cost)) > 1e-9:
         raise UnresolvedError("a finer rule changes the capacity")
-    return 1 / check
+    return mp.exp(-log_cost)
 
 
-def _information(Q: mpf, V: mpf, flip: mpf, digits: int) -> mpf:
-    """ĉ = 2 E[(∂Z/∂ω)²/Z], as an integral over x = ω/√V."""
+def _posterior_means(task: Task, Q: Real, rest: Real, num: Numbers) -> tuple[Real, Real, Real]:
+    """ĉ, the error and the clean error, as means over ω ~ N(0, Q). `rest` is 1 − Q."""
+    theta, flip, noise = num.of([task.threshold, task.flip, task.noise])
+    width, tiny = (rest + noise**2) ** 0.5, num.of(1e-60)
+    if task.regression:
+        return 1 / (width**2 + tiny), width**2, rest
+    width, spread, prior = width + tiny, rest**0.5 + tiny, Q**0.5 + tiny
+    steps = np.array([0, 1, 2, 4, 6, 9, 13, 18, 24, 31, 40])
+    scales = [width, spread, *([1 / num.of(task.slope)] if task.slope else [])]
+    # The cuts are in ω − θ, unless the prior is the narrowest factor.
+    shift = theta if prior > width else 0
+    around = [num.of(steps * side) * scale + (theta - shift) for scale in scales for side in (1, -1)]
+    own = num.of(np.arange(-12, 13, 1.5)) * prior - shift
+    cuts = np.unique(np.clip(np.concatenate([own, *around]), own[0], own[-1]))
+    position, weight, _ = gauss_rule(between([cuts]), False, num)
+    weight, distance = weight * num.pdf((position + shift) / prior) / prior, abs(position + (shift - theta))
+    if task.slope is None:
+        wrong, slope = num.cdf(-distance / width), num.pdf(distance / width) / width
+    else:
+        beta = num.of(task.slope)
+        wrong, slope, *_ = Logistic().pull(1 - distance * beta, Cavity(spread * beta, 0, 1), num)
+        slope = slope * beta
+    Z = wrong * (1 - 2 * flip) + flip
+    information = weight @ ((slope * (1 - 2 * flip)) ** 2 / (Z * (1 - Z) + 1e-300))
+    return information, weight @ Z, weight @ num.cdf(-distance / spread)
 
-    def integrand(x: mpf) -> mpf:
-        return mp.exp(-x * x * (1 + V / (2 * Q))) / (flip + (1 - 2 * flip) * mp.ncdf(x))
 
-    def estimates(panel: Panel) -> tuple[mpf, mpf]:
-        coarse, fine = (
-            mp.fdot((weight, integrand(x)) for x, weight in gauss_nodes(panel, order))
-            for order in (digits // 2, digits // 2 + 4)
-        )
-        return coarse, fine
+def bayes_errors(shares: Real, loads: Real, task: Task) -> dict[str, mpf]:
+    """Solve for the odds Q/(1 − Q), which keep the digits of both. A level's load is m/n_l."""
+    known, hidden = mp.fsum(shares[loads == mp.inf]), mp.fsum(shares[loads == 0])
+    active = (shares > 0) & (loads > 0) & (loads < mp.inf)
 
-    reach = mp.sqrt(3 * digits / (1 + V / Q))
-    panels = [(reach * k / 3, reach * (k + 1) / 3) for k in range(-3, 3)]
-    integral = adaptive_sum(panels, estimates, mpf(10) ** (-0.45 * digits))
-    return 2 * (1 - 2 * flip) ** 2 * integral / mp.sqrt((2 * mp.pi) ** 3 * Q * V)
+    def split(log_odds: Real, num: Numbers) -> tuple[Real, Real]:
+        return 1 / (1 + num.exp(-log_odds)), 1 / (1 + num.exp(log_odds))
 
+    def excess(log_odds: Real, num: Numbers) -> Real:
+        tau = num.of(shares[active])
+        odds = num.of(loads[active]) * tau * _posterior_means(task, *split(log_odds, num), num)[0]
+        learnt, unlearnt = tau @ (odds / (odds + 1)) + num.of(known), tau @ (1 / (odds + 1)) + num.of(hidden)
+        return log_odds - num.log(learnt / unlearnt)
 
-def bayes_errors(
-    levels: Sequence[Level], flip: mpf, noise: mpf, regression: bool, digits: int
-) -> dict[str, mpf]:
-    """Solve for the odds Q/(1 − Q), which keeps the digits of both."""
-    taught = [level for level in levels if level.share]
-    known = mp.fsum(level.share for level in taught if mp.isinf(level.load))
-    hidden = mp.fsum(level.share for level in taught if not level.load)
-    active = [level for level in taught if 0 < level.load < mp.inf]
-
-    def split(log_odds: mpf) -> tuple[mpf, mpf]:
-        return 1 / (1 + mp.exp(-log_odds)), 1 / (1 + mp.exp(log_odds))
-
-    def excess(log_odds: mpf) -> mpf:
-        Q, rest = split(log_odds)
-        V = rest + noise**2
-        information = 1 / V if regression else _information(Q, V, flip, digits)
-        odds = [(level.share, level.load * level.share * information) for level in active]
-        learnt = known + mp.fsum(share * x / (1 + x) for share, x in odds)
-        return log_odds - mp.log(learnt / (hidden + mp.fsum(share / (1 + x) for share, x in odds)))
-
-    if flip == 0.5:
+    if task.flip == 0.5:
         Q, rest = mpf(0), mpf(1)
-    elif not active:
+    elif not active.any():
         Q, rest = known, hidden
-    elif regression and not noise and not hidden and mp.fsum(1 / level.load for level in active) <= 1:
+    elif task.regression and not task.noise and not hidden and mp.fsum(1 / loads[active]) <= 1:
         Q, rest = mpf(1), mpf(0)  # as many exact equations as unknowns
     else:
-        Q, rest = split(_root(excess, mpf(10) ** (-0.5 * digits)))
-    if regression:
-        error, clean = rest + noise**2, rest
-    else:
-        error = flip + (1 - 2 * flip) * mp.atan2(mp.sqrt(rest + noise**2), mp.sqrt(Q)) / mp.pi
-        clean = mp.atan2(mp.sqrt(rest), mp.sqrt(Q)) / mp.pi
-    return {"error": error, "log_error": mp.log(error), "clean_error": clean, "Q": Q}
+        root = mpf(brentq(excess, -120, 120, (FLOATS._replace(nodes=13),), xtol=1e-13))
+        value = excess(root, PRECISE)
+        step = 1e-5 * value / (excess(root + 1e-5, PRECISE) - value) if abs(value) > 1e-14 else 0
+        if abs(step) > 1e4 * TOLERANCE:
+            raise UnresolvedError("a finer rule changes the Bayes bound")
+        Q, rest = split(root - step, PRECISE)
+    _, error, clean = (mp.chop(x, 1e-50) for x in _posterior_means(task, Q, rest, PRECISE))
+    return {"error": error, "log_error": mp.ln(error), "clean_error": clean, "Q": Q}

@@ -1,137 +1,131 @@
-"""The law of v = y·u for the reference solver, and the law of the margin t = R·v + σ·z."""
+"""The law of the teacher's field u for the reference solver, its polynomials ψ_k, and the links."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from math import isqrt
+from math import comb, gcd, isqrt, lcm
+from typing import NamedTuple
 
+import numpy as np
 from mpmath import mp, mpf
 
-from theory.reference_quadrature import (
-    Accuracy,
-    Bell,
-    Features,
-    Nodes,
-    Panel,
-    Pole,
-    adaptive_sum,
-    gauss_nodes,
-    graded_panels,
-    longest_step,
-)
-from theory.reference_spectrum import decimal
+from theory.reference_numbers import PRECISE, Numbers, Real, decimal
 
 
+@dataclass(frozen=True)
 class Field:
-    """A Gaussian |u| above the gap. The label agrees with u on the side +1 and not on the side −1."""
+    """Weights φ(u) on the line or, if there is a `step`, on the lattice u = origin + step·j."""
 
-    whole_panels = False
+    step: mpf = 0
+    origin: mpf = 0
+    N: int = 0
 
-    def __init__(self, gap: float, flip: float, noise: float) -> None:
-        self.edge, self.flip, self.noise = decimal(gap), decimal(flip), decimal(noise)
-        self.mass = mp.ncdf(-self.edge)
-        self.noisy = bool(flip or noise)
+    @property
+    def bound(self) -> mpf:
+        return mp.sqrt(self.N) if self.N else mp.inf
 
-    def nodes(self, features: Features, accuracy: Accuracy) -> Nodes:
-        """A rule for the mean over v of a function with these features."""
-        nodes = []
-        for side in self._sides():
-            end = Bell(0, 1).end(self.edge, accuracy.depth)
-            if side < 0 and not self.flip:
-                end = min(end, Bell(0, self.noise).end(self.edge, accuracy.depth))
-            for panel in self._panels(self._seen_from(side, features), end, accuracy.depth):
-                nodes += self._labelled(side, panel, accuracy.order)
-        return nodes
+    @property
+    def symmetric(self) -> bool:
+        return bool(not self.origin or 2 * self.origin == self.step)
 
-    def chance_below(self, level: mpf, R: mpf, sigma: mpf, accuracy: Accuracy, tolerance: mpf) -> mpf:
-        """P(t < level), to a relative tolerance however small it is."""
-        if not R:
-            return mp.ncdf(level / sigma)
-        features = [Bell(level / R, sigma / R)]
-        # A rare event happens near the joint mode of φ(v), the tail in z and, perhaps, the tail in ξ.
-        for prior in [1, 1 + self.noise**-2] if self.noise else [1]:
-            curvature = prior + (R / sigma) ** 2
-            if level < 0:
-                features.append(Bell(level * R / sigma**2 / curvature, 1 / mp.sqrt(curvature)))
-        end = max(self.edge, -level * R / (R**2 + sigma**2)) + mp.sqrt(2 * accuracy.depth)
+    def beta_squared(self, k: Real) -> Real:
+        return k
 
-        def one_side(side: int) -> mpf:
-            def estimates(panel: Panel) -> tuple[mpf, mpf]:
-                coarse, fine = (
-                    mp.fdot((w, mp.ncdf((level - R * v) / sigma)) for v, w in self._labelled(side, panel, n))
-                    for n in (accuracy.order, accuracy.order + 4)
-                )
-                return coarse, fine
+    def log_density(self, u: Real, num: Numbers) -> Real:
+        """Up to a constant."""
+        return u * u / -2
 
-            panels = self._panels(self._seen_from(side, features), end, accuracy.depth)
-            return adaptive_sum(panels, estimates, tolerance, self.whole_panels)
+    def cuts(self) -> list[float]:
+        """Where panels must end because of the density alone."""
+        return []
 
-        return mp.fsum(map(one_side, self._sides()))
-
-    def _sides(self) -> list[int]:
-        return [1, -1] if self.noisy else [1]
-
-    def _seen_from(self, side: int, features: Features) -> Features:
-        """The features in |u|, with those of the density itself."""
-        seen: list[Bell | Pole] = [Bell(0, 1), Bell(0, self.noise)] if self.noise else [Bell(0, 1)]
-        return seen + [feature._replace(centre=side * feature.centre) for feature in features]
-
-    def _labelled(self, side: int, panel: Panel, order: int) -> Nodes:
-        nodes = []
-        for u, weight in self._rule(panel, order):
-            unflipped = mp.ncdf(side * u / self.noise) if self.noise else side > 0
-            nodes.append((side * u, weight * (self.flip + (1 - 2 * self.flip) * unflipped)))
-        return nodes
-
-    def _panels(self, features: Features, end: mpf, depth: float) -> list[Panel]:
-        return graded_panels(features, self.edge, end, depth)
-
-    def _rule(self, panel: Panel, order: int) -> Nodes:
-        scale = 1 / (mp.sqrt(2 * mp.pi) * self.mass)
-        return [(u, weight * scale * mp.exp(-u * u / 2)) for u, weight in gauss_nodes(panel, order)]
+    def polynomials(self, u: Real, degree: int, num: Numbers) -> list[Real]:
+        """ψ_0 … ψ_degree, from u·ψ_k = β_(k+1)·ψ_(k+1) + β_k·ψ_(k−1). β_1 is 1."""
+        psi, beta = [np.ones_like(u), u], self.beta_squared(num.of(np.arange(1, degree + 1))) ** 0.5
+        for k in range(1, degree):
+            psi.append((u * psi[k] - psi[k - 1] * beta[k - 1]) / beta[k])
+        return psi[: degree + 1]
 
 
-class LatticeField(Field):
-    """u = (2k − N)/√N with binomial k. A panel is a range of k; a long one is summed by a Gauss rule."""
+class Sphere(Field):
+    def beta_squared(self, k: Real) -> Real:
+        N = self.N
+        return k * N * (k + (N - 3)) / ((k * 2 + (N - 2)) * (k * 2 + (N - 4)))
 
-    whole_panels = True
+    def log_density(self, u: Real, num: Numbers) -> Real:
+        return num.log(np.maximum(1 - u * u / self.N, num.eps)) * ((self.N - 3) / 2)
 
-    def __init__(self, gap: float, flip: float, noise: float, N: int) -> None:
-        super().__init__(gap, flip, noise)
-        self.N, self.root = N, mp.sqrt(N)
-        largest_excluded = isqrt(int(Fraction(str(gap)) ** 2 * N))  # of 2k − N
-        self.first = (N + largest_excluded) // 2 + 1
-        if self.first > N:
-            raise ValueError("no input lies outside the gap")
-        self.edge = self._position(self.first)
-        self._binomials: dict[mpf, mpf] = {}
-        self.mass, term, k = mpf(0), self._binomial(self.first), self.first
-        while term > mp.eps * self.mass:
-            self.mass, term, k = self.mass + term, term * (N - k) / (k + 1), k + 1
+    def cuts(self) -> list[float]:
+        return [side * self.N**0.5 * (1 - 3.0**-j) for side in (1, -1) for j in range(1, 2 + 64 // self.N)]
 
-    def _position(self, k: mpf) -> mpf:
-        return (2 * k - self.N) / self.root
 
-    def _binomial(self, k: mpf) -> mpf:
-        """C(N, k)/N!, for real k."""
-        if k not in self._binomials:
-            with mp.extradps(10):
-                self._binomials[k] = mp.exp(-mp.loggamma(k + 1) - mp.loggamma(self.N - k + 1))
-        return self._binomials[k]
+class Binomial(Field):
+    def beta_squared(self, k: Real) -> Real:
+        return k * (self.N + 1 - k) / self.N
 
-    def _panels(self, features: Features, end: mpf, depth: float) -> list[Panel]:
-        panels, k = [], self.first
-        stop = min(self.N, int((self.N + end * self.root) / 2) + 1) + 1
-        while k < stop:
-            step = longest_step(features, self._position(k), self.edge, depth)
-            count = max(1, int(min(stop - k, step * self.root / 2)))
-            count = 1 << (count.bit_length() - 1)  # few sizes, so few rules to construct
-            panels.append((k, k + count))
-            k += count
-        return panels
+    def log_density(self, u: Real, num: Numbers) -> Real:
+        middle, excess = num.of(self.N / 2 + 1), u * num.of(self.bound / 2)
+        return -num.log_gamma(excess + middle) - num.log_gamma(-excess + middle) + 2 * num.log_gamma(middle)
 
-    def _rule(self, panel: Panel, order: int) -> Nodes:
-        start, stop = panel
-        if stop - start <= order:
-            nodes = [(k, 1) for k in range(start, stop)]
-        else:
-            nodes = gauss_nodes((start - 0.5, stop - 0.5), order, stop - start)
-        return [(self._position(k), weight * self._binomial(k) / self.mass) for k, weight in nodes]
+
+def fields_of(shares: Sequence[Fraction], weights: str, inputs: str, N: int | None) -> list[Field]:
+    """One law of u for each class of teachers. The classes are equally likely."""
+    taught = [level for level, share in enumerate(shares) if share]
+    if N is None:
+        return [Field()]
+    if inputs == "sphere" and taught == [1]:
+        return [Sphere(N=N)]
+    if inputs != "cube" or weights != "binary":
+        return [Field()]
+    if taught == [1]:
+        return [Binomial(2 / mp.sqrt(N), N % 2 / mp.sqrt(N), N)]
+    squares = [shares[level] / comb(N, level) for level in taught]  # of the prefactors
+    ratios = [square / squares[0] for square in squares]
+    roots = [Fraction(isqrt(ratio.numerator), isqrt(ratio.denominator)) for ratio in ratios]
+    if [root * root for root in roots] != ratios:
+        return [Field()]
+    common = Fraction(gcd(*(root.numerator for root in roots)), lcm(*(root.denominator for root in roots)))
+    factors = {level: int(root / common) for level, root in zip(taught, roots, strict=True)}
+    unit = mp.sqrt(mpf(squares[0].numerator) / squares[0].denominator) / factors[taught[0]]
+    parity = sum(a * comb(N, level) for level, a in factors.items()) % 2
+    step = 2 if sum(a * comb(N - 1, level - 1) for level, a in factors.items()) % 2 else 4
+    return [Field(step * unit, remainder * unit) for remainder in range(parity, step, 2)]
+
+
+class Link(NamedTuple):
+    value: Callable[[Real, Numbers], Real]
+    cuts: list[mpf]  # its kinks, and where it crosses the threshold
+    parity: int  # −1 if it is odd, 1 if it is even, and otherwise 0
+    degree: int = 1
+
+
+def link_of(text: str, threshold: mpf) -> Link:
+    name, _, argument = text.partition(":")
+    if name == "hermite":
+        return _hermite([decimal(word) for word in argument.split(",")], threshold)
+    links = {
+        "identity": Link(lambda u, num: u, [threshold], -1),
+        "relu": Link(lambda u, num: (u + abs(u)) / 2, [mpf(0), threshold], 0),
+        "abs": Link(lambda u, num: abs(u), [-threshold, mpf(0), threshold], 1),
+        "tanh": Link(lambda u, num: num.tanh(u), [mp.atanh(threshold)] if abs(threshold) < 1 else [], -1),
+    }
+    if name not in links:
+        raise ValueError(f"unknown link {text!r}")
+    return links[name]
+
+
+def _hermite(coefficients: list[mpf], threshold: mpf) -> Link:
+    degree = max(k for k, coefficient in enumerate(coefficients) if coefficient)
+
+    def value(u: Real, num: Numbers) -> Real:
+        psi = Field().polynomials(u, degree, num)
+        return sum(psi[k] * num.of(coefficients[k]) for k in range(degree + 1))
+
+    def height(u: mpf) -> mpf:
+        return value(np.array([u]), PRECISE)[0] - threshold
+
+    series = [float(coefficients[k] / mp.sqrt(mp.factorial(k))) for k in range(degree + 1)]
+    guesses: Real = (np.polynomial.HermiteE(series) - float(threshold)).roots()
+    brackets = [(mpf(root.real - 1e-7), mpf(root.real + 1e-7)) for root in guesses if not root.imag]
+    roots = [mp.findroot(height, ends) for ends in brackets if height(ends[0]) * height(ends[1]) < 0]
+    return Link(value, roots, (not any(coefficients[1::2])) - (not any(coefficients[::2])), degree)

@@ -1,172 +1,205 @@
-"""The example side of the reference solver: means of the dual coefficient g over the margin."""
+"""The losses of the reference solver: means of the dual coefficient over a Gaussian shortfall e."""
 
-import math
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable
-from functools import cache
+from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from mpmath import mp, mpf
+from scipy.special import expit
 
-from theory.reference_field import Field
-from theory.reference_quadrature import (
-    Accuracy,
-    Bell,
-    Features,
-    Nodes,
-    Pole,
-    UnresolvedError,
-    gauss_nodes,
-    graded_panels,
-)
-
-Triple = tuple[mpf, mpf, mpf]
-Smoothed = tuple[Callable[[mpf], Triple], Features]  # x -> E_z of (−g′, g, g²) at t = x + σz; features in x
-
-LOSSES = ("hard", "hinge", "squared-hinge", "square", "logistic")
+from theory.reference_numbers import Numbers, Real, decimal, floats
+from theory.reference_quadrature import Feature, bell, pole, tail, unit_rule
 
 
-class Averages(NamedTuple):
-    """E[g·v] = pull − push is kept in two positive parts, so that their ratio can be solved for."""
+class Cavity(NamedTuple):
+    """What a new example meets: the standard deviation of its shortfall, the response, and its own C."""
 
-    c: mpf
-    d: mpf
-    pull: mpf
-    push: mpf
+    sigma: Real
+    chi: Real
+    C: Real
 
 
-def averages(loss: str, C: mpf, field: Field, state: Triple, accuracy: Accuracy) -> Averages:
-    R, sigma, chi = state
-    if loss == "regression":
-        c = 1 / (chi + 1 / (2 * C))
-        return Averages(c, c * c * ((1 - R) ** 2 + sigma**2 + field.noise**2), c, c * R)
-    if loss == "logistic":
-        smoothed, features = _logistic(C, sigma, chi, accuracy, R * field.edge)
-    elif loss == "hinge":
-        smoothed, features = _hinge(C, sigma, chi)
+class Pull(NamedTuple):
+    """Means of G, which is g with the sign of the shortfall."""
+
+    mean: Real
+    slope: Real  # ∂G/∂e
+    square: Real
+    growth: Real  # ∂G/∂ln C
+
+
+def band(mean: Real, sigma: Real, width: Real, num: Numbers) -> tuple[Real, Real, Real]:
+    """The means of 1, x and x² over 0 < x < width, for x ~ N(mean, σ²)."""
+    if width < 0.02 * sigma:  # The closed form cancels.
+        x, weights = (num.of(column) * width for column in unit_rule(4))
+        density = num.pdf((mean[:, None] - x) / sigma)
+        return (
+            density @ (weights / sigma),
+            density @ (weights * x / sigma),
+            density @ (weights * x * x / sigma),
+        )
+    start = num.pdf(mean / sigma) * sigma
+    if width == np.inf:
+        chance, end, width = num.cdf(mean / sigma), 0, 0
     else:
-        smoothed, features = _ramp(chi + 1 / (2 * C), sigma, one_sided=loss != "square")
-    if not R:
-        c, _, d = smoothed(mpf(0))
-        return Averages(c, d, mpf(0), mpf(0))
-    c = d = pull = push = mpf(0)
-    for v, weight in field.nodes([type(f)(f[0] / R, f[1] / R) for f in features], accuracy):
-        slope, g, square = smoothed(R * v)
-        c, d, force = c + weight * slope, d + weight * square, weight * g * v
-        pull, push = (pull + force, push) if force > 0 else (pull, push - force)
-    return Averages(c, d, pull, push)
+        inner = abs(mean - width / 2)  # By symmetry, both ends are taken in the same lower tail.
+        chance = num.cdf((-inner + width / 2) / sigma) - num.cdf((-inner - width / 2) / sigma)
+        end = num.pdf((mean - width) / sigma) * sigma
+    first = mean * chance + start - end
+    return chance, first, mean * first + chance * sigma**2 - end * width
 
 
-def misfit_level(loss: str, C: mpf, chi: mpf) -> mpf:
-    """The t at which prox(t) = 0, that is t = C·χ·ℓ′(0)."""
-    return -C * chi * {"hinge": 1, "logistic": 0.5}.get(loss, 2)
+@dataclass(frozen=True)
+class Ramp:
+    """G = clip((e − dead)/(χ + softness/C), 0, cap·C), less its mirror image if there are two sides."""
+
+    softness: float
+    cap: mpf = mp.inf
+    dead: mpf = 0
+    sides: tuple[int, ...] = (1,)
+
+    @property
+    def steepness(self) -> float:
+        """−ℓ′ at the margin 0."""
+        return 2 if self.softness else 1
+
+    @property
+    def linear(self) -> bool:
+        return len(self.sides) == 2 and self.cap == mp.inf
+
+    def features(self, e: Real, cavity: Cavity, num: Numbers) -> list[Feature]:
+        sigma, chi, C = cavity
+        knots = [num.of(self.dead), num.of(self.dead) + num.of(self.cap) * (C * chi + self.softness)]
+        sides = () if self.linear else self.sides
+        distances = [floats(e * side - knot) for side in sides for knot in knots if knot < np.inf]
+        return [kind(distance, sigma) for distance in distances for kind in (bell, tail)]
+
+    def pull(self, e: Real, cavity: Cavity, num: Numbers) -> Pull:
+        sigma, chi, C = cavity
+        give, bound = chi + self.softness / C, num.of(self.cap) * C
+        yielding = self.softness / (C * give)
+        if self.linear:
+            G = e / give
+            return Pull(G, np.full_like(e, 1 / give), G * G + (sigma / give) ** 2, G * yielding)
+        mean = slope = square = growth = 0
+        for side in self.sides:
+            x = e * side - num.of(self.dead)
+            chance, first, second = band(x / give, sigma / give, bound, num)
+            mean, growth = mean + first * side, growth + first * (side * yielding)
+            slope, square = slope + chance / give, square + second
+            if bound < np.inf:
+                held = num.cdf((x - bound * give) / sigma) * bound
+                mean, growth, square = mean + held * side, growth + held * side, square + held * bound
+        return Pull(mean, slope, square, growth)
+
+    def trained(self, e: Real, cavity: Cavity, num: Numbers) -> dict[str, Real]:
+        """The loss and the squared shortfall after training, and the chances that G is not 0 or at its bound."""
+        sigma, chi, C = cavity
+        cap, dead, give = num.of(self.cap), num.of(self.dead), C * chi + self.softness
+        left = self.softness / give if give else 0  # the share of e − dead that training leaves
+        loss = square = support = held = e * 0
+        for side in self.sides:
+            x = e * side - dead
+            if dead:
+                square = square + band(e * side, sigma, dead, num)[2]
+            if give:
+                chance, first, second = band(x, sigma, cap * give, num)
+                support, loss = support + chance, loss + second * (left / give / 2)
+                square = square + chance * dead**2 + first * (2 * dead * left) + second * left**2
+            if cap < np.inf:
+                chance, first, second = band(x - cap * give, sigma, np.inf, num)
+                knee = dead + self.softness * cap
+                support, held = support + chance, held + chance
+                loss = loss + first * cap + chance * (self.softness * cap**2 / 2)
+                square = square + chance * knee**2 + first * (2 * knee) + second
+        return {"loss": loss, "square": square, "support": support, "bound": held}
 
 
-def ramp_moments(mean: mpf, sigma: mpf) -> Triple:
-    """P(w > 0), E w₊ and E w₊² for w ~ N(mean, σ²)."""
-    z = mean / sigma
-    chance = mp.ncdf(z)
-    first = mean * chance + sigma * mp.exp(-z * z / 2) / mp.sqrt(2 * mp.pi)
-    return chance, first, mean * first + sigma * sigma * chance
+class Logistic:
+    """Its means over z are taken in floats: they are smooth, and nothing in them cancels."""
+
+    steepness = 0.5
+    sides = (1,)
+
+    def features(self, e: Real, cavity: Cavity, num: Numbers) -> list[Feature]:
+        t, span = 1 - floats(e), float(cavity.chi * cavity.C)
+        upper = np.log1p(span)
+        outside = np.maximum(t - upper, -span - t)
+        return [pole(t - knot, cavity.sigma, outside) for knot in (upper, -span - upper)]
+
+    def pull(self, e: Real, cavity: Cavity, num: Numbers) -> Pull:
+        span = float(cavity.chi * cavity.C)
+        prox, weights, owner = _rule(1 - floats(e), float(cavity.sigma), span, num.nodes)
+        G = expit(-prox)
+        curvature = G * expit(prox)
+        stretch = 1 + span * curvature  # ∂t/∂prox
+        total, mean, slope, square, growth = (
+            np.bincount(owner, (weights * x).sum(axis=1), len(e))
+            for x in (stretch, G * stretch, curvature, G * G * stretch, G)
+        )
+        C = float(cavity.C)
+        return Pull(*(num.of(x * C / total) for x in (mean, slope, square * C, growth)))
+
+    def trained(self, e: Real, cavity: Cavity, num: Numbers) -> dict[str, Real]:
+        span = float(cavity.chi * cavity.C)
+        prox, weights, owner = _rule(1 - floats(e), float(cavity.sigma), span, num.nodes)
+        weights = weights * (1 + span * expit(prox) * expit(-prox))
+        total, loss = (np.bincount(owner, (weights * x).sum(axis=1)) for x in (1, np.logaddexp(0, -prox)))
+        return {"loss": num.of(loss / total), "support": num.cdf(e / cavity.sigma), "bound": e * 0}
 
 
-def _ramp(softness: mpf, sigma: mpf, one_sided: bool) -> Smoothed:
-    """g = (1 − t)₊/softness, or the same without the kink."""
-
-    def smoothed(x: mpf) -> Triple:
-        moments = ramp_moments(1 - x, sigma) if one_sided else (1, 1 - x, (1 - x) ** 2 + sigma**2)
-        return moments[0] / softness, moments[1] / softness, moments[2] / softness**2
-
-    return smoothed, [Bell(1, sigma)] if one_sided else []
-
-
-def _hinge(C: mpf, sigma: mpf, chi: mpf) -> Smoothed:
-    """χ·g is the difference of two ramps, which begin at 1 and at 1 − χC."""
-    span = chi * C
-
-    def smoothed(x: mpf) -> Triple:
-        if 1 - span - x < 0:
-            upper, lower = ramp_moments(1 - x, sigma), ramp_moments(1 - span - x, sigma)
-            first, second = upper[1] - lower[1], upper[2] - lower[2] - 2 * span * lower[1]
-        else:
-            # Mostly at the bound: the mirrored ramps, which make up χ(C − g), keep the digits of c.
-            upper, lower = ramp_moments(x - 1 + span, sigma), ramp_moments(x - 1, sigma)
-            first = span - upper[1] + lower[1]
-            second = span * (span - 2 * upper[1]) + upper[2] - lower[2]
-        return (upper[0] - lower[0]) / chi, first / chi, second / chi**2
-
-    return smoothed, [Bell(1, sigma), Bell(1 - span, sigma)]
-
-
-def _logistic(C: mpf, sigma: mpf, chi: mpf, accuracy: Accuracy, lowest_margin: mpf) -> Smoothed:
-    """g(t) is analytic but for branch points π off the axis, near the two ends of its ramp."""
-    span = chi * C
-    knee = max(mpf(0), mp.log(span) - 1)
-    knees = [knee, -span - knee]
-    reach = sigma * mp.sqrt(2 * accuracy.depth)
-    scale, exponent = 1 / (sigma * mp.sqrt(2 * mp.pi)), -1 / (2 * sigma**2)
-
-    def weighted(t: mpf, weight: mpf) -> Triple:
-        fraction = _logistic_fraction(t, span)
-        g, curvature = C * fraction, C * fraction * (1 - fraction)
-        weight *= scale
-        return weight * curvature / (1 + chi * curvature), weight * g, weight * g * g
-
-    # Both rules in t serve many x: a uniform grid for a narrow Gaussian, else graded panels.
-    spacing = min(sigma * 0.7 * math.sqrt(14 / accuracy.order), mpf(7) / accuracy.order)
-    block = 3.5 * sigma
-
-    @cache
-    def cell(origin: mpf, index: int) -> tuple[list[mpf], list[Triple]]:
-        nodes: Nodes = [(origin + index * spacing, spacing)]
-        if sigma > 2:
-            poles = [Pole(centre, 3) for centre in knees]
-            panels = graded_panels(poles, index * block, (index + 1) * block, accuracy.depth)
-            nodes = [node for panel in panels for node in gauss_nodes(panel, accuracy.order)]
-        return [t for t, _ in nodes], [weighted(*node) for node in nodes]
-
-    def smoothed(x: mpf) -> Triple:
-        # Above the knee g² falls as exp(−2t), which moves the Gaussian's peak down by 2σ².
-        low, high = min(x, max(knee, x - 2 * sigma**2, x - 2 * reach)) - reach, x + reach
-        size = block if sigma > 2 else spacing
-        # A very fine grid moves with x: otherwise its ripple, small as it is, spoils the Jacobian.
-        origin = x if sigma < 1e-3 else 0
-        bells, values = [], []
-        for index in range(int(mp.floor((low - origin) / size)), int((high - origin) / size) + 1):
-            margins, triples = cell(origin, index)
-            inside = slice(bisect_left(margins, low), bisect_right(margins, high))
-            bells += [mp.exp(exponent * (t - x) ** 2) for t in margins[inside]]
-            values += triples[inside]
-        slope, g, square = (mp.fdot(bells, column) for column in zip(*values, strict=True))
-        return slope, g, square
-
-    features: list[Bell | Pole] = [Pole(centre, 3 * max(1, sigma)) for centre in knees]
-    if lowest_margin > knee:
-        features.append(Pole(lowest_margin, 3))
-    if sigma > 1:
-        features += [Bell(centre, sigma) for centre in knees]
-    return smoothed, features
-
-
-def _logistic_fraction(t: mpf, span: mpf) -> mpf:
-    """g/C = 1/(1 + e^a), where the trained margin a solves a = t + span/(1 + e^a)."""
-    if t < -span / 2:
-        return 1 - _logistic_fraction(-t - span, span)
-    # Now a ≥ 0, where the equation is concave: Newton's method climbs to the root from below.
-    rough_t, rough_span = float(t), float(span)
-    rough = max(0.0, rough_t)
-    for _ in range(1000):
-        tail = math.exp(-rough) / (1 + math.exp(-rough))
-        change = (rough_t + rough_span * tail - rough) / (1 + rough_span * tail * (1 - tail))
-        rough += change
-        if change < 1e-8:
+def _prox(t: Real, span: float) -> Real:
+    """The root of a − span/(1 + e^a) = t. Its mirror image solves the same for −t − span."""
+    mirrored = t < -span / 2
+    t = np.where(mirrored, -t - span, t)
+    # Start below the root, where the function is concave; ln(span/|t|) is close to it.
+    a = np.maximum(np.maximum(t, 0), np.log(span / (abs(t) + np.log1p(span) + 1) + 1e-300) - 1)
+    for _ in range(50):
+        G = expit(-a)
+        step = (t - a + span * G) / (1 + span * G * (1 - G))
+        a = a + step
+        if not (abs(step) > 1e-9 * (1 + a)).any():
             break
-    a = mpf(rough)
-    for _ in range(20):
-        fraction = 1 / (1 + mp.exp(a))
-        slope = fraction * (1 - fraction)
-        step = (t + span * fraction - a) / (1 + span * slope)
-        if step * step < 1e6 * mp.eps:
-            return fraction - slope * step
-        a += step
-    raise UnresolvedError("the logistic proximal point did not settle")
+    return np.where(mirrored, -a, a)
+
+
+def _rule(mean: Real, sigma: float, span: float, nodes: int) -> tuple[Real, Real, Real]:
+    """Panels in prox, in which the integrand is explicit, with Gaussian weights and the mean of each."""
+    width = np.maximum(sigma, 1e-9 * (1 + abs(mean)))[:, None]
+    knee = np.log1p(span)
+    tilt = np.clip((mean[:, None] - knee) / width, 0, np.minimum(2 * width, 12))  # e^−2t shifts the mode
+    steps = np.linspace(0, 1, 7 + int(tilt.max() / 3))
+    ends = _prox(mean[:, None] + width * (8.5 - (17 + tilt) * steps[::-1]), span)
+    outer = np.array([3.0, 7, 13, 22, 36, 56])
+    fixed = np.concatenate([-outer, np.linspace(0, knee, 2 + int(knee / 2)), knee + outer])
+    cuts = np.sort(np.hstack([ends, np.clip(fixed, ends[:, :1], ends[:, -1:])]), axis=1)
+    owner, column = np.nonzero(np.diff(cuts, axis=1) > 0)
+    low, length = cuts[owner, column, None], np.diff(cuts, axis=1)[owner, column, None]
+    positions, weights = unit_rule(nodes)
+    prox = low + length * positions
+    z = (prox - span * expit(-prox) - mean[owner, None]) / width[owner]
+    return prox, length * weights * np.exp(-z * z / 2), owner
+
+
+Loss = Ramp | Logistic
+
+
+def loss_of(text: str, regression: bool) -> Loss:
+    """The hard margin is the squared hinge at an infinite C."""
+    name, _, argument = text.partition(":")
+    both = (1, -1)
+    if regression and name == "huber":
+        return Ramp(0.5, 2 * decimal(argument), sides=both)
+    if regression and name in ("absolute", "epsilon-insensitive"):
+        return Ramp(0, mpf(1), decimal(argument or 0), both)
+    if name == "square" or (regression and name == "hard"):
+        return Ramp(0.5, sides=both)
+    losses: dict[str, Loss] = {
+        "hard": Ramp(0.5),
+        "squared-hinge": Ramp(0.5),
+        "hinge": Ramp(0, mpf(1)),
+        "logistic": Logistic(),
+    }
+    if regression or name not in losses:
+        raise ValueError(f"{text!r} is no loss for {'regression' if regression else 'classes'}")
+    return losses[name]

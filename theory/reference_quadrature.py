@@ -1,125 +1,137 @@
 """Gauss rules for integrals and for long sums, on panels that follow the integrand's features."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
-from mpmath import mp, mpf
+import numpy as np
 
-Nodes = list[tuple[mpf, mpf]]  # (position, weight)
-Panel = tuple[mpf, mpf]  # (start, end)
+from theory.reference_numbers import Numbers, Real, UnresolvedError, floats
 
-
-class UnresolvedError(ArithmeticError):
-    """The reference solver cannot vouch for its answer."""
+DEPTH = 38  # a feature is followed until it has fallen by exp(−DEPTH)
+_SAMPLES = np.linspace(0, 1, 5)
 
 
-class Accuracy(NamedTuple):
-    """How hard one evaluation tries."""
+class Feature(NamedTuple):
+    """A factor exp(−fall) of the integrand, in floats. No panel may span more than 1 of `turn`."""
 
-    order: int  # nodes on a panel
-    depth: float  # tails are followed until they have fallen by exp(−depth)
-
-
-class Bell(NamedTuple):
-    """A factor that turns like a Gaussian or its integral."""
-
-    centre: mpf
-    width: mpf
-
-    def end(self, edge: mpf, depth: float) -> mpf:
-        """Where the tail is negligible beside its largest value above `edge`."""
-        first = max(0, (edge - self.centre) / self.width)
-        return self.centre + self.width * mp.sqrt(first**2 + 2 * depth)
-
-    def step(self, x: mpf, edge: mpf, depth: float) -> mpf:
-        if x >= self.end(edge, depth):
-            return mp.inf
-        z, first = (x - self.centre) / self.width, max(0, (edge - self.centre) / self.width)
-        if z <= 4:
-            return self.width * max(3.5, -z - mp.sqrt(2 * depth))
-        return self.width * min(3.5, (14 + (z * z - first**2) / 2) / z)
+    turn: Real
+    fall: Real
 
 
-class Pole(NamedTuple):
-    """A singularity about `distance` off the real axis. Panels grow geometrically away from it."""
-
-    centre: mpf
-    distance: mpf
-
-    def step(self, x: mpf, edge: mpf, depth: float) -> mpf:
-        return max(self.distance, 1.5 * (x - self.centre), 0.6 * (self.centre - x))
+def bell(distance: Real, width: Real) -> Feature:
+    """A Gaussian, or a step that it has smoothed."""
+    z = floats(distance) / float(width)
+    return Feature(z / 3.2, z * z / 2)
 
 
-Features = Sequence[Bell | Pole]
+def tail(distance: Real, width: Real) -> Feature:
+    """Φ(distance/width), where its mean is wanted to a relative precision however small it is."""
+    z = np.minimum(floats(distance) / float(width), 0)
+    return Feature(np.ones_like(z), z * z / 2)
 
 
-def longest_step(features: Features, x: mpf, edge: mpf, depth: float) -> mpf:
-    """The widest panel from x that every feature allows, on a domain that begins at `edge`."""
-    return min(feature.step(x, edge, depth) for feature in features)
+def pole(distance: Real, width: Real, outside: Real) -> Feature:
+    """A bend of the logistic function, smoothed over `width`. It fades exponentially with `outside`."""
+    outside, width = np.maximum(floats(outside), 0), float(width)
+    turn = np.arcsinh(floats(distance) / np.hypot(np.pi, 2 * width)) / 0.9
+    return Feature(turn, outside**2 / (2 * width**2 + outside + 1))
 
 
-def graded_panels(features: Features, start: mpf, end: mpf, depth: float) -> list[Panel]:
-    panels, x = [], start
-    while x < end:
-        panels.append((x, min(end, x + longest_step(features, x, start, depth))))
-        x = panels[-1][1]
-        if len(panels) > 5000:
-            raise UnresolvedError("a feature is too narrow for the working precision")
-    return panels
+class Panels(NamedTuple):
+    """Intervals [low, high), of real numbers or of whole ones, each within a numbered piece of the domain."""
+
+    low: Real
+    high: Real
+    piece: Real
 
 
-@cache
-def _unit_rule(order: int, points: int | None) -> Nodes:
-    """Gauss rule for the mean over (−½, ½), or over the midpoints of its `points` equal cells."""
-    with mp.workdps(3 * order + 20):
-        # Monic recurrence p_(k+1) = x·p_k − β_k·p_(k−1), of Legendre or of discrete Chebyshev.
-        betas = [mpf(k * k) / (16 * k * k - 4) for k in range(order)]
-        if points is not None:
-            betas = [beta * (1 - mpf(k * k) / points**2) for k, beta in enumerate(betas)]
-        norm, rough = mp.fprod(betas[1:]), [float(beta) for beta in betas]
-        nodes = []
-        for index in range(order):
-            x = mpf(_rough_root(rough, index))
-            for _ in range(2 + order.bit_length() // 2):
-                below, value, below_slope, slope = 0, 1, 0, 0
-                for beta in betas:
-                    below_slope, slope = slope, value + x * slope - beta * below_slope
-                    below, value = value, x * value - beta * below
-                x -= value / slope
-            nodes.append((x, norm / (below * slope)))
-        return nodes
+def between(cuts: list[Real]) -> Panels:
+    """The panels between the sorted cuts of each piece."""
+    return Panels(
+        np.concatenate([row[:-1] for row in cuts]),
+        np.concatenate([row[1:] for row in cuts]),
+        np.concatenate([np.full(len(row) - 1, index) for index, row in enumerate(cuts)]),
+    )
 
 
-def _rough_root(betas: list[float], index: int) -> float:
-    """Bisection on Sturm's count of the roots below x."""
-    low, high = -0.5, 0.5
-    for _ in range(50):
-        x, ratio, count = (low + high) / 2, 1.0, 0
-        for beta in betas:
-            ratio = x - beta / ratio or 1e-100
-            count += ratio > 0
-        low, high = (low, x) if count > index else (x, high)
-    return low
+def refine(
+    cuts: list[Real], look: Callable[[Real, Real], tuple[Real, list[Feature]]], whole: bool, num: Numbers
+) -> Panels:
+    """Add to `cuts` what the features need. `look` gives the log density and the features at any positions."""
+    low, high, piece = between(cuts)
+    found, top, pending = list(cuts), np.array(-np.inf), np.array(True)
+    for level in range(60):
+        positions = low[:, None] + (high - low - whole)[:, None] * _SAMPLES
+        log_density, features = look(np.floor(positions) if whole else positions, piece[:, None])
+        turn = np.array([np.ones_like(log_density), *(feature.turn for feature in features)])
+        height = np.array([log_density, *(log_density - feature.fall for feature in features)])
+        top = np.maximum(top, height.max(axis=(1, 2))[:, None])
+        (least, most), (lowest, highest) = _bounds(turn), _bounds(height)
+        drop = top - np.where(least * most <= 0, np.maximum(highest, log_density.max(axis=1)), highest)
+        rounding = 1e-12 * abs(top)
+        matters = pending & (drop < DEPTH + rounding)
+        excess = np.maximum(
+            np.ptp(turn, axis=2) / (1 + 1e-11 * abs(most)),
+            (highest - lowest) / (10 + np.maximum(drop, 0) / 2 + rounding),
+        )
+        smallest = num.nodes if whole else 64 * num.eps * abs(floats(high))
+        divisible = floats(high - low) > smallest
+        pending = matters & (excess > 1) & divisible
+        # A panel on which nothing happens leaves no cuts, and so joins its neighbours.
+        settled = (matters & ~pending & ((excess > 1 / 32) | ~divisible)).any(axis=0)
+        for index in set(piece[settled]) if level else ():
+            chosen = settled & (piece == index)
+            found[index] = np.concatenate([found[index], low[chosen], high[chosen]])
+        parts = np.ceil(np.minimum(np.where(pending, excess, 0).max(axis=0), 16)).astype(int)
+        if not parts.any():
+            return between([np.unique(row) for row in found])
+        if parts.sum() > 3000:
+            break
+        parent = np.repeat(np.arange(len(parts)), parts)
+        first = np.cumsum(parts) - parts
+        starts = low[parent] + (high - low)[parent] * (
+            (np.arange(len(parent)) - first[parent]) / parts[parent]
+        )
+        starts = np.floor(starts) if whole else starts
+        ends = np.where(np.diff(parent, append=-1) == 0, np.roll(starts, -1), high[parent])
+        kept = ends > starts
+        low, high, piece, pending = starts[kept], ends[kept], piece[parent[kept]], pending[:, parent[kept]]
+    raise UnresolvedError("the integrand has too many features")
 
 
-def gauss_nodes(panel: Panel, order: int, points: int | None = None) -> Nodes:
-    middle, width = mpf(panel[0] + panel[1]) / 2, panel[1] - panel[0]
-    return [(middle + width * x, width * weight) for x, weight in _unit_rule(order, points)]
+def _bounds(samples: Real) -> tuple[Real, Real]:
+    """The range of a smooth function, allowing for an extremum between its samples."""
+    bulge = abs(samples[..., 2:] - 2 * samples[..., 1:-1] + samples[..., :-2]).max(axis=-1) / 4
+    return samples.min(axis=-1) - bulge, samples.max(axis=-1) + bulge
 
 
-def adaptive_sum(
-    panels: list[Panel], estimates: Callable[[Panel], tuple[mpf, mpf]], tolerance: mpf, whole: bool = False
-) -> mpf:
-    """Halve the worst panel until the two `estimates` of a positive integral agree, relatively."""
-    table = {panel: estimates(panel) for panel in panels}
-    for _ in range(500):
-        total = mp.fsum(fine for _, fine in table.values())
-        errors = {panel: abs(coarse - fine) for panel, (coarse, fine) in table.items()}
-        if mp.fsum(errors.values()) <= tolerance * total:
-            return total
-        start, end = max(errors, key=errors.__getitem__)
-        middle = (start + end) // 2 if whole else (start + end) / 2
-        del table[start, end]
-        table |= {half: estimates(half) for half in ((start, middle), (middle, end))}
-    raise UnresolvedError("an integral did not settle")
+@lru_cache(maxsize=4096)
+def unit_rule(nodes: int, points: float = np.inf) -> tuple[Real, Real]:
+    """The Gauss rule for the mean over (0, 1), or over the midpoints of its `points` equal cells."""
+    k = np.arange(1, nodes)
+    # Golub and Welsch: the recurrence is that of Legendre, or of the discrete Chebyshev polynomials.
+    positions, vectors = np.linalg.eigh(
+        np.diag(np.sqrt(k * k / (16 * k * k - 4) * (1 - (k / points) ** 2)), -1)
+    )
+    return positions + 0.5, vectors[0] ** 2
+
+
+def gauss_rule(panels: Panels, whole: bool, num: Numbers) -> tuple[Real, Real, Real]:
+    """Positions, weights and pieces, for an integral or for a sum over whole numbers."""
+    low, high, piece = panels
+    if not whole:
+        positions, weights = map(num.of, unit_rule(num.nodes))
+        width = (high - low)[:, None]
+        return (low[:, None] + width * positions).ravel(), (width * weights).ravel(), piece.repeat(num.nodes)
+    offsets, weights = zip(*(_sum_rule(num.nodes, count) for count in high - low), strict=True)
+    sizes = [len(row) for row in offsets]
+    positions = num.of(low.repeat(sizes)) + num.of(np.concatenate(offsets))
+    return positions, num.of(np.concatenate(weights)), piece.repeat(sizes)
+
+
+def _sum_rule(nodes: int, count: float) -> tuple[Real, Real]:
+    if count <= nodes:
+        return np.arange(count), np.ones(int(count))
+    positions, weights = unit_rule(nodes, count)
+    return positions * count - 0.5, weights * count

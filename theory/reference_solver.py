@@ -1,203 +1,220 @@
-"""A slow, high-precision solver for the equations of derivation.md. It shares no code with the package.
+"""An independent solver of the equations of derivation.md, which shares no code with the package.
 
     >>> from theory.reference_solver import solve
-    >>> print(f"{float(solve(alpha=1)['error']):.10f}")
+    >>> round(float(solve(alpha=1)["error"]), 10)
     0.3841948483
 
-`digits` is the least working precision. An answer is returned only if two quadrature rules agree on it
-to 0.4·digits figures (12 by default); otherwise `UnresolvedError` is raised. Where an error is as small as
-exp(−10¹⁵), those are figures of `log_error`. A point that has no finite solution raises `ValueError`.
+It takes the keywords of `curve`, with one `alpha` or `m`, and gives its columns as mpmath numbers. It leaves
+out the average over the constant's fluctuation. A point that it cannot vouch for raises `UnresolvedError`,
+and one that has no finite solution raises `ValueError`.
 """
 
-from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from math import comb, factorial
+from typing import Any
 
+import numpy as np
 from mpmath import mp, mpf
 
 from theory.reference_bounds import bayes_errors, examples_per_feature
-from theory.reference_field import Field, LatticeField
-from theory.reference_losses import LOSSES, Averages, Triple, misfit_level
-from theory.reference_quadrature import Accuracy, UnresolvedError
-from theory.reference_saddle import Problem, approach, continue_from_few_examples, polish, responses
-from theory.reference_spectrum import Level, Rows, Teacher, decimal, levels_of
+from theory.reference_columns import columns
+from theory.reference_field import Field, fields_of, link_of
+from theory.reference_losses import loss_of
+from theory.reference_numbers import DIGITS, PRECISE, UnresolvedError, decimal
+from theory.reference_saddle import Problem
+from theory.reference_search import find
+from theory.reference_spectrum import (
+    INFINITE,
+    MOST_LEVELS,
+    Levels,
+    Rows,
+    Teacher,
+    finite_levels,
+    limit_levels,
+    spectrum_levels,
+    teacher_shares,
+)
+from theory.reference_task import Task
 
 __all__ = ["UnresolvedError", "bayes", "capacity", "solve"]
 
-GUARD_DIGITS = 30  # for the constants of a problem
+HUGE_C = mpf(10) ** 80  # stands for C = ∞
 
 
-def solve(
-    *,
-    kernel: str = "quadratic",
-    teacher: Teacher = (0.5, 0.5),
-    teacher_weights: str = "binary",
-    gap: float = 0,
-    flip: float = 0,
-    noise: float = 0,
-    loss: str = "hard",
-    C: float = 1,
-    regression: bool = False,
-    spectrum: Rows | None = None,
-    order: int = 1,
-    alpha: float | None = None,
-    N: int | None = None,
-    m: float | None = None,
-    start: Sequence[float] | None = None,
-    digits: int = 30,
-) -> dict[str, mpf]:
-    """One point of a learning curve, with the options and the keys of `curve`, and `sigma`.
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `curve`. A `spectrum` has rows (eigenvalue, multiplicity, share)."""
 
-    `spectrum` has rows (eigenvalue, multiplicity, share) and needs `m`. `start` = (R, σ, χ) is a first
-    guess, which saves the continuation. `support_fraction` is P(t < 1) for every loss. Regression always
-    takes the square loss with the given C; its errors are mean squares and its `support_fraction` is 1.
+    kernel: str = "quadratic"
+    teacher: Teacher | None = None
+    teacher_weights: str = "binary"
+    spectrum: Rows | None = None
+    inputs: str = "cube"
+    link: str = "identity"
+    threshold: float = 0
+    gap: float = 0
+    flip: float = 0
+    noise: float = 0
+    slope: float | None = None
+    separation: float | None = None
+    positive_fraction: float = 0.5
+    regression: bool = False
+    outliers: float = 0
+    outlier_noise: float | None = None
+    loss: str = "hard"
+    C: float = 1
+    intercept: bool = False
+    class_weight: float | str | None = None
+    order: int = 1
+    alpha: float | None = None
+    N: int | None = None
+    m: float | None = None
+
+    @cached_property
+    def shares(self) -> list[Fraction]:
+        if self.spectrum:
+            return teacher_shares([row[2] for row in self.spectrum])
+        return teacher_shares(self.teacher or ("quadratic" if self.separation is None else "linear"))
+
+    @cached_property
+    def unit(self) -> mpf:
+        """m/α, which is infinite in the limit."""
+        N = sum(row[1] for row in self.spectrum) if self.spectrum else self.N
+        return mp.inf if N is None else decimal(N) ** self.order
+
+    @cached_property
+    def size(self) -> mpf:
+        """m, or in the limit α."""
+        if self.m is not None and self.unit < mp.inf:
+            return decimal(self.m)
+        if self.alpha is None:
+            raise ValueError("give alpha, or N and m")
+        return decimal(self.alpha) if self.unit == mp.inf else mpf(round(self.alpha * float(self.unit)))
+
+    def levels(self) -> Levels:
+        if self.spectrum:
+            levels = spectrum_levels(self.spectrum, self.size)
+        elif self.N is None:
+            levels = limit_levels(self.kernel, self.shares, self.order, self.size)
+        else:
+            levels = finite_levels(self.kernel, self.shares, self.N, self.inputs == "cube", self.size)
+        return (
+            levels.with_intercept(self.size if self.unit < mp.inf else mp.inf) if self.intercept else levels
+        )
+
+    def tasks(self) -> list[Task]:
+        """One for each class of teachers."""
+        clusters, plain = self.separation is not None, self.link == "identity"
+        if self.regression and (self.gap or self.flip or self.threshold or self.slope or clusters):
+            raise ValueError("a regression has no gap, flips, threshold, slope or clusters")
+        if (self.gap and not plain) or (clusters and (self.gap or self.noise or self.threshold or not plain)):
+            raise ValueError("a gap needs the identity link, and clusters have only flips")
+        names = ("threshold", "gap", "flip", "noise", "slope", "separation", "positive_fraction", "outliers")
+        numbers: dict[str, Any] = {
+            name: None if (x := getattr(self, name)) is None else decimal(x) for name in names
+        }
+        numbers["outlier_noise"] = decimal(self.outlier_noise or 0)
+        laws = (
+            [Field()] if self.spectrum else fields_of(self.shares, self.teacher_weights, self.inputs, self.N)
+        )
+        link, fold = link_of(self.link, numbers["threshold"]), self.class_weight in (None, 1, "balanced")
+        return [Task(law, link, plain, self.regression, **numbers, fold=fold) for law in laws]
+
+
+def solve(**keywords: Any) -> dict[str, mpf]:
+    """One point of a learning curve. Each column is the mean over the classes of teachers.
+
+    `auc` is missing where it is costly, and `modes` in the limit. The losses leave out C and class weights.
     """
-    if loss not in LOSSES or (regression and (gap or flip)):
-        raise ValueError(f"the loss must be one of {LOSSES}, and regression has neither gap nor flips")
-    with mp.workdps(digits + GUARD_DIGITS):
-        levels = levels_of(kernel, teacher, spectrum, order, alpha, N, m)
-        lattice = _lattice_size(levels, teacher_weights, N, spectrum)
-        strength = decimal(C)
-        if regression:
-            loss = "regression"
-        elif loss == "hard" or (mp.isinf(strength) and loss in ("hinge", "squared-hinge")):
-            loss, strength = "hard", mp.inf
-        problem = Problem(levels, _field(gap, flip, noise, lattice), loss, strength, digits)
-        _require_finite_solution(problem)
-        state, means, residual = _solution(problem, start)
-        errors = _errors(problem, state, _field(gap, 0, 0, lattice))
-        return errors | _order_parameters(problem, state, means) | {"residual": residual}
-
-
-def capacity(
-    *,
-    kernel: str = "quadratic",
-    teacher: Teacher = (0.5, 0.5),
-    teacher_weights: str = "binary",
-    gap: float = 0,
-    flip: float = 0,
-    noise: float = 0,
-    spectrum: Rows | None = None,
-    order: int = 1,
-    N: int | None = None,
-    digits: int = 30,
-) -> dict[str, mpf]:
-    """Where the hard margin ends: `examples_per_feature`, and `alpha` and `m` where they have a meaning.
-
-    `alpha` and `m` are infinite if the kernel has features of load 0.
-    """
-    with mp.workdps(digits + 10):
-        levels = levels_of(kernel, teacher, spectrum, order, 1, N, 1)
-        field = _field(gap, flip, noise, _lattice_size(levels, teacher_weights, N, spectrum))
-        per_feature = examples_per_feature(levels, field, digits)
-        size = per_feature if mp.isinf(per_feature) else per_feature * _features_per_example(levels)
-        if spectrum is not None:
-            return {"examples_per_feature": per_feature, "m": size}
-        if N is None:
-            return {"examples_per_feature": per_feature, "alpha": size}
-        return {"examples_per_feature": per_feature, "alpha": size / N**order, "m": size}
-
-
-def bayes(
-    *,
-    teacher: Teacher = (0.5, 0.5),
-    flip: float = 0,
-    noise: float = 0,
-    regression: bool = False,
-    spectrum: Rows | None = None,
-    order: int = 1,
-    alpha: float | None = None,
-    N: int | None = None,
-    m: float | None = None,
-    digits: int = 30,
-) -> dict[str, mpf]:
-    """The Bayes-optimal `error`, `log_error`, `clean_error` and overlap `Q`, for Gaussian teacher weights."""
-    with mp.workdps(digits):
-        levels = levels_of("linear", teacher, spectrum, order, alpha, N, m)  # the kernel plays no part
-        return bayes_errors(levels, decimal(flip), decimal(noise), regression, digits)
-
-
-def _lattice_size(levels: list[Level], weights: str, N: int | None, spectrum: Rows | None) -> int | None:
-    linear = all(level.degree == 1 for level in levels if level.share)
-    return N if linear and weights == "binary" and spectrum is None else None
-
-
-def _field(gap: float, flip: float, noise: float, lattice: int | None) -> Field:
-    with mp.extradps(GUARD_DIGITS):
-        return Field(gap, flip, noise) if lattice is None else LatticeField(gap, flip, noise, lattice)
-
-
-def _features_per_example(levels: Sequence[Level]) -> mpf:
-    return mp.fsum(1 / level.load if level.load else mp.inf for level in levels if level.weight)
-
-
-def _require_finite_solution(problem: Problem) -> None:
-    levels, loss = problem.levels, problem.loss
-    learnt = all(level.weight and mp.isinf(level.load) for level in levels if level.share)
-    if not any(problem.nonzero[:2]):
-        raise ValueError("the learnt function is zero")
-    if learnt and not problem.field.noisy and loss not in ("square", "regression"):
-        raise ValueError("a noiseless teacher below the scale is learnt perfectly: no finite solution")
-    if mp.isinf(problem.C):
-        features = _features_per_example(levels)
-        if loss == "logistic" or (loss != "hard" and features <= 1):
-            raise ValueError("with this loss and C = ∞ the equations have no finite solution")
-        if loss == "hard" and features <= 0.5:  # the capacity is never below 2
-            limit = examples_per_feature(levels, problem.field, 20)
-            if not features or limit * features <= 1:
-                raise ValueError("not separable: beyond the capacity")
-
-
-def _solution(problem: Problem, start: Sequence[float] | None) -> tuple[Triple, Averages, mpf]:
-    if start is not None and all(
-        0 < x < mp.inf for x, free in zip(start, problem.nonzero, strict=True) if free
+    options = Options(**keywords)
+    if options.loss == "bayes":
+        return bayes(**keywords)
+    hinges = ("hinge", "squared-hinge")
+    if not options.regression and (
+        options.loss == "hard" or (options.loss in hinges and np.inf == options.C)
     ):
-        guess = [mpf(value) for value in start]
-        with suppress(UnresolvedError, ZeroDivisionError):
-            return polish(problem, guess)
-        with suppress(UnresolvedError, ZeroDivisionError):
-            return polish(problem, approach(problem, guess, 20, 1e-4)[0])
-    return polish(problem, approach(problem, continue_from_few_examples(problem), 20, 1e-4)[0])
+        options = replace(options, loss="hard", C=np.inf, class_weight=None)
+    with mp.workdps(DIGITS), np.errstate(all="ignore"):
+        levels = options.levels()
+        each = [_solve_one(options, levels, task) for task in options.tasks()]
+        result = {
+            name: mp.fsum(x[name] for x in each) / len(each) for name in set.intersection(*map(set, each))
+        }
+        result |= {
+            "log_error": mp.ln(result["error"]),
+            "sigma": mp.sqrt(max(result["q"] - result["R"] ** 2, 0)),
+        }
+        last = 0 if options.spectrum else max(2, *(level for level, tau in enumerate(options.shares) if tau))
+        cosines = {f"cosine_{level}": mpf(0) for level in range(1, last + 1)}
+        unwanted = {name for name in result if name.startswith("cosine") and last and name not in cosines}
+        return {name: value for name, value in sorted((cosines | result).items()) if name not in unwanted}
 
 
-def _errors(problem: Problem, state: Triple, clean_field: Field) -> dict[str, mpf]:
-    R, sigma, chi = state
-    field, exact = problem.field, not problem.nonzero[1]
+def _solve_one(options: Options, levels: Levels, task: Task) -> dict[str, mpf]:
+    loss, balanced = loss_of(options.loss, options.regression), options.class_weight == "balanced"
+    factors = _balanced_factors(task) if balanced else {1: decimal(options.class_weight or 1), -1: mpf(1)}
+    problem = Problem(levels, task, loss, min(decimal(options.C), HUGE_C), factors, balanced, PRECISE)
+    if problem.sharp and not len(problem.allowed):
+        raise ValueError("the learnt function is zero")
+    learnt = np.flatnonzero(levels.shares @ (1 * (levels.drive < INFINITE)) == 0)
+    if len(loss.sides) == 1 and task.is_separated_by(learnt):
+        raise ValueError("a noiseless teacher below the scale is learnt perfectly: no finite solution")
+    hard = options.loss == "hard" and not options.regression
+    point = find(problem)
+    h = point.response.h
+    if levels.weight[-1] and len(h) > MOST_LEVELS + 1 and max(h[-3:]) > 1e-12 * max(h[1:]):
+        raise UnresolvedError(f"the machine learns more than {MOST_LEVELS} levels")
+    interpolates = point.response.b.sum() * problem.C > 1e20
+    if hard and not interpolates:
+        raise ValueError("not separable: beyond the capacity")
+    if options.loss == "logistic" and np.inf == options.C and interpolates:
+        raise ValueError("the logistic loss has no minimum on separable data")
+    result = columns(problem, point, options.unit < mp.inf)
+    alpha = options.size / options.unit if options.unit < mp.inf else options.size
+    norm = alpha * result["norm2_per_example"]
+    result["margin"] = 1 / mp.sqrt(norm) if norm else mp.inf
+    return {name: value for name, value in result.items() if not (hard and name == "test_loss")}
 
-    def chance(level: mpf, law: Field = field) -> mpf:
-        with mp.workdps(problem.digits + 2 * int(mp.log10(1 + (abs(level) + R) / sigma))):
-            accuracy = Accuracy(problem.digits * 2 // 5, 1.3 * problem.digits)
-            return law.chance_below(level, R, sigma, accuracy, problem.tolerance)
 
-    if problem.loss == "regression":
-        clean = mpf(0) if exact else (1 - R) ** 2 + sigma**2
-        error, support = clean + field.noise**2, mpf(1)
-        training = error / (1 + 2 * problem.C * chi) ** 2
-    else:
-        clean = mpf(0) if exact else chance(0, clean_field)
-        error, support = chance(0) if field.noisy else clean, chance(1)
-        fitted = mp.isinf(problem.C) or not error
-        training = mpf(0) if fitted else chance(misfit_level(problem.loss, problem.C, chi))
-    return {
-        "error": error,
-        "log_error": mp.log(error),
-        "clean_error": clean,
-        "training_error": training,
-        "support_fraction": support,
-    }
+def _balanced_factors(task: Task) -> dict[int, mpf]:
+    """1/2P(y)."""
+    no_orders = np.zeros(0, dtype=int)
+    masses = [task.nodes(y, no_orders, no_orders, lambda e: [], PRECISE).weight.sum() for y in task.branches]
+    return {1: (1 + masses[-1] / masses[0]) / 2, -1: (1 + masses[0] / masses[-1]) / 2}
 
 
-def _order_parameters(problem: Problem, state: Triple, means: Averages) -> dict[str, mpf]:
-    R, sigma, chi = (value if free else mpf(0) for value, free in zip(state, problem.nonzero, strict=True))
-    table = [(level, *responses(level, means.c)) for level in problem.levels]
-    r = R / mp.fsum(level.share * h for level, _, h, _ in table) if R else mpf(0)
-    result = {"R": R, "sigma": sigma, "q": R**2 + sigma**2, "chi": chi}
-    result["norm2_per_example"] = mp.fsum(
-        (r**2 * level.share * h + means.d * b) * unlearnt for level, b, h, unlearnt in table
-    )
-    last = max(2, *(level.degree for level in problem.levels if level.share))
-    for level, b, h, _ in table:
-        if 1 <= level.degree <= last:
-            signal = r * h * mp.sqrt(level.share)
-            cosine = signal / mp.sqrt(signal**2 + means.d * h * b) if signal else mpf(0)
-            result[f"cosine_{level.degree}"] = cosine
-    return result
+def capacity(**keywords: Any) -> dict[str, mpf]:
+    """Where the hard margin ends: `examples_per_feature`, `alpha` and, at finite N, `m`.
+
+    A kernel with more levels than the solver lists has only `alpha` and `m`, which are infinite.
+    """
+    options = replace(Options(**keywords), alpha=1, m=1e30, class_weight=None)
+    with mp.workdps(DIGITS), np.errstate(all="ignore"):
+        levels, finite = options.levels(), options.unit < mp.inf
+        result, size = {}, mp.inf
+        if not levels.size[-1]:
+            each = [examples_per_feature(levels, task) for task in options.tasks()]
+            result["examples_per_feature"] = mp.fsum(each) / len(each)
+            size = mp.chop(result["examples_per_feature"] * levels.size.sum(), 1e-40)
+        return result | ({"alpha": size / options.unit, "m": size} if finite else {"alpha": size})
+
+
+def bayes(**keywords: Any) -> dict[str, mpf]:
+    """The Bayes-optimal `error`, `log_error`, `clean_error` and overlap `Q`, for Gaussian teacher weights."""
+    options = Options(**keywords)
+    if options.gap or options.outliers or options.separation is not None or options.link != "identity":
+        raise ValueError("the Bayes bound is not derived for a gap, outliers, clusters or a link")
+    with mp.workdps(DIGITS), np.errstate(all="ignore"):
+        size, order, degrees = options.size, options.order, range(1, len(options.shares))
+        if options.spectrum:
+            loads = [size / decimal(row[1]) for row in options.spectrum]
+        elif options.N is None:
+            loads = [
+                mp.inf if level < order else size * factorial(order) * (level == order) for level in degrees
+            ]
+        else:
+            loads = [size / max(1, comb(options.N, level)) for level in degrees]
+        shares = np.array([mpf(share.numerator) / share.denominator for share in options.shares[1:]])
+        return bayes_errors(shares, np.array(loads), options.tasks()[0])

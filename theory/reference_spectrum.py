@@ -1,154 +1,97 @@
-"""Levels of the reference solver: each kernel's weights on the hypercube, the loads and the shares."""
+"""Levels of the reference solver: their weights and drives, and the shares of the teacher's orders on them."""
 
 from collections.abc import Sequence
-from math import comb, factorial
+from fractions import Fraction
+from math import factorial
 from typing import NamedTuple
 
+import numpy as np
 from mpmath import mp, mpf
+
+from theory.reference_kernels import degree_of, level_weights, multiplicity, taylor, total_weight
+from theory.reference_numbers import PRECISE, Real, decimal
 
 Teacher = str | Sequence[float]
 Rows = Sequence[Sequence[float]]
 
-ALL_LEVELS_UP_TO = 256  # above this N, levels of negligible load are lumped
+INFINITE = mpf(10) ** 150  # stands for an infinite drive
+MOST_LEVELS = 80
 
 
-class Level(NamedTuple):
-    """Features that share one eigenvalue."""
+class Levels(NamedTuple):
+    """Level 0 is the constant. The last entry lumps all that follow, with the drive 0."""
 
-    degree: int  # or the row of a spectrum, from 1; -1 for the lumped rest
-    weight: mpf  # Λ
-    load: mpf  # s = examples per feature; may be 0 or ∞
-    share: mpf  # τ
+    weight: Real  # Λ_l
+    drive: Real  # μ_l
+    size: Real  # n_l, or in the limit n_l/N^L; 0 if the machine lacks the level
+    shares: Real  # w_kl, one row for each order k
 
-
-def decimal(value: float | str) -> mpf:
-    """The number as it was typed: 0.1 is one tenth."""
-    return mpf(str(value))
-
-
-def normalised(values: Sequence[float | str]) -> list[mpf]:
-    total = mp.fsum(map(decimal, values))
-    return [decimal(value) / total for value in values]
+    def with_intercept(self, m: mpf) -> "Levels":
+        weight, drive, size = self.weight.copy(), self.drive.copy(), self.size.copy()
+        weight[0], drive[0], size[0] = INFINITE / m, INFINITE, 1 if m < mp.inf else 1 / INFINITE
+        return Levels(weight, drive, size, self.shares)
 
 
-def teacher_shares(teacher: Teacher) -> list[mpf]:
+def teacher_shares(teacher: Teacher) -> list[Fraction]:
     """τ_0 = 0, τ_1, τ_2, …"""
-    if isinstance(teacher, str):
-        named = {"linear": "1", "quadratic": "1,1"}
-        return [mpf(0), *normalised(named.get(teacher, teacher).split(","))]
-    return [mpf(0), *normalised(teacher)]
+    named = {"linear": "1", "quadratic": "1,1"}
+    words = named.get(teacher, teacher).split(",") if isinstance(teacher, str) else map(str, teacher)
+    shares = [Fraction(word) for word in ("0", *words)]
+    return [share / sum(shares) for share in shares]
 
 
-def levels_of(
-    kernel: str,
-    teacher: Teacher,
-    spectrum: Rows | None,
-    order: int,
-    alpha: float | None,
-    N: int | None,
-    m: float | None,
-) -> list[Level]:
-    """The levels of a spectrum, of a kernel at finite N, or of a kernel in the limit."""
-    if spectrum is not None:
-        if m is None:
-            raise ValueError("a spectrum needs m")
-        shares = normalised([row[2] for row in spectrum])
-        return [
-            Level(i + 1, decimal(value) * decimal(count), decimal(m) / decimal(count), shares[i])
-            for i, (value, count, _) in enumerate(spectrum)
-        ]
-    shares = teacher_shares(teacher)
-    if N is None:
-        if alpha is None:
-            raise ValueError("give alpha, or N and m")
-        loads = [mp.inf] * order + [decimal(alpha) * factorial(order)] + [mpf(0)] * len(shares)
-    else:
-        if m is None and alpha is not None:
-            m = round(alpha * N**order)
-        if m is None or any(shares[N + 1 :]):
-            raise ValueError("a finite N needs m or alpha, and a teacher of degree at most N")
-        loads = _finite_loads(N, m, len(shares))
-    weights, rest = _weights(kernel, N, len(loads))
-    shares += [mpf(0)] * len(loads)
-    levels = [Level(degree, weights[degree], load, shares[degree]) for degree, load in enumerate(loads)]
-    return [*levels, Level(-1, rest, mpf(0), mpf(0))]
+def _as_numbers(shares: Sequence[Fraction]) -> Real:
+    return np.array([mpf(share.numerator) / share.denominator for share in shares])
 
 
-def _finite_loads(N: int, m: float, at_least: int) -> list[mpf]:
-    loads: list[mpf] = []
-    for degree in range(N + 1):
-        loads.append(decimal(m) / comb(N, degree))
-        if N > ALL_LEVELS_UP_TO and degree >= at_least and loads[-1] < mp.eps:
-            break
-    return loads
+def spectrum_levels(rows: Rows, m: mpf) -> Levels:
+    """Each row (eigenvalue, multiplicity, share) is a level. Only the orders 0 and 1 exist."""
+    value, count = (np.array([mpf(0), *(decimal(row[i]) for row in rows), mpf(0)]) for i in (0, 1))
+    shares = [PRECISE.of(np.eye(len(value))[0]), _as_numbers(teacher_shares([*(row[2] for row in rows), 0]))]
+    return Levels(value * count, value * m, count * (value > 0), np.array(shares))
 
 
-def _weights(kernel: str, N: int | None, count: int) -> tuple[list[mpf], mpf]:
-    """Λ_0 … Λ_(count−1), and what they leave of k(1)."""
-    name, _, argument = {"linear": "poly:0,1", "quadratic": "poly:0,.5,.5"}.get(kernel, kernel).partition(":")
-    if name == "poly":
-        taylor = [decimal(text) for text in argument.split(",")]
-        weights = (taylor if N is None else _walk(taylor, N)) + [mpf(0)] * count
-        return weights[:count], mp.fsum(weights[count:])
-    with mp.extradps(100):  # the Krawtchouk sum cancels by up to 2^N, and so does the rest
-        if name == "rbf":
-            weights = [_rbf_weight(decimal(argument), N, degree) for degree in range(count)]
-        elif name not in ("relu", "relu-ntk"):
-            raise ValueError(f"unknown kernel {kernel!r}")
-        elif N is None:
-            weights = [_arc_coefficient(name, power) for power in range(count)]
-        elif N <= ALL_LEVELS_UP_TO:
-            weights = _arc_weights(name, N)
-        else:
-            # z^n has at most (n/N)^((n − l)/2) of its weight on level l, so the series is soon done.
-            weights = _walk([_arc_coefficient(name, power) for power in range(count + 120)], N)[:count]
-        return weights, mpf(0) if N is not None and count > N else 1 - mp.fsum(weights)
+def finite_levels(kernel: str, teacher: Sequence[Fraction], N: int, cube: bool, m: mpf) -> Levels:
+    if any(teacher[N + 1 :]):
+        raise ValueError("the teacher's degree exceeds N")
+    count = min(N if cube else MOST_LEVELS, degree_of(kernel) or MOST_LEVELS) + 1
+    sizes = [multiplicity(level, N, cube) for level in range(count)]
+    if degree_of(kernel) is None:  # From here on μ_l ≤ m/n_l is negligible beside the teacher's own drives.
+        enough = max(m, sizes[min(len(teacher), count) - 1]) * 1e20
+        count = next((level + 1 for level, size in enumerate(sizes) if size > enough), count)
+    weights = level_weights(kernel, N, cube, count)
+    complete = degree_of(kernel) is not None or (cube and count > N)
+    with mp.workdps(130):
+        rest = mpf(0) if complete else max(total_weight(kernel) - mp.fsum(weights), mpf(0))
+    weight, size = PRECISE.of([*weights, rest]), PRECISE.of([*sizes[:count], mp.inf])
+    return Levels(weight, weight * m / size, np.where(weight > 0, size, mpf(0)), _powers(teacher, count))
 
 
-def _walk(taylor: Sequence[mpf], N: int) -> list[mpf]:
-    """Level weights by Horner's rule. A factor z moves l/N of level l down and the remainder up."""
-    weights: list[mpf] = []
-    for coefficient in reversed(taylor):
-        moved = [coefficient] + [mpf(0)] * len(weights)
-        for degree, weight in enumerate(weights):
-            if weight:
-                moved[degree + 1] += weight * (N - degree) / N
-                moved[degree - 1] += weight * degree / N
-        weights = moved
-    return weights
+def limit_levels(kernel: str, teacher: Sequence[Fraction], order: int, alpha: mpf) -> Levels:
+    """The term z^(l+2j) gives level l a weight of order N^−j, and the least such j decides its drive."""
+    count = max(order, degree_of(kernel) or 0) + 1
+    terms = taylor(kernel, 2 * count + 2)
+    drive, size = [mpf(0)] * (count + 1), [mpf(0)] * (count + 1)
+    for level in range(count):
+        j = next((j for j, term in enumerate(terms[level::2]) if term), None)
+        if j is None:
+            continue
+        size[level] = (
+            1 / INFINITE if level < order else mp.inf if level > order else mpf(1) / factorial(order)
+        )
+        if level + j < order:
+            drive[level] = INFINITE
+        elif level + j == order:
+            drive[level] = alpha * terms[level + 2 * j] * factorial(level + 2 * j) / (2**j * factorial(j))
+    rest = mpf(0) if degree_of(kernel) is not None else total_weight(kernel) - mp.fsum(terms[:count])
+    size[-1] = mp.inf if rest else mpf(0)
+    return Levels(np.array([*terms[:count], rest]), np.array(drive), np.array(size), _powers(teacher, count))
 
 
-def _rbf_weight(width: mpf, N: int | None, degree: int) -> mpf:
-    """The kernel is a product over coordinates, so its weights are binomial, and Poisson in the limit."""
-    if N is None:
-        return mp.exp(-2 / width) * (2 / width) ** degree / factorial(degree)
-    chance = -mp.expm1(-4 / (width * N)) / 2
-    return comb(N, degree) * chance**degree * (1 - chance) ** (N - degree)
-
-
-def _arc_coefficient(name: str, power: int) -> mpf:
-    """Taylor coefficient of z/2 + (a·√(1 − z²) + z·arcsin z)/π, with a = 1 (relu) or ½ (relu-ntk)."""
-    if power % 2:
-        return mpf(power == 1) / 2
-    half = power // 2
-    root = -mpf(comb(power, half)) / (4**half * (power - 1))
-    arcsine = mpf(comb(power - 2, half - 1)) / (4 ** (half - 1) * (power - 1)) if half else 0
-    return (root / (1 if name == "relu" else 2) + arcsine) / mp.pi
-
-
-def _arc_weights(name: str, N: int) -> list[mpf]:
-    """All N + 1 weights by the Krawtchouk sum. The kernel's odd part is exactly z/2."""
-    overlaps = [1 - mpf(2 * distance) / N for distance in range(N + 1)]
-    even_part = [
-        (mp.sqrt(1 - z * z) / (1 if name == "relu" else 2) + z * mp.asin(z)) / mp.pi * comb(N, distance)
-        for distance, z in enumerate(overlaps)
-    ]
-    weights = []
-    below, current = [0] * (N + 1), [1] * (N + 1)
-    for degree in range(N + 1):
-        weights.append(mpf(degree == 1) / 2 if degree % 2 else mp.fdot(even_part, current) / 2**N)
-        above = [
-            ((N - 2 * d) * current[d] - (N - degree + 1) * below[d]) // (degree + 1) for d in range(N + 1)
-        ]
-        below, current = current, above
-    return weights
+def _powers(teacher: Sequence[Fraction], count: int) -> Real:
+    """The coefficients of (Σ τ_j t^j)^k, with those of t^count and above summed."""
+    shares, rows = _as_numbers(teacher), [PRECISE.of(np.eye(count + 1)[0])]
+    for _ in range(max(count - 1, 1)):
+        product = np.convolve(rows[-1], shares)
+        rows.append(np.append(product[:count], product[count:].sum()))
+    return np.array(rows)

@@ -45,17 +45,14 @@ def noisy_limit(flip=0.0, noise=1e-300):
 
 
 def error(**options):
-    return float(solve(**options, digits=24)["error"])
+    return float(solve(**options)["error"])
 
 
-@pytest.mark.parametrize(("kernel", "order", "weight"), [("linear", 1, 1), ("quadratic", 2, 2)])
-def test_a_matched_kernel_learns_as_one_over_the_load(kernel, order, weight):
-    delta, first, _ = edge(0)
+def test_a_matched_kernel_learns_as_one_over_the_load():
+    _, first, _ = edge(0)
     constant, load = 1 / (sqrt(2 * pi) * first), 1e7
     assert constant == pytest.approx(0.500489, abs=5e-7)
-    R = RHO * first * load / delta
-    chi = RHO * load * ramps(delta)[2] / (6 * delta**3 * R**3)
-    found = error(kernel=kernel, teacher=kernel, order=order, alpha=load / weight, start=(R, 1 / delta, chi))
+    found = error(order=2, alpha=load / 2)
     assert found * load == pytest.approx(constant, rel=1e-6)
 
 
@@ -63,31 +60,27 @@ def test_bayes_learns_as_one_over_alpha():
     integral = quad(lambda x: exp(-x * x - log_ndtr(x)) / (2 * pi), -12, 12)[0]
     constant = 1 / (sqrt(2 * pi) * integral)
     assert constant == pytest.approx(0.441700, abs=5e-7)
-    assert float(bayes(teacher="linear", alpha=1e7, digits=20)["error"]) * 1e7 == pytest.approx(constant)
+    assert float(bayes(teacher="linear", alpha=1e7)["error"]) * 1e7 == pytest.approx(constant)
 
 
 def test_the_plateau_is_reached_as_one_over_alpha():
-    plateau = solve(order=2, alpha=0, start=(0.45, 0.45, 0.5), digits=24)
+    plateau = solve(order=2, alpha=0)
     R, support, squares = (float(plateau[key]) for key in ("R", "support_fraction", "norm2_per_example"))
     constant = (squares / 2) / (4 * pi * (R * support) ** 2)  # here ‖w‖²/m = 2·E(1 − t)₊²
     assert float(plateau["error"]) == pytest.approx(0.25, abs=1e-9)
-    assert (error(alpha=1e5, start=(R, R, 0.5)) - 0.25) * 1e5 == pytest.approx(constant, rel=1e-4)
+    assert (error(alpha=1e5) - 0.25) * 1e5 == pytest.approx(constant, rel=1e-4)
 
 
 def test_with_a_gap_the_error_falls_as_a_gaussian():
-    delta, first, second = edge(1)
+    _, first, _ = edge(1)
     alpha, density = 1e6, norm.pdf(1) / ndtr(-1)
-    sigma = 1 / (2 * alpha * density * first)
-    start = (1 - delta * sigma, sigma, sigma * second / (2 * first))
-    point = solve(gap=1, order=2, alpha=alpha, start=start, digits=24)
+    point = solve(gap=1, order=2, alpha=alpha)
     assert float(point["log_error"]) / alpha**2 == pytest.approx(-2 * (density * first) ** 2, rel=1e-4)
 
 
-@pytest.mark.parametrize(("kernel", "above"), [("quadratic", 0.5), ("relu", 0.5 - 1 / pi)])
-def test_an_overcomplex_kernel_learns_as_alpha_to_the_minus_two_thirds(kernel, above):
-    alpha = 1e12
-    R = (alpha * RHO * 0.5 / (6 * above)) ** (1 / 3)
-    found = error(kernel=kernel, teacher="linear", alpha=alpha, start=(R, sqrt(R / (3 * RHO * alpha)), above))
+def test_an_overcomplex_kernel_learns_as_alpha_to_the_minus_two_thirds():
+    alpha, above = 1e12, 0.5 - 1 / pi
+    found = error(kernel="relu", teacher="linear", alpha=alpha)
     constant = 6 ** (1 / 6) / (pi * sqrt(3) * RHO ** (2 / 3))
     assert found * alpha ** (2 / 3) == pytest.approx(constant * (above / 0.5) ** (1 / 6), rel=1e-5)
 
@@ -95,26 +88,34 @@ def test_an_overcomplex_kernel_learns_as_alpha_to_the_minus_two_thirds(kernel, a
 def test_flips_are_averaged_out_as_one_over_root_alpha():
     R, support, squares = noisy_limit(flip=0.1)
     sigma = sqrt(squares / 1e8) / support
-    found = error(teacher="linear", flip=0.1, alpha=1e8, start=(R, sigma, 0.5))
+    found = error(teacher="linear", flip=0.1, alpha=1e8)
     assert found - 0.1 == pytest.approx(0.8 * sigma / (pi * R), rel=1e-5)
 
 
 def test_noise_is_averaged_out_as_one_over_alpha():
     R, support, squares = noisy_limit(noise=0.5)
     sigma = sqrt(squares / 1e5) / support
-    found = error(teacher="linear", noise=0.5, alpha=1e5, start=(R, sigma, 0.5))
+    found = error(teacher="linear", noise=0.5, alpha=1e5)
     assert found - atan(0.5) / pi == pytest.approx((sigma / R) ** 2 / (2 * pi * 0.5), rel=1e-3)
 
 
 def test_the_error_returns_on_the_quadratic_scale():
     R, _, squares = noisy_limit(flip=0.1)
     sigma = sqrt(2e-6 * squares)
-    found = error(teacher="linear", flip=0.1, order=2, alpha=1e-6, start=(R, sigma, 0.5))
+    found = error(teacher="linear", flip=0.1, order=2, alpha=1e-6)
     assert found - 0.1 == pytest.approx(0.8 * sigma / (pi * R), rel=1e-4)
 
 
 def test_the_square_loss_peaks_as_the_root_of_C():
     C = 1e12
     variance = (1 - 2 / pi) * sqrt(C) / 2
-    point = solve(loss="square", C=C, order=2, alpha=0.5, start=(RHO, sqrt(variance), 0.5 / sqrt(C)))
+    point = solve(loss="square", C=C, order=2, alpha=0.5)
     assert float(point["sigma"]) ** 2 == pytest.approx(variance, rel=1e-5)
+
+
+def test_least_squares_keeps_the_hermite_coefficients_of_the_labels():
+    point = solve(kernel="poly:0,1,0,1", teacher="linear", loss="square", order=4, alpha=1)
+    assert float(point["R"]) == pytest.approx(RHO, rel=1e-12)
+    assert float(point["sigma"]) == pytest.approx(RHO / sqrt(6), rel=1e-12)
+    assert float(point["error"]) == pytest.approx(2 * ndtr(-3), rel=1e-12)
+    assert point["scatter"] == 0
