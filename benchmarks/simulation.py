@@ -25,7 +25,8 @@ def main() -> None:
         print(f"{m:8,} {runs:5} {one:14.2f} {two:7.2f} {two / one:6.2f}", flush=True)
 
     print("\n       m  standard error of 50 runs  shift from tolerance 1e-3 to 1e-4")
-    setup = make_setup(rs.Model(), N, 0, 10_000)
+    model = rs.Model()
+    setup = make_setup(model.task, model.learner, N, 0, 10_000)
     for m in (2010, 40_401):
         trials = [Trial(m, run) for run in range(50)]
         loose, tight = (

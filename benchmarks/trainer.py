@@ -17,9 +17,9 @@ from threadpoolctl import threadpool_limits
 
 import replica_solver as rs
 from benchmarks._timing import seconds
-from replica_solver.montecarlo._cube import CubeTask
 from replica_solver.montecarlo._setup import Trial, make_setup
-from replica_solver.montecarlo._trial import run_trial, streams
+from replica_solver.montecarlo._trial import draw, run_trial
+from replica_solver.training._bits import unpack
 
 N = 201
 PEERS = {2010: "scikit-learn", 10_100: "scikit-learn", 40_401: "intelex", 101_002: None}
@@ -46,19 +46,20 @@ def peer(name: str) -> Any:
 
 
 def measure(m: int, with_peers: bool) -> str:
-    setup, trial = make_setup(rs.Model(), N, 0, 10_000), Trial(m, 0)
-    task = CubeTask(setup, m, streams(setup, trial)[0])
-    y = np.sign(task.u)
+    model = rs.Model()
+    setup, trial = make_setup(model.task, model.learner, N, 0, 10_000), Trial(m, 0)
+    sample, (_, y) = draw(setup, trial)
+    X = unpack(sample.training.X.bits, N)
     with threadpool_limits(1):
         run_trial(setup, Trial(2010, 0))  # compiles
         repeats = 20 if m < 5000 else 3
-        ours = seconds(partial(rs.train, task.X, y), repeats)
+        ours = seconds(partial(rs.train, X, y), repeats)
         run = seconds(partial(run_trial, setup, trial), repeats)
         megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         row = f"{m:8,} {ours:9.3f} {run:13.3f} {megabytes:11.0f}"
         if with_peers and (name := PEERS[m]):
             theirs = seconds(
-                partial(peer(name).fit, task.X.astype(np.float64), y), repeats if m < 5000 else 1
+                partial(peer(name).fit, X.astype(np.float64), y), repeats if m < 5000 else 1
             )
             row += f" {name:>13} {theirs:8.2f} {theirs / ours:6.0f}"
     return row

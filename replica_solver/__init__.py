@@ -24,12 +24,12 @@ if TYPE_CHECKING:
     from replica_solver.api._capacity import Capacity, capacity
     from replica_solver.api._curve import Curve, curve
     from replica_solver.api._model import Model
+    from replica_solver.api._simulate import Simulation, simulate
     from replica_solver.api._sweep import Sweep, sweep
     from replica_solver.api._validate import Validation, validate
     from replica_solver.core._result import Result
     from replica_solver.experiments._reproduce import Reproduction, reproduce
     from replica_solver.model._loss import Loss
-    from replica_solver.montecarlo._simulate import Simulation, simulate
     from replica_solver.training._fit import Fit
     from replica_solver.training._train import train
 
@@ -66,13 +66,13 @@ __all__ = [
 _HOMES = {
     "api._capacity": ("Capacity", "capacity"),
     "api._curve": ("Curve", "curve"),
+    "api._simulate": ("Simulation", "simulate"),
     "api._sweep": ("Sweep", "sweep"),
     "api._validate": ("Validation", "validate"),
     "core._result": ("Result",),
     "experiments._reproduce": ("Reproduction", "reproduce"),
     "api._model": ("Model",),
     "model._loss": ("Loss",),
-    "montecarlo._simulate": ("Simulation", "simulate"),
     "training._fit": ("Fit",),
     "training._train": ("train",),
 }

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from replica_solver.api._curve import Curve, curve
+from replica_solver.api._documented import documented
 from replica_solver.api._model import Model, ModelOptions, as_model
 from replica_solver.api._plots import draw_validation
+from replica_solver.api._simulate import Simulation, SimulationPlan
 from replica_solver.core._checks import FileName, NumberList
 from replica_solver.core._errors import InputError, warn
-from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK, Result
+from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK, SEPARABLE, Result
 from replica_solver.core._types import BoolArray, FloatArray, TextArray
-from replica_solver.montecarlo._simulate import Simulation, execute, plan
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,8 +23,16 @@ class Validation(Result):
     """The error in theory at this N, in the limit N → ∞, and in training.
 
     A point agrees if |simulation − theory| ≤ `tolerance` = 3.5·SE + min(0.3, 8·theory)/N, or if both sides
-    find the data not separable. `z` is (simulation − theory)/SE. `theory_curve` and `simulated` are the
-    full results of `curve` and `simulate`.
+    find that the machine does not exist. The verdict is `conclusive` if the tolerance is at most a third of
+    the theory's value. `z` is (simulation − theory)/SE, and `caveat` and `modes` are those of the theory at
+    this N. `theory_curve` and `simulated` are the full results of `curve` and `simulate`.
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> result = rs.validate(N=41, alpha=2, runs=20)
+    >>> result.agrees.tolist(), result.conclusive.tolist()
+    ([True], [True])
     """
 
     alpha: FloatArray
@@ -36,6 +45,9 @@ class Validation(Result):
     z: FloatArray
     tolerance: FloatArray
     agrees: BoolArray
+    conclusive: BoolArray
+    caveat: TextArray
+    modes: FloatArray
 
     theory_curve: Curve
     simulated: Simulation
@@ -43,7 +55,8 @@ class Validation(Result):
     @property
     def _shown(self) -> tuple[str, ...]:  # type: ignore[override]
         status = ("status",) if np.any(self.status != OK) else ()
-        return ("alpha", "m", *status, "theory", "limit", "simulation", "simulation_se", "z", "agrees")
+        errors = ("theory", "limit", "simulation", "simulation_se")
+        return ("alpha", "m", *status, *errors, "z", "tolerance", "agrees", "conclusive")
 
     def _failed(self) -> bool:
         return not self.agrees.all()
@@ -57,6 +70,7 @@ class Validation(Result):
         draw_validation(ax, self, self.theory_curve, self.simulated, column, style)
 
 
+@documented()
 def validate(
     model: Model | None = None,
     *,
@@ -72,16 +86,30 @@ def validate(
     scheduler: str | None = None,
     **options: Unpack[ModelOptions],
 ) -> Validation:
-    """Set real training against the theory at the same N. It takes the arguments of `simulate`."""
-    task = as_model(model, options)
-    work = plan(task, alpha=alpha, m=m, N=N, order=order, runs=runs, seed=seed, test_size=test_size,
-                jobs=jobs, store=store, scheduler=scheduler)  # fmt: skip
-    if work.runs < 2:
+    """Set real training against the theory at the same N.
+
+    Returns
+    -------
+    Validation
+        Both errors and a verdict, one row per sample size.
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> result = rs.validate(loss="hinge", flip=0.1, N=41, alpha=[1, 5], runs=20)
+    >>> bool(result.agrees.all())
+    True
+    """
+    model = as_model(model, options)
+    plan = SimulationPlan(model, alpha=alpha, m=m, N=N, order=order, runs=runs, seed=seed,
+                          test_size=test_size, jobs=jobs, store=store, scheduler=scheduler)  # fmt: skip
+    if plan.runs < 2:
         raise InputError("runs", "a verdict needs a standard error, and so at least 2 runs")
-    sizes = work.sizes
-    theory = curve(task, m=sizes.m, N=sizes.scale.N, order=sizes.scale.order)
-    limit = math.nan if task.spectrum else _limit(task, sizes.alpha, sizes.scale.order)
-    return compare(theory, execute(work), limit)
+    sizes = plan.sizes
+    theory = curve(model, m=sizes.m, N=sizes.scale.N, order=sizes.scale.order)
+    limit = math.nan if model.spectrum else _limit(model, sizes.alpha, sizes.scale.order)
+    least_se = plan.setup.labeller.score.least_error(plan.runs * plan.setup.test_size)
+    return _compare(theory, plan.execute(), limit, least_se)
 
 
 def _limit(model: Model, alpha: FloatArray, order: int) -> FloatArray | float:
@@ -92,15 +120,14 @@ def _limit(model: Model, alpha: FloatArray, order: int) -> FloatArray | float:
         return math.nan
 
 
-def compare(theory: Curve, simulated: Simulation, limit: FloatArray | float = math.nan) -> Validation:
-    settings = simulated.settings
-    se = np.maximum(simulated.error_se, 1 / (settings["runs"] * settings["test_size"]))
+def _compare(theory: Curve, simulated: Simulation, limit: FloatArray | float, least_se: float) -> Validation:
+    se = np.maximum(simulated.error_se, least_se)
     tolerance = 3.5 * se + np.minimum(0.3, 8 * theory.error) / simulated.model["N"]
     miss = simulated.error - theory.error
-    inseparable = (theory.status == NOT_SEPARABLE) & (simulated.status == NOT_SEPARABLE)
-    if np.any((theory.status == NOT_SEPARABLE) != (simulated.status == NOT_SEPARABLE)):
+    absent, unfound = (np.isin(side.status, (NOT_SEPARABLE, SEPARABLE)) for side in (theory, simulated))
+    if np.any(absent != unfound):
         warn(
-            "At some points only one side finds the data not separable. "
+            "At some points theory and training differ on whether the data are separable. "
             "At finite N that is to be expected near the capacity, where runs fall on both sides of it."
         )
     status = np.where(simulated.status == OK, theory.status, simulated.status)
@@ -114,8 +141,11 @@ def compare(theory: Curve, simulated: Simulation, limit: FloatArray | float = ma
         "simulation_se": simulated.error_se,
         "z": miss / se,
         "tolerance": tolerance,
-        "agrees": (np.abs(miss) <= tolerance) | inseparable,
+        "agrees": (np.abs(miss) <= tolerance) | (absent & unfound),
+        "conclusive": (tolerance <= theory.error / 3) | (absent & unfound),
+        "caveat": theory["caveat"] if "caveat" in theory else [""] * len(theory),
+        "modes": theory["modes"] if "modes" in theory else [math.nan] * len(theory),
     }
-    result = Validation(simulated.model, columns, settings)
+    result = Validation(simulated.model, columns, simulated.settings)
     result.theory_curve, result.simulated = theory, simulated
     return result

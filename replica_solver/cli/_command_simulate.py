@@ -24,6 +24,6 @@ def command(**options: Any) -> None:
     Example:
       replica-solver simulate --gap 1 --alpha 1,2,5 --store runs.db
     """
-    from replica_solver.montecarlo._simulate import simulate
+    from replica_solver.api._simulate import simulate
 
     emit(simulate, options)

@@ -2,7 +2,7 @@
 
 import io
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 from replica_solver.core._checks import FileName, writable_file
 from replica_solver.core._errors import InputError
 from replica_solver.core._files import utf8, write_file
-from replica_solver.core._types import FloatArray
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -148,9 +147,3 @@ def styled_figure(
 def alpha_label(order: int | str) -> str:
     """The axis label of α."""
     return rf"$\alpha^{{({order})}} = m/N{'' if order == 1 else f'^{{{order}}}'}$"
-
-
-def label_curve(ax: "Axes", model: Mapping[str, Any], alpha: FloatArray, error: FloatArray) -> None:
-    """The scales and labels of a learning curve, for a result's description of its model."""
-    ax.set(xscale=scale_for(alpha), yscale=scale_for(error), xlabel=alpha_label(model["order"]))
-    ax.set_ylabel("mean squared error" if model["regression"] else "generalization error")

@@ -1,27 +1,27 @@
-"""Trials on this machine: in this process while that is quicker, and then in worker processes.
+"""Trials on this machine: in this process while that is quicker, and then in joblib's worker processes."""
 
-The workers are loky's, which need no `__main__` guard. They stay for a while, ready for the next call.
-"""
-
+import math
 import multiprocessing
 import os
 import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterator, Mapping
-from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
-from replica_solver.core._errors import InputError
-from replica_solver.montecarlo._dispatch import Batch, Outcomes, dispatch, run_batch
-from replica_solver.montecarlo._setup import Setup
+from replica_solver.core._errors import InputError, WorkerLostError
+from replica_solver.montecarlo._batches import Batch, Keep, as_records, packed, run_packed
+from replica_solver.montecarlo._limits import run_seconds
+from replica_solver.montecarlo._setup import Setup, Trial
+from replica_solver.montecarlo._trial import run_trials
 
-_START_SECONDS = 1.0  # what starting a worker costs, roughly
-_IDLE_SECONDS = 30
-_ONE_THREAD = dict.fromkeys(
-    ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
+_START_SECONDS = 1.0  # what starting the workers costs, roughly
+_IDLE_SECONDS = 30  # for which they then wait for the next call
+_last_use: dict[int, float] = {}  # of the workers, by their number
 
 
 def core_count() -> int:
@@ -31,86 +31,89 @@ def core_count() -> int:
     return int(cpu_count())
 
 
-class _Workers:
-    def __init__(self, jobs: int) -> None:
-        from joblib.externals.loky import ProcessPoolExecutor
-
-        self.jobs, self.parent = jobs, os.getpid()
-        self.executor = ProcessPoolExecutor(
-            jobs, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(self.parent,), env=_ONE_THREAD
-        )
-        with _deaf_children():
-            self.ready = self.executor.submit(int)
-
-    def stop(self) -> None:
-        self.executor.shutdown(kill_workers=True)
-
-
-_idle: deque[tuple[_Workers, float]] = deque()
-
-
-def _take_idle(jobs: int) -> _Workers | None:
-    try:
-        workers, since = _idle.pop()
-    except IndexError:
-        return None
-    if workers.parent != os.getpid():  # This process is a fork of their owner.
-        return None
-    if workers.jobs == jobs and time.monotonic() - since < 0.8 * _IDLE_SECONDS:
-        return workers
-    workers.stop()
-    return None
-
-
 def run_locally(
-    setup: Setup, batches: list[Batch], seconds: Mapping[int, float], jobs: int
-) -> Generator[Outcomes, None, None]:
-    if jobs == 1 or len(batches) == 1 or multiprocessing.current_process().daemon:
-        yield from (run_batch(setup, batch) for batch in batches)
-        return
+    setup: Setup, batches: list[Batch], seconds: Mapping[int, float], jobs: int, keep: Keep
+) -> None:
     waiting = deque((batch, sum(seconds[trial.m] for trial in batch)) for batch in batches)
-    left = sum(cost for _, cost in waiting)
-    workers, start = _take_idle(jobs), time.monotonic()
+    alone = jobs == 1 or len(batches) == 1 or multiprocessing.current_process().daemon
+    left, start, started = sum(cost for _, cost in waiting), time.monotonic(), None
+    awake = start - _last_use.get(jobs, -math.inf) < 0.8 * _IDLE_SECONDS
+    while waiting:
+        batch, cost = waiting[0]
+        if not (alone or started) and (awake or max(left, time.monotonic() - start) > 2 * _START_SECONDS):
+            parcel, started = packed(setup), _start_workers(jobs)
+            _rehearse(setup, seconds, max(0.05, 0.01 * left / jobs))
+        if started and (awake or started.done() or cost > _START_SECONDS):
+            _hand_over(parcel, (batch for batch, _ in waiting), jobs, started, keep)
+            return
+        keep(run_trials(setup, batch))
+        left -= waiting.popleft()[1]
+
+
+def _rehearse(setup: Setup, sizes: Iterable[int], seconds: float) -> None:
+    """Small runs compile here what the workers need, and they find it in the cache."""
+    brief = replace(setup, test_size=min(setup.test_size, 200))
+    small = max(sizes)
+    while small > 1 and run_seconds(brief, small) > seconds:
+        small = small * 3 // 4
+    with suppress(InputError):  # The runs that were asked for speak for themselves.
+        run_trials(brief, [Trial(m, 0) for m in {small, min(small, *sizes)}])
+
+
+def _hand_over(parcel: bytes, batches: Iterable[Batch], jobs: int, started: Future[None], keep: Keep) -> None:
     try:
-        while waiting:
-            batch, cost = waiting[0]
-            if workers is None and max(left, time.monotonic() - start) > 2 * _START_SECONDS:
-                workers = _Workers(jobs)
-            if workers is not None and (workers.ready.done() or cost > _START_SECONDS):
-                yield from dispatch(workers.executor, setup, (batch for batch, _ in waiting), 2 * jobs)
-                break
-            yield run_batch(setup, batch)
-            left -= waiting.popleft()[1]
-    except BaseException as error:
-        if workers is not None:
-            workers.stop()
-        if isinstance(error, BrokenExecutor):
-            raise InputError(
-                "jobs",
-                "a worker process was killed, most often for lack of memory; try again with fewer jobs",
-            ) from error
-        raise
-    if workers is not None:
-        _idle.append((workers, time.monotonic()))
+        started.result()
+        stream = _pool(jobs)((run_packed, (parcel, batch), {}) for batch in batches)
+        try:
+            for plain in stream:
+                keep(as_records(plain))
+        except BaseException as error:
+            stream.throw(error)  # joblib ends its workers, and raises it again.
+    except BrokenExecutor as error:
+        raise WorkerLostError(
+            "jobs", "a worker process was killed, most often for lack of memory; try again with fewer jobs"
+        ) from error
+    _last_use.clear()
+    _last_use[jobs] = time.monotonic()
 
 
-@contextmanager
-def _deaf_children() -> Iterator[None]:
-    """Ctrl-C reaches the whole process group. Workers inherit this mask, and leave it to their parent."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+def _pool(jobs: int) -> Any:
+    from joblib import Parallel, parallel_config
+
+    workers = {
+        "initializer": _prepare_worker,
+        "initargs": (os.getpid(),),
+        "idle_worker_timeout": _IDLE_SECONDS,
+    }
+    with parallel_config("loky", inner_max_num_threads=1):
+        return Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None, **workers)
 
 
-def _start_worker(parent: int) -> None:
+def _start_workers(jobs: int) -> Future[None]:
+    """In a thread of their own, so that this one can work meanwhile and keeps its signal mask."""
+
+    def start() -> None:
+        if os.name == "posix":
+            from multiprocessing import resource_tracker
+
+            from joblib.externals.loky.backend import resource_tracker as loky_tracker
+
+            # Ctrl-C reaches the whole process group. Workers inherit this mask, and leave it to their
+            # parent. Starting a tracker would lift it.
+            resource_tracker.ensure_running()
+            loky_tracker.ensure_running()
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        list(_pool(jobs)([(int, (), {})]))
+
+    thread = ThreadPoolExecutor(1)
+    started = thread.submit(start)
+    thread.shutdown(wait=False)
+    return started
+
+
+def _prepare_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
-    import replica_solver.montecarlo._trial  # noqa: F401  (so that `ready` means ready)
 
 
 def _die_with(parent: int) -> None:

@@ -1,26 +1,45 @@
 """All that determines a run, apart from its m and its number, and what a run gives back."""
 
-import hashlib
 import json
 import math
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from replica_solver.api._model import Model
-from replica_solver.core._types import FloatArray
-from replica_solver.model._kernel import Kernel
-from replica_solver.model._legacy import trainable_penalty
-from replica_solver.model._spectrum import as_spectrum
+from replica_solver.core._errors import InputError
+from replica_solver.model._inputs import Cube, Gaussian, Sphere
+from replica_solver.model._learner import Learner
+from replica_solver.model._loss import Loss
+from replica_solver.model._spectrum import Spectrum
+from replica_solver.model._task import Task
+from replica_solver.model._user_function import fingerprint
+from replica_solver.montecarlo._labels import Labeller, labeller_for
+from replica_solver.montecarlo.inputs._cube import CubeEnsemble
+from replica_solver.montecarlo.inputs._ensemble import Ensemble
+from replica_solver.montecarlo.inputs._features import FeatureEnsemble
+from replica_solver.montecarlo.inputs._round import GaussianEnsemble, SphereEnsemble
 
 # Raise it whenever a run would draw other numbers or measure something else: stored runs are then not reused.
 REVISION = 1
 
-MEASURES = ("error", "clean_error", "training_error", "support_fraction", "norm2_per_example", "R", "q")
-MOST_COSINES = 32
+_ENSEMBLES: dict[str, type[Ensemble]] = {
+    Cube.name: CubeEnsemble,
+    Sphere.name: SphereEnsemble,
+    Gaussian.name: GaussianEnsemble,
+    Spectrum.name: FeatureEnsemble,
+}
+# In a store's key these losses go by their names alone, as long as they compute what these fingerprints say.
+_KEYED_BY_NAME = {
+    "hard": "81e8e80da0e1a4a0",
+    "hinge": "06bd78485791fe51",
+    "squared-hinge": "f09f3f4a38416b67",
+    "square": "7acf5e46de24150b",
+    "logistic": "091d870e28d966bb",
+}
 _DIGITS = 3  # of the margins after training
-_NEGLIGIBLE_LEVEL = 1e18  # Level l adds at most Λ_l²/n_l·(Σ|coefficients|)² to q.
+_WIDEST_GAP = 1000.0
 
 
 class Trial(NamedTuple):
@@ -28,84 +47,60 @@ class Trial(NamedTuple):
     run: int
 
 
-class Outcome(NamedTuple):
+class RunRecord(NamedTuple):
     status: str
     measures: dict[str, float]  # Those that do not apply are left out.
     seconds: float
 
 
+Records: TypeAlias = dict[Trial, RunRecord]
+
+
 @dataclass(frozen=True)
 class Setup:
-    model: Model
-    N: int
+    inputs: Ensemble
+    labeller: Labeller
+    learner: Learner
     seed: int
     test_size: int
     tolerance: float
-    level_weights: tuple[float, ...]  # Λ_0, Λ_1, …; empty with a spectrum
-    revision: int = REVISION
 
-    @property
-    def measures(self) -> tuple[str, ...]:
-        spectrum, teacher = self.model.spectrum, self.model.teacher or ()
-        levels = min(len(spectrum.share), MOST_COSINES) if spectrum else max(2, len(teacher))
-        return (*MEASURES, *(f"cosine_{level}" for level in range(1, levels + 1)))
-
-    def key(self) -> str:
-        """The text under which a store keeps the runs. Its form is part of the store's format."""
-        model = self.model
+    def key(self, options: Mapping[str, Any]) -> str:
+        """The text under which a store keeps the runs of these options. Its form is part of the format."""
         description = {
-            "revision": self.revision,
+            "revision": REVISION,
             "seed": self.seed,
-            "N": self.N,
+            "N": self.inputs.N,
             "test_size": self.test_size,
             "tolerance": self.tolerance,
-            **model.to_dict(),
+            **options,
+            **self.inputs.identity(),
+            **self.labeller.identity(),
+            **_loss_identity(self.learner.loss),
         }
-        if model.loss == "hard":
-            description["C"] = None
         return json.dumps(description, sort_keys=True, separators=(",", ":"), allow_nan=False)
 
 
-def make_setup(model: Model, N: int, seed: int, test_size: int) -> Setup:
-    kernel = model.kernel
-    if kernel is None:
-        spectrum = as_spectrum(model.spectrum)
-        trace = float(np.dot(spectrum.eigenvalue, spectrum.multiplicity))
-        return Setup(model, N, seed, test_size, _tolerance(model, trace), ())
-    kernel.require_positive(N)
-    top = next((level for level in range(N // 2) if math.comb(N, level) > _NEGLIGIBLE_LEVEL), N)
-    weights, rest = kernel.level_weights(N, max(top, len(model.teacher or ())))
-    if not kernel.named:
-        table = kernel.by_distance(N).astype("<f8").tobytes()
-        name = f"table:{hashlib.sha256(table).hexdigest()}"
-        model = model.replace(kernel=_Tabulated(name, table, (*weights.tolist(), rest)))
-    tolerance = _tolerance(model, float(weights[1:].sum()) + rest)
-    return Setup(model, N, seed, test_size, tolerance, tuple(weights.tolist()))
+def _loss_identity(loss: Loss) -> dict[str, Any]:
+    if _KEYED_BY_NAME.get(loss.name) == loss.fingerprint:
+        return {"C": None} if loss.name == "hard" else {}
+    values = loss.at_shortfalls(np.array([-1.0, 0.0, 1.0]))  # The derivatives leave a constant open.
+    return {"loss_definition": loss.fingerprint + fingerprint(values)}
 
 
-def _tolerance(model: Model, varying_weight: float) -> float:
+def make_setup(task: Task, learner: Learner, N: int, seed: int, test_size: int) -> Setup:
+    labeller = labeller_for(task.labels)
+    if labeller.gap and labeller.gap.width > _WIDEST_GAP:
+        raise InputError("gap", f"the limit is {_WIDEST_GAP:g}; got {labeller.gap.width:g}")
+    inputs = _ENSEMBLES[task.inputs.name](task, learner.kernel, N, labeller.gap)
+    tolerance = _tolerance(learner, inputs.varying_weight)
+    return Setup(inputs, labeller, replace(learner, kernel=inputs.kernel), seed, test_size, tolerance)
+
+
+def _tolerance(learner: Learner, varying_weight: float) -> float:
     """In units of the margin. A weak penalty keeps f as small as C times the kernel's non-constant weight.
 
     Whole decades keep the last bit of that weight out of the store's key.
     """
-    penalty = trainable_penalty(model)
-    size = math.inf if penalty.is_hard else penalty.C * varying_weight
+    size = math.inf if learner.penalty.is_hard else learner.C * varying_weight
     return float(f"1e-{_DIGITS + sum(size < bound for bound in (0.316, 0.0316, 0.00316))}")
-
-
-@dataclass(frozen=True)
-class _Tabulated(Kernel):
-    """A Python function by its N + 1 values on ±1 inputs, so that workers need none of the user's code."""
-
-    table: bytes
-    known_weights: tuple[float, ...]
-
-    named: ClassVar[bool] = False
-
-    def profile(self, z: Any, math: Any = np) -> Any:
-        values = np.frombuffer(self.table, "<f8")
-        return values[np.rint((1 - np.asarray(z)) / 2 * (len(values) - 1)).astype(np.intp)]
-
-    def raw_weights(self, N: int | None, top: int, space: Any) -> FloatArray:
-        known = self.known_weights[:-1][: top + 1]
-        return np.array([*known, *[0.0] * (top + 1 - len(known)), sum(self.known_weights[len(known) :])])

@@ -5,22 +5,25 @@ import os
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from replica_solver.core._checks import FileName, writable_file
-from replica_solver.core._errors import InputError
+from replica_solver.core._errors import DiskFullError, InputError
 from replica_solver.core._result import NOT_CONVERGED
 from replica_solver.core._version import VERSION
-from replica_solver.montecarlo._setup import Outcome, Trial
+from replica_solver.montecarlo._setup import Records, RunRecord, Trial
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"RpSv")
 
+_LEAST_SQLITE = (3, 24)  # for ON CONFLICT … DO UPDATE
 _PATIENCE = 60.0  # seconds to wait for another process's transaction
 # Closing a file drops all of this process's locks on it, even those that SQLite holds for another thread.
 _ONE_THREAD = threading.Lock()
+_sound: deque[tuple[int, ...]] = deque(maxlen=1)
 _TABLES = (
     """CREATE TABLE setups (
         id INTEGER PRIMARY KEY,
@@ -54,10 +57,16 @@ class Store:
     def __init__(self, name: FileName, key: str) -> None:
         if not isinstance(name, str | os.PathLike):
             raise InputError("store", f"must be a file name; got {name!r}")
+        if sqlite3.sqlite_version_info < _LEAST_SQLITE:
+            raise InputError(
+                "store",
+                f"needs SQLite 3.24 or later, and this Python has {sqlite3.sqlite_version}; "
+                "take a Python that is built with a newer one",
+            )
         self.path, self._key = Path(name), key
         self._key_checksum = zlib.crc32(key.encode())
 
-    def load(self) -> dict[Trial, Outcome]:
+    def load(self) -> Records:
         """The runs that need not be repeated. Refuses a file that is foreign, newer or damaged."""
         if not self._has_content():
             return {}
@@ -65,26 +74,25 @@ class Store:
             connection.execute("BEGIN")
             if self._is_blank(connection):
                 return {}
-            if (finding := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-                raise self._damaged(finding.splitlines()[-1])
+            self._require_sound(connection)
             rows = connection.execute(_SELECT, (self._key,)).fetchall()
-        outcomes = {}
+        records = {}
         for m, run, status, measures, seconds, version, checksum in rows:
             if checksum != self._checksum(Trial(m, run), status, measures):
                 raise self._damaged(f"run {run} at m = {m} fails its checksum")
             if status != NOT_CONVERGED or version == VERSION:  # Another version's trainer may converge.
-                outcomes[Trial(m, run)] = Outcome(status, json.loads(measures), seconds)
-        return outcomes
+                records[Trial(m, run)] = RunRecord(status, json.loads(measures), seconds)
+        return records
 
     def require_writable(self) -> None:
         writable_file("store", self.path)
         if not os.access(self.path.resolve().parent, os.W_OK):
             raise InputError("store", f"the folder of {self.path} must be writable, for SQLite's journal")
 
-    def save(self, outcomes: Mapping[Trial, Outcome]) -> None:
+    def save(self, records: Records) -> None:
         """Add runs in one transaction. Even with none, the file is created and written to."""
         rows = []
-        for trial, (status, measures, seconds) in outcomes.items():
+        for trial, (status, measures, seconds) in records.items():
             text = json.dumps(measures, separators=(",", ":"), allow_nan=False)
             rows.append(
                 (self._key, *trial, status, text, seconds, VERSION, self._checksum(trial, status, text))
@@ -99,6 +107,14 @@ class Store:
             connection.execute("INSERT OR IGNORE INTO setups (description) VALUES (?)", (self._key,))
             connection.executemany(_INSERT, rows)
             connection.execute("COMMIT")
+
+    def _require_sound(self, connection: sqlite3.Connection) -> None:
+        """The check reads the whole file, so it is not repeated while the file stays as it is."""
+        file = self.path.stat()
+        if (state := (file.st_dev, file.st_ino, file.st_size, file.st_ctime_ns)) not in _sound:
+            if (finding := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                raise self._damaged(finding.splitlines()[-1])
+            _sound.append(state)
 
     def _checksum(self, trial: Trial, status: str, measures: str) -> int:
         return zlib.crc32(f"|{trial.m}|{trial.run}|{status}|{measures}".encode(), self._key_checksum)
@@ -171,7 +187,9 @@ class Store:
                 if code == sqlite3.SQLITE_BUSY
                 else "Free some space, or move it"
             )
-            raise InputError(
+            # A quota or a limit on the size of files shows as a failed write.
+            full = error.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
+            raise (DiskFullError if full else InputError)(
                 "store",
                 f"{self.path} cannot be {purpose} ({error}); the runs already in it are safe. "
                 f"{remedy}, and repeat the command to resume",

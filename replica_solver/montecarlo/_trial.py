@@ -10,108 +10,96 @@ from typing import Any
 
 import numpy as np
 
-from replica_solver.api._model import Model
-from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError
-from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK
+from replica_solver.core._errors import NotConvergedError, NotSeparableError, SeparableError
+from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK, SEPARABLE
 from replica_solver.core._types import FloatArray
-from replica_solver.model._legacy import trainable_penalty
-from replica_solver.montecarlo._cube import CubeTask
-from replica_solver.montecarlo._features import FeatureTask
-from replica_solver.montecarlo._setup import REVISION, Outcome, Setup, Trial
-from replica_solver.montecarlo._task import Task
-from replica_solver.training._fit import Fit
-from replica_solver.training._train import train
+from replica_solver.montecarlo._labels import Labelled
+from replica_solver.montecarlo._scores import Score
+from replica_solver.montecarlo._setup import Records, RunRecord, Setup, Trial
+from replica_solver.montecarlo.inputs._ensemble import Sample
+from replica_solver.training._judge import Trained
+from replica_solver.training._solve import solve
+from replica_solver.training._spaces import space_of
 
-_LEAST_SQUARED_ERROR = 1e-14  # to which regression is resolved
+_FAILURES = {NotSeparableError: NOT_SEPARABLE, SeparableError: SEPARABLE, NotConvergedError: NOT_CONVERGED}
+_MAY_BE_EMPTY = ("test_loss", "training_loss")  # for a loss without a value, or one that overflows
+# Each run has independent generators for these.
+_TASK, _TEST_INPUTS, _TRAINING_LABELS, _TEST_LABELS = (0,), (1,), (2, 3), (4, 5)
 
 
-def run_trials(setup: Setup, trials: Sequence[Trial]) -> dict[Trial, Outcome]:
+def run_trials(setup: Setup, trials: Sequence[Trial]) -> Records:
     """What a worker is asked to do."""
-    if setup.revision != REVISION:
-        raise InputError(
-            "scheduler", "a worker has another version of replica-solver; install the same on all"
-        )
     with _one_blas_thread():
         return {trial: run_trial(setup, trial) for trial in trials}
 
 
-def run_trial(setup: Setup, trial: Trial) -> Outcome:
+def run_trial(setup: Setup, trial: Trial) -> RunRecord:
     start = time.perf_counter()
     try:
         status, measures = OK, _measure(setup, trial)
-    except NotSeparableError:
-        status, measures = NOT_SEPARABLE, {}
-    except NotConvergedError:
-        status, measures = NOT_CONVERGED, {}
-    return Outcome(status, measures, time.perf_counter() - start)
+    except tuple(_FAILURES) as failure:
+        status, measures = next(name for kind, name in _FAILURES.items() if isinstance(failure, kind)), {}
+    return RunRecord(status, measures, time.perf_counter() - start)
 
 
-def streams(setup: Setup, trial: Trial) -> list[np.random.Generator]:
-    """Independent generators for the task, the test inputs, and the noise and flips of either's labels."""
-    root = np.random.SeedSequence(setup.seed, spawn_key=(setup.N % 2**32, *trial))
-    return [np.random.Generator(np.random.PCG64(child)) for child in root.spawn(6)]
+def training_margins(setup: Setup, trial: Trial) -> FloatArray:
+    """y·f, or y − f, on the training set of a run with m > 0. Raises the errors of training."""
+    with _one_blas_thread():
+        sample, labels = draw(setup, trial)
+        trained = solve(
+            space_of(setup.learner, sample.training.X), labels.observed, setup.learner, setup.tolerance
+        )
+    return setup.labeller.score.margins(labels.observed, trained.fields)
 
 
-def labels(model: Model, u: FloatArray, noise: np.random.Generator, flips: np.random.Generator) -> FloatArray:
-    y = u + model.noise * noise.standard_normal(len(u)) if model.noise else u
-    if model.regression:
-        return y
-    flipped = flips.random(len(u)) < model.flip
-    return np.where((y < 0) != flipped, -1.0, 1.0)
+def draw(setup: Setup, trial: Trial) -> tuple[Sample, Labelled]:
+    sample = setup.inputs.draw(trial.m, *_streams(setup, trial, _TASK))
+    return sample, setup.labeller(sample.training, *_streams(setup, trial, _TRAINING_LABELS))
+
+
+def _streams(setup: Setup, trial: Trial, purposes: tuple[int, ...]) -> list[np.random.Generator]:
+    keys = [(setup.inputs.N % 2**32, *trial, purpose) for purpose in purposes]
+    return [
+        np.random.Generator(np.random.PCG64(np.random.SeedSequence(setup.seed, spawn_key=k))) for k in keys
+    ]
 
 
 def _measure(setup: Setup, trial: Trial) -> dict[str, float]:
-    model, m = setup.model, trial.m
-    for_task, for_test, *for_labels = streams(setup, trial)
-    task: Task = (FeatureTask if model.spectrum else CubeTask)(setup, m, for_task)
-    y = labels(model, task.u, *for_labels[:2])
-    fit = _train(task, y, model, setup.tolerance) if m else None
-
-    totals = np.zeros(3)
-    for u, f in task.test_fields(fit, setup.test_size, for_test):
-        targets = labels(model, u, *for_labels[2:])
-        if model.regression:
-            totals[:2] += np.sum((targets - f) ** 2), np.sum((u - f) ** 2)
-        else:
-            totals += _mistakes(targets * f), _mistakes(np.sign(u) * f), float(np.sum(targets * f < 1))
-    error, clean_error, inside_margin = totals / setup.test_size
-
-    R, q, cosines = task.overlaps(np.zeros(0) if fit is None else fit.coefficients)
-    measures = {"error": error, "clean_error": clean_error, "R": R, "q": q}
-    measures |= {f"cosine_{level}": value for level, value in cosines.items()}
-    if fit is not None:
-        measures["norm2_per_example"] = fit.norm2 / m
-        if model.regression:
-            measures["training_error"] = np.mean((y - fit.margins) ** 2)
-        else:
-            measures["training_error"] = _mistakes(fit.margins) / m
-            # An example is a support vector just if, left out, it would fall inside the margin. So both
-            # estimate P(t < 1), and the second serves losses under which every example has weight.
-            sparse = trainable_penalty(model).is_sparse
-            measures["support_fraction"] = np.count_nonzero(fit.coefficients) / m if sparse else inside_margin
-    if not np.isfinite(list(measures.values())).all():
+    sample, (_, y) = draw(setup, trial)
+    if trial.m:
+        trained, score = _train(setup, trial, sample, y)
+        score.add_training(y, trained.fields, trained.coefficients)
+        measures = score.measures() | {"norm2_per_example": trained.norm2 / trial.m}
+        R, q, offset, cosines = sample.overlaps(trained.coefficients, trained.intercept)
+    else:
+        measures = _test(setup, trial, sample, None).measures()
+        measures.pop("support_fraction", None)
+        R, q, offset, cosines = sample.overlaps(np.zeros(0), 0.0)
+    measures |= {"R": R, "q": q, "offset": offset} | {f"cosine_{level}": c for level, c in cosines.items()}
+    if not all(math.isfinite(value) or name in _MAY_BE_EMPTY for name, value in measures.items()):
         raise NotConvergedError("the machine's weights are beyond the range of floating point")
-    return {name: float(measures[name]) for name in setup.measures if name in measures}
+    return {name: float(value) for name, value in measures.items() if math.isfinite(value)}
 
 
-def _mistakes(margins: FloatArray) -> float:
-    """f = 0 is a guess, and counts half."""
-    return float(np.count_nonzero(margins < 0) + np.count_nonzero(margins == 0) / 2)
-
-
-def _train(task: Task, y: FloatArray, model: Model, tolerance: float) -> Fit:
-    C = trainable_penalty(model).C
-    aim = tolerance
+def _train(setup: Setup, trial: Trial, sample: Sample, y: FloatArray) -> tuple[Trained, Score]:
+    space, aim, trained = space_of(setup.learner, sample.training.X), setup.tolerance, None
     while True:
-        fit = train(task.X, y, task.kernel, model.loss, C, aim, regression=model.regression)
-        if not model.regression:
-            return fit
+        trained = solve(space, y, setup.learner, aim, start=trained)
+        score = _test(setup, trial, sample, trained)
         # A machine may come closer to its teacher than the tolerance, which would then be all one measures.
-        R, q, _ = task.overlaps(fit.coefficients)
-        distance = math.sqrt(max(1 - 2 * R + q, _LEAST_SQUARED_ERROR))
-        if not distance < 100 * min(aim, fit.violation):
-            return fit
-        aim = distance / 1000
+        if not score.resolution() < 100 * min(aim, trained.violation):
+            return trained, score
+        aim = score.resolution() / 1000
+
+
+def _test(setup: Setup, trial: Trial, sample: Sample, trained: Trained | None) -> Score:
+    """Without a machine, f = 0."""
+    score, machine = setup.labeller.score(setup.learner), trained and sample.machine(trained)
+    for_labels = _streams(setup, trial, _TEST_LABELS)
+    for examples in sample.test_examples(setup.test_size, *_streams(setup, trial, _TEST_INPUTS)):
+        clean, y = setup.labeller(examples, *for_labels)
+        score.add_test(clean, y, machine(examples.X) if machine else np.zeros(len(y)))
+    return score
 
 
 _holding = threading.Lock()

@@ -14,6 +14,7 @@ import pytest
 
 import replica_solver as rs
 from replica_solver.montecarlo import _limits
+from replica_solver.montecarlo._setup import make_setup
 
 WORK = {"N": 61, "m": "300,3000", "runs": 60, "test_size": 2000, "seed": 3}
 COMMAND = [sys.executable, "-m", "replica_solver", "simulate", "--format", "csv"]
@@ -146,7 +147,8 @@ def test_an_unreachable_scheduler_is_a_clear_error():
 
 
 def test_short_memory_lowers_the_jobs_and_then_refuses(monkeypatch):
-    needed = _limits.run_bytes(rs.Model(), 21, 50)
+    model = rs.Model()
+    needed = _limits.run_bytes(make_setup(model.task, model.learner, 21, 0, 10_000), 50)
     monkeypatch.setattr(_limits, "available_bytes", lambda: needed + 1)
     with pytest.warns(rs.ReplicaWarning, match="1 at a time instead of 4"):
         assert rs.simulate(N=21, m=50, runs=4, jobs=4).status[0] == "ok"

@@ -1,0 +1,128 @@
+"""Labels and targets, each drawn by the mechanism that defines it."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from replica_solver.core._types import FloatArray
+from replica_solver.model._labels import Clusters, Labels, LogisticLabels, RealTargets, SignLabels
+from replica_solver.model._link import Link
+from replica_solver.montecarlo._gap import Gap
+from replica_solver.montecarlo._scores import ClassScore, Score, TargetScore
+from replica_solver.montecarlo.inputs._ensemble import Examples
+
+_LEVEL = 1e-9  # A link that comes this close to the threshold lies on it, and that is the class −1.
+
+
+class Labelled(NamedTuple):
+    clean: FloatArray  # before noise and flips
+    observed: FloatArray
+
+
+class Labeller(ABC):
+    score: ClassVar[type[Score]] = ClassScore
+
+    gap: Gap | None = None  # None where every input occurs, even one with u = θ
+    link: Link | None = None
+
+    @abstractmethod
+    def __call__(
+        self, examples: Examples, noise: np.random.Generator, chance: np.random.Generator
+    ) -> Labelled:
+        """`chance` picks the examples that are flipped, or are outliers."""
+
+    def identity(self) -> dict[str, Any]:
+        """What a store's key needs beside the options, where their names do not determine them."""
+        return {"link": f"function:{self.link.fingerprint}"} if self.link and self.link.fingerprint else {}
+
+
+def _flipped(positive: Any, flip: float, chance: np.random.Generator) -> FloatArray:
+    return _signs(positive != (chance.random(len(positive)) < flip) if flip else positive)
+
+
+def _signs(positive: Any) -> FloatArray:
+    return np.asarray(2.0 * positive - 1.0)
+
+
+class _Thresholder(Labeller):
+    """y is the sign of v = link(u) − θ after noise is added to it."""
+
+    link: Link
+
+    def __init__(self, labels: SignLabels | LogisticLabels) -> None:
+        self.link, self._threshold, self._flip = labels.link, labels.threshold, labels.flip
+        self.gap = Gap(labels.threshold, labels.gap) if labels.link.is_identity else None
+
+    @abstractmethod
+    def _noise(self, count: int, rng: np.random.Generator) -> FloatArray | None: ...
+
+    def __call__(
+        self, examples: Examples, noise: np.random.Generator, chance: np.random.Generator
+    ) -> Labelled:
+        v = self.link(examples.u) - self._threshold
+        clean = v > (0.0 if self.gap else _LEVEL)  # The gap has removed the ties.
+        added = self._noise(len(v), noise)
+        return Labelled(
+            _signs(clean), _flipped(clean if added is None else v + added > 0, self._flip, chance)
+        )
+
+
+class _SignLabeller(_Thresholder):
+    def __init__(self, labels: SignLabels) -> None:
+        super().__init__(labels)
+        self._spread = labels.noise
+
+    def _noise(self, count: int, rng: np.random.Generator) -> FloatArray | None:
+        return self._spread * rng.standard_normal(count) if self._spread else None
+
+
+class _LogisticLabeller(_Thresholder):
+    def __init__(self, labels: LogisticLabels) -> None:
+        super().__init__(labels)
+        self._slope = labels.slope
+
+    def _noise(self, count: int, rng: np.random.Generator) -> FloatArray:
+        return rng.logistic(scale=1 / self._slope, size=count)
+
+
+class _ClusterLabeller(Labeller):
+    """Each example joins a cluster, and moves there."""
+
+    def __init__(self, labels: Clusters) -> None:
+        self._labels = labels
+
+    def __call__(
+        self, examples: Examples, noise: np.random.Generator, chance: np.random.Generator
+    ) -> Labelled:
+        positive = noise.random(len(examples.u)) < self._labels.positive_fraction
+        examples.move(self._labels.separation * _signs(positive))
+        return Labelled(_signs(positive), _flipped(positive, self._labels.flip, chance))
+
+
+class _TargetLabeller(Labeller):
+    score = TargetScore
+    link: Link
+
+    def __init__(self, labels: RealTargets) -> None:
+        self._labels, self.link = labels, labels.link
+
+    def __call__(
+        self, examples: Examples, noise: np.random.Generator, chance: np.random.Generator
+    ) -> Labelled:
+        labels, clean = self._labels, self.link(examples.u)
+        spread = np.where(chance.random(len(clean)) < labels.outliers, labels.outlier_noise, labels.noise)
+        return Labelled(clean, clean + spread * noise.standard_normal(len(clean)))
+
+
+_BY_NAME: dict[str, Any] = {
+    SignLabels.name: _SignLabeller,
+    LogisticLabels.name: _LogisticLabeller,
+    Clusters.name: _ClusterLabeller,
+    RealTargets.name: _TargetLabeller,
+}
+
+
+def labeller_for(labels: Labels) -> Labeller:
+    labeller: Labeller = _BY_NAME[labels.name](labels)
+    return labeller

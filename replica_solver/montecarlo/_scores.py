@@ -1,0 +1,118 @@
+"""What is counted on a run's test set and training set, for classes and for real targets."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import defaultdict
+
+import numpy as np
+
+from replica_solver.core._types import FloatArray
+from replica_solver.model._learner import Learner
+
+_LEAST_SQUARED_ERROR = 1e-14  # to which regression is resolved
+_AT_THE_BOUND = 1 - 1e-12
+
+
+class Score(ABC):
+    """Each measure is a total over a count, added up block by block. One with no count is left out."""
+
+    def __init__(self, learner: Learner) -> None:
+        self._learner, self._penalty = learner, learner.penalty
+        self._tallies: defaultdict[str, FloatArray] = defaultdict(lambda: np.zeros(2))
+
+    @staticmethod
+    @abstractmethod
+    def margins(y: FloatArray, f: FloatArray) -> FloatArray:
+        """y·f for classes, and y − f for real targets."""
+
+    @staticmethod
+    @abstractmethod
+    def least_error(tests: int) -> float:
+        """The smallest mean error that this many test inputs can show."""
+
+    @abstractmethod
+    def _errors(self, y: FloatArray, f: FloatArray) -> float: ...
+
+    def _add(self, name: str, total: float, count: float) -> None:
+        self._tallies[name] += total, count
+
+    def _losses(self, y: FloatArray, f: FloatArray) -> float:
+        loss = self._learner.loss
+        try:
+            return float(loss.at_shortfalls(loss.signs(y) * (y - f)).sum())
+        except ArithmeticError:
+            return math.inf
+
+    def add_test(self, clean: FloatArray, y: FloatArray, f: FloatArray) -> None:
+        self._add("error", self._errors(y, f), len(y))
+        self._add("clean_error", self._errors(clean, f), len(y))
+        if not self._penalty.is_hard:
+            self._add("test_loss", self._losses(y, f), len(y))
+
+    def add_training(self, y: FloatArray, f: FloatArray, coefficients: FloatArray) -> None:
+        m, bounds = len(y), self._learner.row_weights(y) * self._penalty.bound
+        self._add("training_error", self._errors(y, f), m)
+        # A hard margin is met, but for the trainer's tolerance.
+        self._add("training_loss", 0.0 if self._penalty.is_hard else self._losses(y, f), m)
+        self._add("bound_fraction", np.count_nonzero(np.abs(coefficients) >= _AT_THE_BOUND * bounds), m)
+        if self._penalty.is_sparse:
+            self._add("support_fraction", np.count_nonzero(coefficients), m)
+
+    def measures(self) -> dict[str, float]:
+        return {name: float(total / count) for name, (total, count) in self._tallies.items() if count}
+
+    def resolution(self) -> float:
+        """The size of the differences in f on which the measures rest."""
+        return math.inf
+
+
+class ClassScore(Score):
+    @staticmethod
+    def margins(y: FloatArray, f: FloatArray) -> FloatArray:
+        return y * f
+
+    @staticmethod
+    def least_error(tests: int) -> float:
+        return 1 / tests
+
+    def _errors(self, y: FloatArray, f: FloatArray) -> float:
+        return _mistakes(y * f)
+
+    def add_test(self, clean: FloatArray, y: FloatArray, f: FloatArray) -> None:
+        super().add_test(clean, y, f)
+        positives, negatives = np.sort(f.compress(y > 0)), np.sort(f.compress(y < 0))
+        self._add("false_negative_rate", _mistakes(positives), len(positives))
+        self._add("false_positive_rate", _mistakes(-negatives), len(negatives))
+        ranks = sum(int(negatives.searchsorted(positives, side).sum()) for side in ("left", "right"))
+        self._add("auc", ranks / 2, len(positives) * len(negatives))
+        if not self._penalty.is_sparse:
+            # An example is a support vector just if, left out, it would fall inside the margin. So the
+            # share of such test inputs serves the losses under which every example has weight.
+            self._add("support_fraction", np.count_nonzero(y * f < 1), len(y))
+
+    def measures(self) -> dict[str, float]:
+        found = super().measures()
+        if "auc" in found:
+            found["balanced_error"] = (found["false_positive_rate"] + found["false_negative_rate"]) / 2
+        return found
+
+
+def _mistakes(margins: FloatArray) -> float:
+    """f = 0 is a guess, and counts half."""
+    return float(np.count_nonzero(margins < 0) + np.count_nonzero(margins == 0) / 2)
+
+
+class TargetScore(Score):
+    @staticmethod
+    def margins(y: FloatArray, f: FloatArray) -> FloatArray:
+        return y - f
+
+    @staticmethod
+    def least_error(tests: int) -> float:
+        return _LEAST_SQUARED_ERROR
+
+    def _errors(self, y: FloatArray, f: FloatArray) -> float:
+        return float(np.sum((y - f) ** 2))
+
+    def resolution(self) -> float:
+        return math.sqrt(max(self.measures()["clean_error"], _LEAST_SQUARED_ERROR))

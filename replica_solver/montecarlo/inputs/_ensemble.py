@@ -1,0 +1,111 @@
+"""What a run needs from its inputs, whatever kind they are."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from replica_solver.core._types import FloatArray
+from replica_solver.model._kernel import Kernel
+from replica_solver.model._task import Task
+from replica_solver.montecarlo._gap import Gap
+from replica_solver.training._fit import expand
+from replica_solver.training._judge import Trained
+
+
+@dataclass
+class Examples:
+    """Inputs X, held as their sampler likes, and the teacher's field u on them."""
+
+    X: Any
+    u: FloatArray
+    direction: FloatArray | None = None  # the step of an input that raises u by 1, for a linear teacher
+
+    def move(self, distances: FloatArray) -> None:
+        """Shift each input along the teacher."""
+        assert self.direction is not None
+        self.X += np.outer(distances, self.direction)
+        self.u += distances
+
+
+class Overlaps(NamedTuple):
+    """Exact averages over all inputs, without a gap and without the shift of clusters."""
+
+    R: float  # E[f·u]
+    q: float  # E[f²]
+    offset: float  # E[f]
+    cosines: dict[int, float]  # for the levels on which both teacher and kernel have weight
+
+
+def cosine(R: float, share: float, q: float) -> float:
+    """R_l/√(τ_l q_l). Weights that vanish point nowhere."""
+    return float(np.clip(R / np.sqrt(share) / np.sqrt(q), -1, 1)) if q > 0 else 0.0
+
+
+class Sample(ABC):
+    """One run's teacher, with its training examples."""
+
+    kernel: Kernel
+    training: Examples
+
+    @abstractmethod
+    def test_examples(self, count: int, rng: np.random.Generator) -> Iterator[Examples]:
+        """New examples, in blocks."""
+
+    @abstractmethod
+    def overlaps(self, coefficients: FloatArray, intercept: float) -> Overlaps: ...
+
+    def machine(self, trained: Trained) -> Any:
+        """f, as a function of the X of test examples."""
+        return expand(self.kernel, self.training.X, trained.coefficients, trained.intercept).at
+
+
+class Ensemble(ABC):
+    """All samples of one task at one N, and what they cost. Making one refuses what cannot be drawn.
+
+    It travels to the workers. `gap` is None where every input occurs, even one with u = θ.
+    """
+
+    signs: ClassVar[bool] = False  # whether the inputs are ±1
+
+    kernel: Kernel  # on the columns that are drawn
+    varying_weight: float  # the variance of f under the kernel's prior, without its constant
+    levels: int  # the number of columns `cosine_…`
+
+    def __init__(self, task: Task, kernel: Kernel, N: int, gap: Gap | None) -> None:
+        self.teacher, self.kernel, self.N, self.gap = task.teacher, kernel, N, gap
+
+    @abstractmethod
+    def draw(self, m: int, rng: np.random.Generator) -> Sample: ...
+
+    @abstractmethod
+    def seconds_per_input(self) -> float:
+        """To find one input outside the gap. Like all estimates here, right to a factor of ten or so."""
+
+    @abstractmethod
+    def seconds_per_field(self, m: int) -> float:
+        """To evaluate on one input a machine that was trained on m."""
+
+    @abstractmethod
+    def sample_bytes(self, m: int) -> float: ...
+
+    def seconds_per_test(self, m: int) -> float:
+        return self.seconds_per_field(m) + 1e-9 * self.N
+
+    def columns(self, m: int) -> int:
+        return self.N
+
+    def passing_share(self) -> float:
+        """The share of the candidates for an input that are kept."""
+        return 1.0
+
+    def reach(self) -> float:
+        """No |u| exceeds this."""
+        return math.inf
+
+    def identity(self) -> dict[str, Any]:
+        """What a store's key needs beside the options, where their names do not determine them."""
+        return {}
