@@ -8,6 +8,7 @@ import numpy as np
 from replica_solver.core._types import FloatArray
 from replica_solver.model._labels import Clusters, Labels, LogisticLabels, RealTargets, SignLabels
 from replica_solver.model._link import Link
+from replica_solver.model._user_function import fingerprint
 from replica_solver.montecarlo._gap import Gap
 from replica_solver.montecarlo._scores import ClassScore, Score, TargetScore
 from replica_solver.montecarlo.inputs._ensemble import Examples
@@ -34,7 +35,12 @@ class Labeller(ABC):
 
     def identity(self) -> dict[str, Any]:
         """What a store's key needs beside the options, where their names do not determine them."""
-        return {"link": f"function:{self.link.fingerprint}"} if self.link and self.link.fingerprint else {}
+        if not (self.link and self.link.fingerprint):
+            return {}
+        # The fine grid tells steps apart that lie close together.
+        return {
+            "link": f"function:{self.link.fingerprint}{fingerprint(self.link(np.linspace(-4, 4, 20_001)))}"
+        }
 
 
 def _flipped(positive: Any, flip: float, chance: np.random.Generator) -> FloatArray:

@@ -25,7 +25,7 @@ _CELLS_PER_BLOCK = 1 << 19
 class RoundEnsemble(TeacherEnsemble):
     def __init__(self, task: Task, kernel: Kernel, N: int, gap: Gap | None) -> None:
         super().__init__(task, kernel, N, gap)
-        kernel.require_positive(N, SPHERE)
+        kernel.require_positive(None)  # on real inputs, as the trainer asks
         self.weights, rest = kernel.level_weights(N, len(self.teacher.shares), SPHERE)
         self.varying_weight = float(self.weights[1:].sum()) + rest
         self.harmonics = Harmonics(kernel, N, self.radii())
