@@ -2,7 +2,9 @@
 
 import math
 
+import numpy as np
 import pytest
+from scipy.special import expit, ndtr
 from tabulated import GENERAL, THEORY
 
 from theory.reference_solver import UnresolvedError, bayes, capacity, solve
@@ -35,6 +37,23 @@ def test_a_hinge_at_its_bound_is_hebbs_rule_even_with_a_constant_in_the_kernel()
     assert float(point["error"]) == pytest.approx(math.atan(math.sqrt(math.pi / 6)) / math.pi, rel=1e-11)
 
 
+def test_two_clusters_have_normal_fields():
+    point = solve(kernel="linear", inputs="gaussian", separation=1.2, loss="square", alpha=2)
+    R, q = float(point["R"]), float(point["q"])
+    assert float(point["false_positive_rate"]) == pytest.approx(ndtr(-1.2 * R / math.sqrt(q)), rel=1e-11)
+    assert float(point["auc"]) == pytest.approx(ndtr(2.4 * R / math.sqrt(2 * q)), rel=1e-9)
+    assert float(point["test_loss"]) == pytest.approx((1 - 1.2 * R) ** 2 + q, rel=1e-11)
+
+
+def test_bayes_with_logistic_labels_and_a_threshold_solves_its_equation():
+    Q = float(bayes(teacher="linear", alpha=2, slope=2, threshold=0.5)["Q"])
+    z, weights = np.polynomial.hermite_e.hermegauss(80)
+    weights /= weights.sum()
+    chance = expit(2 * (math.sqrt(Q) * z[:, None] + math.sqrt(1 - Q) * z - 0.5))
+    Z, slope = chance @ weights, 2 * (chance * (1 - chance)) @ weights
+    assert 2 * weights @ (slope**2 / (Z * (1 - Z))) == pytest.approx(Q / (1 - Q), rel=1e-9)
+
+
 def test_random_labels_give_gardners_margin():
     kappa = 0.5
     cdf, pdf = math.erfc(-kappa / math.sqrt(2)) / 2, math.exp(-(kappa**2) / 2) / math.sqrt(2 * math.pi)
@@ -57,12 +76,8 @@ def test_capacity(options, expected):
     assert float(capacity(**PERCEPTRON | options)["alpha"]) == pytest.approx(expected, rel=2e-6)
 
 
-@pytest.mark.parametrize(
-    ("options", "expected"),
-    [({"teacher": "linear", "alpha": 3, "flip": 0.1}, 0.2605477), ({"alpha": 5}, 0.3033190)],
-)
-def test_bayes(options, expected):
-    assert float(bayes(**options)["error"]) == pytest.approx(expected, abs=5e-8)
+def test_bayes():
+    assert float(bayes(alpha=5)["error"]) == pytest.approx(0.3033190, abs=5e-8)
 
 
 @pytest.mark.parametrize(
