@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
 
-_TILE = 1 << 15  # entries
+_TILE = 1 << 16  # entries
+_COLUMNS = 240  # of a product's tile. Rows a power of two apart collide in the cache.
 _FAR = 32.0  # Up to this ½‖x‖², an entry errs by about 1e-14 in double precision and 4e-6 in single.
 _ROUGH_UP_TO = 500.0
 _LEAST_EXPONENT = -708.0  # Below this an entry is 0.
@@ -46,8 +47,8 @@ class RadialPoints:
         """gram(others) @ vector, without storing the matrix. `rough` permits single precision."""
         rough = rough and self._farthest < _ROUGH_UP_TO and 1e-20 < np.abs(vector).max(initial=0.0) < 1e20
         product = np.zeros(len(self.index))
-        for start in range(0, len(vector), 512):
-            part = np.arange(start, min(start + 512, len(vector)))
+        for start in range(0, len(vector), _COLUMNS):
+            part = np.arange(start, min(start + _COLUMNS, len(vector)))
             weights = vector[part].astype(np.float32) if rough else vector[part]
             for rows, exponents in self._exponents(others.take(part), rough):
                 (_exponentiate_roughly if rough else _exponentiate)(exponents.reshape(-1))

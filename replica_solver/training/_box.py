@@ -58,17 +58,20 @@ class Box(NamedTuple):
         One that only rounding keeps off a bound is put on it, or it would pin the intercept.
         """
         c = self.clip(coefficients)
-        rounding = 4e-16 * np.abs(c).sum()
-        for _ in range(len(c)):
-            if not abs(excess := c.sum()) > rounding:
-                break
-            room = (c * excess > 0) | (self.lower < c) & (c < self.upper) & (c != 0)
-            free = room & self.is_free(c)
-            rows = np.flatnonzero(free if free.any() else room)
-            c[rows] = self.take(rows).on_side(c[rows], 0.0).clip(c[rows] - excess / len(rows))
-        for bound in (self.lower, self.upper, 0.0):
-            np.copyto(c, bound, where=np.abs(c - bound) <= 4 * rounding)
+        _balance(c, self.lower, self.upper)
         return c
+
+    def rescaled(self, coefficients: FloatArray, norm2: float) -> FloatArray:
+        """The best multiple in the box of coefficients with this cᵀKc. After a change of C, bounds stay bounds."""
+        c = coefficients
+        gain, curvature = (
+            float(self.target @ c - self.tube * np.abs(c).sum()),
+            norm2 + float(self.ridge * c @ c),
+        )
+        used = c != 0
+        room = float((np.where(c > 0, self.upper, self.lower)[used] / c[used]).min(initial=math.inf))
+        factor = min(gain / curvature, room) if gain > 0 < curvature else 1.0
+        return c if 0.9 < factor < 1.1 else c * (factor * (1 + 1e-14))
 
 
 def midpoint(least: float, most: float) -> float:
@@ -84,6 +87,31 @@ def _allowed(c: FloatArray, direction: FloatArray, lower: FloatArray, upper: Flo
         blocked = ((direction[i] < 0) & (c[i] <= lower[i])) | ((direction[i] > 0) & (c[i] >= upper[i]))
         kept[i] = 0.0 if blocked else direction[i]
     return kept
+
+
+@compiled()
+def _balance(c: FloatArray, lower: FloatArray, upper: FloatArray) -> None:
+    """Share out Σc equally, among the coefficients off 0 and off their bounds, else among those that can shrink."""
+    size = 0.0
+    for _ in range(len(c) + 1):
+        excess, size, free, positive, negative = 0.0, 0.0, 0, 0, 0
+        for i in range(len(c)):
+            excess, size, free = (
+                excess + c[i],
+                size + abs(c[i]),
+                free + (lower[i] < c[i] < upper[i] and c[i] != 0),
+            )
+            positive, negative = positive + (c[i] > 0), negative + (c[i] < 0)
+        if not abs(excess) > 1e-15 * size:
+            break
+        share = excess / (free or (positive if excess > 0 else negative))
+        for i in range(len(c)):
+            if (lower[i] < c[i] < upper[i] and c[i] != 0) if free else c[i] * excess > 0:
+                low, high = (0.0, upper[i]) if c[i] > 0 else (lower[i], 0.0)
+                c[i] = min(max(c[i] - share, low), high)
+    for i in range(len(c)):
+        for end in (lower[i], upper[i], 0.0):
+            c[i] = end if abs(c[i] - end) <= 4e-15 * size else c[i]
 
 
 @compiled(inner=True)

@@ -52,15 +52,16 @@ class Judge:
         with an intercept if Σc = 0. So coefficients whose terms cancel certify that no hard margin exists.
         """
         coefficients = self.problem.feasible(coefficients)
-        image = self._lift(coefficients)
-        products = self.space.fields(image)
+        products, image = np.zeros(len(coefficients)), None
+        if coefficients.any():
+            image = self._lift(coefficients)
+            products, self._last = self.space.fields(image), (coefficients.copy(), image)
         intercept, violation = self.problem.assess(coefficients, products, intercept, self.scale)
         method = f"{self.space.method}, {algorithm}"
         found = Trained(coefficients.copy(), intercept, products + intercept, violation, method)
-        self._last = coefficients.copy(), image
         if violation < self.best.violation:
             self.best = found
-        if violation > self.problem.tol and coefficients.any():
+        if violation > self.problem.tol and image is not None:
             if coefficients @ products < -1e-8 * (np.abs(coefficients) @ np.sqrt(self.space.diagonal)) ** 2:
                 raise not_a_kernel()
             if self.problem.penalty.is_hard and self.space.cancels(coefficients, image, RESOLUTION):

@@ -32,6 +32,12 @@ class GramSpace(Space):
     def block(self, rows: IntArray) -> FloatArray:
         return self.gram if len(rows) == len(self.gram) else gather(self.gram, self.index[rows])
 
+    def stored_rows(self) -> tuple[FloatArray, IntArray, bool] | None:
+        """Only if the diagonal carries much of the weight of a row, as for random inputs in many dimensions."""
+        sample = self.gram[self.index[:: 1 + len(self.index) // 4]]
+        crowding = np.vdot(sample, sample) / len(sample) * len(self.index)
+        return (self.gram, self.index, False) if crowding < 8 * self.diagonal @ self.diagonal else None
+
 
 def gram_space(K: FloatArray) -> GramSpace:
     """K must be symmetric and finite. It is neither copied nor changed."""
@@ -71,6 +77,10 @@ class RadialSpace(Space):
         chosen = self.points.take(rows)
         return chosen.gram(chosen)
 
+    def real_inputs(self) -> FloatArray | None:
+        X, index = self.points.X, self.points.index
+        return X if len(index) == len(X) else X[index]
+
 
 @dataclass(frozen=True)
 class KernelSpace(Space):
@@ -97,6 +107,9 @@ class KernelSpace(Space):
     @property
     def suits_pairs(self) -> bool:
         return isinstance(self.rows, RealRows)
+
+    def real_inputs(self) -> FloatArray | None:
+        return self.rows.X if isinstance(self.rows, RealRows) else None
 
     def outliers(self) -> LinearSpace | None:
         if isinstance(self.rows, RealRows):

@@ -77,6 +77,16 @@ class LinearSpace(FeatureSpace):
         features = self.features(rows)
         return features @ features.T
 
+    def real_inputs(self) -> FloatArray | None:
+        return self.rows.X if isinstance(self.rows, RealRows) else None
+
+    def stored_rows(self) -> tuple[FloatArray, IntArray, bool] | None:
+        if not isinstance(self.rows, RealRows):
+            return None
+        features = self.rows.with_constant()
+        features *= self.root
+        return features, np.arange(len(features)), True
+
     def with_constant(self, added: float) -> "LinearSpace":
         """The space of K + added."""
         root = np.append(self.root[:-1], np.sqrt(self.root[-1] ** 2 + added))

@@ -5,11 +5,13 @@ import numpy as np
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
 from replica_solver.model._learner import Learner
+from replica_solver.training._coordinate import coordinate_descent
 from replica_solver.training._descent import descend
 from replica_solver.training._judge import Judge, Trained, not_converged, not_separable
 from replica_solver.training._linalg import not_a_kernel
 from replica_solver.training._newton import minimise_ramp, minimise_smooth
 from replica_solver.training._problem import RampProblem, SmoothProblem, pose
+from replica_solver.training._repeats import distinct_examples
 from replica_solver.training._space import Space
 from replica_solver.training._unpenalised import least_loss, least_squares
 from replica_solver.training._working_set import decompose
@@ -35,28 +37,25 @@ def solve(
     """
     y = np.asarray(y, np.float64)
     counts = np.ones(len(y)) if weights is None else np.asarray(weights, np.float64)
-    rows = np.flatnonzero(counts)
-    if not len(rows):
+    if not counts.any():
         raise InputError("y", "there is no example to train on")
-    whole = len(rows) == len(y)
-    problem = pose(y[rows], learner, counts[rows], tol)
-    judge = Judge(space if whole else space.take(rows), problem)
+    examples = distinct_examples(space, y, counts)
+    problem = pose(y[examples.rows], learner, examples.total(counts), tol)
+    judge = Judge(space if examples.are_all else space.take(examples.rows), problem)
     if judge.space.diagonal.min() < 0:
         raise not_a_kernel()
-    guess = np.zeros(len(rows)) if start is None else start.coefficients[rows]
+    guess = examples.total(np.zeros(len(y)) if start is None else start.coefficients)
     if isinstance(problem, RampProblem):
-        trained = _solve_ramp(judge, problem, guess)
+        trained = _solve_ramp(
+            judge, problem, guess if start is None else problem.box.rescaled(guess, start.norm2)
+        )
     else:
         assert isinstance(problem, SmoothProblem)
         trained = _solve_smooth(
             judge, problem, guess, start.intercept if start and learner.intercept else 0.0
         )
-    if not whole:
-        coefficients = np.zeros(len(y))
-        coefficients[rows] = trained.coefficients
-        trained = trained._replace(
-            coefficients=coefficients, fields=space.apply(coefficients) + trained.intercept
-        )
+    if not examples.are_all:
+        trained = examples.restore(trained, space, learner, y)
     if not trained.violation <= (limit := problem.tol * ((accept or tol) / tol)):
         raise not_converged(trained.violation, limit, trained)
     return trained
@@ -70,7 +69,7 @@ def _solve_ramp(judge: Judge, problem: RampProblem, guess: FloatArray) -> Traine
         raise not_separable(f"every function is 0 on example {space.diagonal.argmin()}")
     found = judge.check(guess, "no step")
     if problem.penalty.is_kinked and space.suits_pairs:
-        found = decompose(judge, problem.box, found)
+        found = decompose(judge, problem.box, coordinate_descent(judge, problem, found))
     elif not problem.penalty.is_linear and not space.suits_pairs and space.diagonal.any():
         found = descend(judge, problem.box, found)
     if not judge.satisfied:

@@ -60,6 +60,14 @@ class Space(ABC):
         """Whether blocks of K are cheap beside whole products, so that a working set beats gradient steps."""
         return True
 
+    def real_inputs(self) -> FloatArray | None:
+        """The rows behind K, if they are held as real numbers."""
+        return None
+
+    def stored_rows(self) -> tuple[FloatArray, IntArray, bool] | None:
+        """Where coordinate descent is quick: a matrix, the examples' rows in it, and whether it is Φ or K."""
+        return None
+
     def factorises(self, count: int) -> bool:
         """Whether `solver` is cheaper than an iteration, for this many examples."""
         return min(count, self.rank) <= FACTOR_LIMIT

@@ -30,15 +30,17 @@ def train(
     class_weight: float | str | None = None,
 ) -> Fit:
     """Minimise ½‖f‖² + C·Σ ℓ over the functions of a kernel."""
-    function, chosen = as_kernel(kernel), as_loss(loss)
+    function = as_kernel(kernel)
     tol = number("tol", tol, 0, 0.5, above=True)
     inputs, targets = real_array("X", X, 2), real_array("y", y, 1).astype(np.float64)
     if len(inputs) != len(targets) or not len(targets):
         raise InputError(
             "y", f"has {len(targets)} entries and X has {len(inputs)} rows; they must match and be at least 1"
         )
-    regression = bool(regression) or _is_regression(targets, chosen)
-    learner = as_learner(function, chosen, C, intercept, class_weight, regression=regression)
+    regression = bool(regression) or _is_regression(
+        targets, loss if isinstance(loss, Loss) else as_loss(loss)
+    )
+    learner = as_learner(function, loss, C, intercept, class_weight, regression=regression)
     rows = as_rows(inputs)
 
     def as_fit(trained: Trained) -> Fit:

@@ -8,17 +8,18 @@ exact check.
 import numpy as np
 
 from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.training._box import Box
+from replica_solver.training._box import Box, midpoint
 from replica_solver.training._judge import Judge, Trained
 from replica_solver.training._pairs import MAX_ROWS, optimise_block
 
 _ALL_AT_ONCE = 400
 _NEWCOMERS = 128  # from each side
 _INNER = 0.1
+_FINAL = 1e-3
 _MAX_CHECKS = 12
 _SINGLE_ROUNDING = 1e-7
 _SHRINK = 0.7
-_SLACK = 0.0
+_SPREAD = 0.85
 
 
 def decompose(judge: Judge, box: Box, found: Trained) -> Trained:
@@ -40,7 +41,7 @@ def _run_rounds(judge: Judge, box: Box, coefficients: FloatArray, pull: FloatArr
     space, has_intercept, tol = judge.space, judge.problem.has_intercept, 0.9 * judge.problem.tol
     active, c = np.arange(len(pull)), coefficients.copy()
     noise = None
-    for _ in range(200 + len(pull) // 10):
+    for turn in range(10 + space.patience):
         at_least, at_most = box.demands(c, pull)
         least, most = float(at_least.max()), float(at_most.min())
         if not has_intercept:
@@ -49,17 +50,19 @@ def _run_rounds(judge: Judge, box: Box, coefficients: FloatArray, pull: FloatArr
         if not gap > tol:
             return True
         noise = noise or max(tol, 1e-4 * gap)
-        rows = _choose(at_least, at_most)
+        rows, crowded = _choose(at_least, at_most, has_intercept, turn)
+        if len(rows) > _ALL_AT_ONCE + 4 * space.rank:  # Newton's method factorises only the features.
+            return False
         whole = len(rows) == len(c)
         after, inner = c[rows], pull[rows]
-        aim = tol if whole else max(0.5 * tol, _INNER * gap)
+        aim = tol if whole else max(0.5 * tol, (_INNER if crowded else _FINAL) * gap)
         solved = optimise_block(space.block(rows), box.take(rows), after, inner, has_intercept, aim)
         change = np.zeros(len(c))
         change[rows] = after - c[rows]
         c[rows] = coefficients[active[rows]] = after
         if whole or not solved:
             return solved
-        stays = (at_least > most - _SLACK * gap) | (at_most < least + _SLACK * gap)
+        stays = (at_least > most) | (at_most < least)
         stays[rows] = True
         if np.count_nonzero(stays) < _SHRINK * len(c):
             kept = np.flatnonzero(stays)
@@ -70,18 +73,31 @@ def _run_rounds(judge: Judge, box: Box, coefficients: FloatArray, pull: FloatArr
     return False
 
 
-def _choose(at_least: FloatArray, at_most: FloatArray) -> IntArray:
-    """The free examples, and those whose demands on the intercept are the highest and the lowest."""
+def _choose(
+    at_least: FloatArray, at_most: FloatArray, has_intercept: bool, turn: int
+) -> tuple[IntArray, bool]:
+    """The free examples, and from each side those whose demands on the intercept are furthest from being met.
+
+    The worst lie close together and hinder each other. So most newcomers are spread over all whose demand is unmet.
+    """
     chosen = at_least == at_most
     free = int(np.count_nonzero(chosen))
     count = max(_NEWCOMERS, free // 4)
-    if len(chosen) <= min(max(_ALL_AT_ONCE, free + 2 * count), MAX_ROWS):
-        return np.arange(len(chosen))
+    if len(chosen) <= min(max(_ALL_AT_ONCE, 1.25 * (free + 2 * count)), MAX_ROWS):
+        return np.arange(len(chosen)), False
+    level, crowded = 0.0, False
+    if has_intercept:
+        level = float(at_least[chosen].sum()) / free if free else midpoint(at_least.max(), at_most.min())
     if free + 2 * count > MAX_ROWS:
         chosen[:], count = False, MAX_ROWS // 2
-    for demand in (-at_least, at_most):
-        candidates = np.flatnonzero((demand < np.inf) & ~chosen)
+    for slack in (level - at_least, at_most - level):
+        slack[chosen] = np.inf
+        unmet = np.flatnonzero(slack < 0)
+        if len(unmet) > count:
+            crowded, stride = True, int(len(unmet) / (_SPREAD * count)) + 1
+            slack[unmet[turn % stride :: stride]] = -np.inf
+        candidates = unmet if len(unmet) > count else np.flatnonzero(slack < np.inf)
         if len(candidates) > count:
-            candidates = candidates[np.argpartition(demand[candidates], count)[:count]]
+            candidates = candidates[np.argpartition(slack[candidates], count)[:count]]
         chosen[candidates] = True
-    return np.flatnonzero(chosen)
+    return np.flatnonzero(chosen), crowded
