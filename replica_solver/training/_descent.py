@@ -20,7 +20,7 @@ from replica_solver.training._space import Space
 
 MAX_STEPS = 20_000
 _LONGEST_ROUND = 40
-_SPRING = 10.0  # A round shrinks the intercept's error by about this factor.
+_SPRING = 5.0  # A round shrinks the intercept's error by about this factor.
 
 
 class _Move(NamedTuple):

@@ -5,6 +5,7 @@ from typing import Literal
 from replica_solver.model._kernel_choice import as_kernel
 from replica_solver.model._learner import Learner
 from replica_solver.model._loss import as_loss
+from replica_solver.model.kernels._rbf import RadialKernel
 from replica_solver.training._bits import row_bytes
 from replica_solver.training._linalg import FACTOR_LIMIT, GRAM_LIMIT
 from replica_solver.training._polynomial import low_degree
@@ -23,8 +24,9 @@ def layout(m: int, N: int, learner: Learner, signs: bool) -> Layout:
     # On ±1 inputs a row costs about N²/250 operations through the weights, and m·(1 + N/500) by popcount.
     if signs:
         stored, through_weights = m <= _SMALL, degree == 1 or m * (125 + N / 4) > N * N
-    else:  # Working sets need few of the entries of K, and need each few times unless the rows are long.
-        limit = max(_SMALL, 4 * N) if learner.penalty.is_kinked else GRAM_LIMIT
+    else:  # Working sets need few of the entries of K, but need each a few times.
+        cheap = degree is not None or isinstance(learner.kernel, RadialKernel)
+        limit = max(_SMALL * (1 if cheap else 6), 4 * N) if learner.penalty.is_kinked else GRAM_LIMIT
         stored, through_weights = m <= min(limit, GRAM_LIMIT), degree == 1 or m > N
     if m > _features(N, degree) or (degree and through_weights and not stored):
         return "linear" if degree == 1 else "quadratic"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import blas
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
@@ -24,6 +25,10 @@ class GramSpace(Space):
     method = "gram"
 
     def lift(self, coefficients: FloatArray, rough: bool = False) -> FloatArray:
+        if len(self.gram) > 300 and 2 * np.count_nonzero(coefficients) > len(self.gram):
+            spread = np.zeros(len(self.gram))  # The symmetric product reads only half of the matrix.
+            spread[self.index] = coefficients
+            return np.asarray(blas.dsymv(1.0, self.gram.T, spread)[self.index])
         return _combine_rows(self.gram, self.index, coefficients)
 
     def take(self, rows: IntArray) -> "GramSpace":

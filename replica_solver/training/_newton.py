@@ -18,7 +18,7 @@ from replica_solver.training._problem import RampProblem, Response, SmoothProble
 MAX_STEPS = 1000
 _FUTILE_CHECKS = 8
 _SMALLEST_CHI = 1e-15  # times the diagonal of K
-_ROWS_PER_PRODUCT = 25  # Factorising n rows costs about as much as n/25 products with K.
+_ROWS_PER_PRODUCT = 30  # Factorising n rows costs about as much as n/30 products with K.
 
 
 def minimise_smooth(judge: Judge, problem: SmoothProblem, start: Trained) -> None:
@@ -38,7 +38,7 @@ def minimise_ramp(judge: Judge, problem: RampProblem, start: Trained) -> None:
     ridge, linear = float(problem.box.ridge.min()), problem.penalty.is_linear
     least = max(_SMALLEST_CHI * judge.scale - ridge, 0.0)
     chi = least if linear or ridge > 0.01 * judge.scale else 0.01 * judge.scale
-    # After a gradient method has given up, conjugate gradients are no use.
+    # A kinked loss comes here after a first-order method has given up, so conjugate gradients are no use.
     point = _Iterate(judge, start, 1000 if linear else np.inf if problem.penalty.is_kinked else 250)
     centre, inner, wholes, futile = start.coefficients, 0, 0, 0
     for _ in range(MAX_STEPS):
@@ -76,7 +76,7 @@ class _Iterate:
         """Take one step, and say whether it was a whole one."""
         coefficients, fields = self.coefficients, self.fields
         response = respond(fields)
-        aim, rise = self._aim(response, 0.2 * max(self.problem.tol, accuracy))
+        aim, rise = self._aim(response, max(0.08 * self.problem.tol, 0.2 * accuracy))
         change = aim - coefficients
         shift = self.space.apply(change)
         moved = shift + rise
