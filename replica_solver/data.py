@@ -1,23 +1,18 @@
 """Learning curves, error estimates and model selection for your own table.
 
 Every call takes a `source`: a file, "-" for standard input, "sklearn:NAME", a DataFrame, or an array with its
-targets `y`. The options of `load` say how to read it. Features are z-scored, and errors are in the target's
-units. These options set the machine:
-
-learner: `gp` or `svm`; by default an SVM for two classes, and a GP for a quantity.
-kernel: `rbf` is exp(−‖x − x′‖²/l2). The others of `replica_solver.Model` have N = features.
-l2: the width of `rbf`; twice the number of features by default.
-sigma2: a GP's noise variance, of the standardised target; 0.1 by default.
-C: an SVM's weight of the loss; 1 by default, and inf for the hard margin.
+targets `y`. By default the features are z-scored, and the machine is an SVM for classes and a GP for a
+quantity, with the kernel rbf and no intercept. Errors are in the target's units. `help` on a call lists its
+options.
 """
 
 from replica_solver.api._dataset import Dataset, load, show
-from replica_solver.realdata._curve import DataCurve, curve
-from replica_solver.realdata._estimate import Estimate, estimate
-from replica_solver.realdata._margin import Margin, margin
-from replica_solver.realdata._relation import Relation, relation
-from replica_solver.realdata._rows import FreeEnergy, RowFields, free_energy, rows
-from replica_solver.realdata._select import Selection, select
+from replica_solver.api.data._curve import DataCurve, curve
+from replica_solver.api.data._estimate import Estimate, estimate
+from replica_solver.api.data._margin import Margin, margin
+from replica_solver.api.data._relation import Relation, relation
+from replica_solver.api.data._rows import FreeEnergy, RowFields, free_energy, rows
+from replica_solver.api.data._select import Selection, select
 
 __all__ = [
     "DataCurve",

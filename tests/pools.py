@@ -19,12 +19,15 @@ def rbf(X, l2=None):
     return np.exp(-cdist(scaled(X), scaled(X), "sqeuclidean") / (l2 or 2 * X.shape[1]))
 
 
-def gp_refits(K, y, sigma2):
-    """Leave-one-out predictions by one fit for each row."""
-    left_out = []
-    for row in range(len(y)):
-        others = np.delete(np.arange(len(y)), row)
-        left_out.append(
-            K[row, others] @ np.linalg.solve(K[others][:, others] + sigma2 * np.eye(len(others)), y[others])
-        )
-    return np.array(left_out)
+def gp_refits(K, y, sigma2, intercept=False, groups=None):
+    """Left-out predictions by one fit for each row or group. σ² may be a function of the training targets."""
+    groups, left_out = np.arange(len(y)) if groups is None else groups, np.empty(len(y))
+    for group in np.unique(groups):
+        out, kept = groups == group, groups != group
+        size = kept.sum()
+        system = np.zeros((size + 1, size + 1))
+        system[:-1, :-1] = K[kept][:, kept] + np.eye(size) * (sigma2(y[kept]) if callable(sigma2) else sigma2)
+        system[-1] = system[:, -1] = np.append(np.full(size, intercept), not intercept)
+        *coefficients, constant = np.linalg.solve(system, np.append(y[kept], 0))
+        left_out[out] = K[out][:, kept] @ coefficients + constant
+    return left_out

@@ -4,19 +4,15 @@ from typing import Any
 
 import click
 
-from replica_solver.cli._machine_options import machine_options, seed_option, theory_options
-from replica_solver.cli._options import option
+from replica_solver.api.data._options import CurveGlossary, MachineOptions
+from replica_solver.cli._options import flags
 from replica_solver.cli._output import emit, output_options
 from replica_solver.cli._table_options import table_options
 
 
 @click.command("curve")
-@option("--m", "LIST", "Training-set sizes.  [default: eight within the table, and twice the table]")
-@machine_options
-@option("--check", "RUNS", "Resample this many times too, side by side.")
-@option("--method", "NAME", "theory or resampling.  [default: theory]")
-@seed_option
-@theory_options
+@flags(CurveGlossary, "m", "target_error", "metric", "check", "method", "seed", "scheme", "rank")
+@flags(MachineOptions)
 @output_options
 @table_options
 def command(**options: Any) -> None:
@@ -29,6 +25,6 @@ def command(**options: Any) -> None:
     Example:
       replica-solver data curve sklearn:diabetes --check 100 --plot curve.png
     """
-    from replica_solver.realdata._curve import curve
+    from replica_solver.api.data._curve import curve
 
     emit(curve, options)

@@ -4,18 +4,15 @@ from typing import Any
 
 import click
 
-from replica_solver.cli._machine_options import kernel_option, seed_option, width_option
-from replica_solver.cli._options import option
+from replica_solver.api.data._options import MachineOptions, MarginGlossary
+from replica_solver.cli._options import flags
 from replica_solver.cli._output import emit, output_options
 from replica_solver.cli._table_options import table_options
 
 
 @click.command("margin")
-@option("--m", "LIST", "Training-set sizes.  [default: 4,9,24,50,100]")
-@kernel_option
-@width_option
-@option("--runs", "COUNT", "Random training sets for each m.  [default: 200]")
-@seed_option
+@flags(MarginGlossary, "m", "runs", "seed")
+@flags(MachineOptions, "kernel", "l2", "intercept", "scale")
 @output_options
 @table_options
 def command(**options: Any) -> None:
@@ -27,6 +24,6 @@ def command(**options: Any) -> None:
     Example:
       replica-solver data margin sklearn:breast_cancer --m 10,30,100
     """
-    from replica_solver.realdata._margin import margin
+    from replica_solver.api.data._margin import margin
 
     emit(margin, options)

@@ -4,16 +4,15 @@ from typing import Any
 
 import click
 
-from replica_solver.cli._machine_options import machine_options, theory_options
-from replica_solver.cli._options import option
+from replica_solver.api.data._options import MachineOptions, RowsGlossary
+from replica_solver.cli._options import flags
 from replica_solver.cli._output import emit, output_options
 from replica_solver.cli._table_options import table_options
 
 
 @click.command("rows")
-@option("--m", "M", "The training-set size.  [default: half the table]")
-@machine_options
-@theory_options
+@flags(RowsGlossary, "m", "metric", "scheme", "rank")
+@flags(MachineOptions)
 @output_options
 @table_options
 def command(**options: Any) -> None:
@@ -23,6 +22,6 @@ def command(**options: Any) -> None:
     Example:
       replica-solver data rows sklearn:diabetes --m 100 --out rows.csv
     """
-    from replica_solver.realdata._rows import rows
+    from replica_solver.api.data._rows import rows
 
     emit(rows, options)

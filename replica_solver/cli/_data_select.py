@@ -4,20 +4,15 @@ from typing import Any
 
 import click
 
-from replica_solver.cli._machine_options import kernel_option, learner_option, metric_option
-from replica_solver.cli._options import option
+from replica_solver.api.data._options import FamilyOptions, SelectGlossary
+from replica_solver.cli._options import flags
 from replica_solver.cli._output import emit, output_options
 from replica_solver.cli._table_options import table_options
 
 
 @click.command("select")
-@learner_option
-@kernel_option
-@option("--l2", "LIST", "Widths to try.  [default: 11, from 1/8 to 128 × the features]")
-@option("--sigma2", "LIST", "For a GP.  [default: 13, from 1e-5 to 10]")
-@option("--C", "LIST", "For an SVM.  [default: 9, from 0.1 to 1000]")
-@metric_option
-@option("--criterion", "NAME", "estimate, evidence or profiled-evidence.  [default: estimate]")
+@flags(SelectGlossary, "l2", "sigma2", "C", "metric", "criterion")
+@flags(FamilyOptions)
 @output_options
 @table_options
 def command(**options: Any) -> None:
@@ -27,6 +22,6 @@ def command(**options: Any) -> None:
     Example:
       replica-solver data select sklearn:diabetes --criterion evidence
     """
-    from replica_solver.realdata._select import select
+    from replica_solver.api.data._select import select
 
     emit(select, options)

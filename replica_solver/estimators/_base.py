@@ -8,32 +8,30 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from replica_solver.api.data._machine import Family, default_widths, family_of, warn_of_edges
 from replica_solver.core._checks import choice, number_list
 from replica_solver.core._errors import InputError, NotConvergedError
 from replica_solver.core._types import FloatArray
 from replica_solver.model._kernel import Kernel, KernelLike
 from replica_solver.model._kernel_choice import as_kernel
-from replica_solver.realdata._grid import (
-    CRITERIA,
-    ESTIMATE,
-    default_widths,
-    score_grid,
-    strength_list,
-    warn_of_edges,
-)
-from replica_solver.realdata._kernels import data_kernel
-from replica_solver.realdata._learner import GP, Learner, strength_option
-from replica_solver.realdata._one_fit import fit_rows, predict
-from replica_solver.realdata._row_fit import RowFit
+from replica_solver.model._learner import Learner
+from replica_solver.model._row_kernels import row_kernel
+from replica_solver.realdata._gram import require_kernel
+from replica_solver.realdata._pool import Pool, make_pool
+from replica_solver.realdata.fits._grid import CRITERIA, ESTIMATE, score_grid
+from replica_solver.realdata.fits._left_out import leave_out
+from replica_solver.realdata.fits._machines import PoolTrainer
+from replica_solver.realdata.fits._row_fit import RowFit
+from replica_solver.training._rows import blocks, checked_gram
 
 AUTO = "auto"
 
 
-def kernel_of(kernel: KernelLike, l2: float | None, features: int) -> Kernel:
+def kernel_of(kernel: KernelLike, l2: float | None, X: FloatArray) -> Kernel:
     """`linear` is x·x′ here, as everywhere in scikit-learn."""
     if kernel == "linear" and l2 is None:
-        return as_kernel(f"poly:0,{features}")
-    return data_kernel(kernel, l2, features)
+        return as_kernel(f"poly:0,{X.shape[1]}")
+    return row_kernel(kernel, l2, X)
 
 
 def _is_auto(value: object) -> bool:
@@ -59,38 +57,42 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         if self.l2 is None:
             return [2 * spread]
         return list(
-            (spread * default_widths(1) if _is_auto(self.l2) else number_list("l2", self.l2)).tolist()
+            (spread * default_widths(2) if _is_auto(self.l2) else number_list("l2", self.l2)).tolist()
         )
 
-    def _choose(self, X: FloatArray, y: FloatArray) -> tuple[float | None, float]:
+    def _family(self, pool: Pool) -> Family:
+        return family_of(pool.classes, learner=self._learner_name)
+
+    def _choose(self, pool: Pool, family: Family) -> tuple[float | None, float]:
         """The width and the strength: those given, or the best of the candidates."""
-        option = strength_option(self._learner_name)
-        given = getattr(self, option)
+        given = getattr(self, family.option)
         if given is None:
-            raise InputError(option, "must be a number, a list of candidates or 'auto'; got None")
-        widths, strengths = (
-            self._widths(X),
-            strength_list(self._learner_name, None if _is_auto(given) else given),
-        )
+            raise InputError(family.option, "must be a number, a list of candidates or 'auto'; got None")
+        widths, strengths = self._widths(pool.X), family.strengths(None if _is_auto(given) else given)
         criterion = choice("criterion", getattr(self, "criterion", ESTIMATE), CRITERIA)
         i = j = 0
         if len(widths) * len(strengths) > 1:
-            kernels = [kernel_of(self.kernel, width, X.shape[1]) for width in widths]
-            i, j = score_grid(X, y, kernels, self._learner_name, strengths, self._metric).best(criterion)
-            warn_of_edges({"l2": (np.array(widths, dtype=np.float64), i), option: (strengths, j)})
+            kernels = [kernel_of(self.kernel, width, pool.X) for width in widths]
+            learner = family.learner(kernels[0], strengths[0])
+            i, j = score_grid(pool, learner, kernels, family.as_C(strengths), self._metric).best(criterion)
+            warn_of_edges({"l2": (np.array(widths, dtype=np.float64), i), family.option: (strengths, j)})
         return widths[i], float(strengths[j])
 
-    def _fit_targets(self, X: FloatArray, y: FloatArray) -> FloatArray:
-        """Fit one target or a column for each. Returns the left-out predictions."""
-        self.l2_, strength = self._choose(X, y)
-        setattr(self, f"{strength_option(self._learner_name)}_", strength)
-        kernel, learner = kernel_of(self.kernel, self.l2_, X.shape[1]), Learner(self._learner_name, strength)
-        if learner.name == GP or y.ndim == 1:
-            coefficients, _, left_out, _ = _fit(kernel, X, y, learner)
-        else:
-            fits = [_fit(kernel, X, np.ascontiguousarray(column), learner) for column in y.T]
-            coefficients = np.column_stack([fit.coefficients for fit in fits])
-            left_out = np.column_stack([fit.left_out for fit in fits])
+    def _learner(self, pool: Pool) -> Learner:
+        family = self._family(pool)
+        return family.learner(kernel_of(self.kernel, self.l2_, pool.X), getattr(self, f"{family.option}_"))
+
+    def _fit_targets(self, X: FloatArray, y: FloatArray, classes: int) -> FloatArray:
+        """Returns the left-out fields, with a column for each class if there are more than two."""
+        pool = make_pool(X, y, classes)
+        family = self._family(pool)
+        self.l2_, strength = self._choose(pool, family)
+        setattr(self, f"{family.option}_", strength)
+        fit = _fit(pool, self._learner(pool))
+        coefficients, left_out = (
+            pool.in_source_order(rows.T if classes > 2 else rows[0])
+            for rows in (fit.coefficients, fit.left_out)
+        )
         self.support_ = np.flatnonzero(coefficients.reshape(len(X), -1).any(axis=1))
         self.support_vectors_, self.dual_coef_ = X[self.support_], coefficients[self.support_]
         return left_out
@@ -98,15 +100,26 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
     def _fields(self, X: Any) -> FloatArray:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        return predict(
-            kernel_of(self.kernel, self.l2_, X.shape[1]), self.support_vectors_, self.dual_coef_, X
-        )
+        kernel, support = kernel_of(self.kernel, self.l2_, X), self.support_vectors_
+        if not len(support):
+            return np.zeros((len(X), *self.dual_coef_.shape[1:]))
+        parts = [
+            self.dual_coef_.T @ checked_gram(kernel, support, X[rows])
+            for rows in blocks(len(X), len(support))
+        ]
+        return np.concatenate(parts, axis=-1).T
 
 
-def _fit(kernel: Kernel, X: FloatArray, y: FloatArray, learner: Learner) -> RowFit:
+def _fit(pool: Pool, learner: Learner) -> RowFit:
+    require_kernel(learner.kernel, pool.X)
     try:
-        return fit_rows(kernel, X, y, learner)
+        return leave_out(pool, learner)
     except NotConvergedError as error:
         warnings.warn(str(error), ConvergenceWarning, stacklevel=5)
-        best: RowFit = error.fit
-        return best
+    trainer, machines = PoolTrainer(pool, learner), []
+    for contest in trainer.contests:
+        try:
+            machines.append(trainer.solve(contest, pool.class_weights(learner)))
+        except NotConvergedError as error:
+            machines.append(error.fit)
+    return trainer.row_fit(machines, np.full((len(machines), len(pool)), np.nan))

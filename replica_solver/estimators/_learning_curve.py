@@ -13,19 +13,13 @@ from sklearn.utils.validation import check_X_y
 from replica_solver.core._checks import choice, number_list, whole
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.estimators._base import KernelMachine, kernel_of
-from replica_solver.realdata._averages import Shortfall
-from replica_solver.realdata._learner import Learner, strength_option
+from replica_solver.estimators._base import KernelMachine
+from replica_solver.realdata._caveats import warn_of
+from replica_solver.realdata._curve import THEORY, CurveMaker
 from replica_solver.realdata._metrics import ABSOLUTE, SQUARED, ZERO_ONE
-from replica_solver.realdata._pool import Pool, make_pool
-from replica_solver.realdata._pool_theory import (
-    STIFF_CONFLICTS,
-    PoolTheory,
-    has_stiff_conflicts,
-    warn_of_misses,
-)
-from replica_solver.realdata._sites import SUBSAMPLE
-from replica_solver.realdata._splits import splits
+from replica_solver.realdata._pool import make_pool
+from replica_solver.realdata.fits._splits import splits
+from replica_solver.realdata.theory._misses import STIFF_CONFLICTS, has_stiff_conflicts
 
 _REGRESSION_SCORES = {"r2": SQUARED, "neg_mean_squared_error": SQUARED, "neg_mean_absolute_error": ABSOLUTE}
 _RUNS = 50
@@ -57,7 +51,7 @@ def learning_curve(
     inputs, targets = check_X_y(features, y, dtype=np.float64, y_numeric=not classes)
     if score == "r2" and np.ptp(targets) == 0:
         raise InputError("y", "is constant, so it has no r2; take scoring='neg_mean_squared_error'")
-    sizes, option = _sizes(train_sizes, len(targets) - 1), strength_option(machine._learner_name)
+    sizes, option = _sizes(train_sizes, len(targets) - 1), "C" if hasattr(machine, "C") else "sigma2"
 
     def resampled(reason: str, model: Any, rows: Any) -> tuple[IntArray, FloatArray, FloatArray]:
         warn(f"{reason}, so this curve is the mean of {_RUNS} random splits.")
@@ -66,17 +60,17 @@ def learning_curve(
 
     if supervised:
         return resampled("A step of the pipeline learns from y, or is random", estimator, X)
-    learner = Learner(machine._learner_name, getattr(machine.fit(inputs, targets), f"{option}_"))
-    machine.set_params(l2=machine.l2_, **{option: learner.strength})
+    machine.fit(inputs, targets).set_params(l2=machine.l2_, **{option: getattr(machine, f"{option}_")})
     if classes and len(machine.classes_) > 2:
         return resampled("The theory covers two classes", machine, inputs)
     outputs = np.where(targets == machine.classes_[1], 1.0, -1.0) if classes else targets.astype(np.float64)
-    pool = make_pool(
-        inputs, outputs, classes, kernel_of(machine.kernel, machine.l2_, inputs.shape[1]), standardise=False
-    )
+    pool = make_pool(inputs, outputs, 2 * classes)
+    learner = machine._learner(pool)
     if has_stiff_conflicts(pool, learner):
         return resampled(STIFF_CONFLICTS, machine, inputs)
-    errors = _errors(pool, learner, sizes, scores[score])
+    points = CurveMaker(pool, learner, scores[score]).points(sizes, THEORY).values()
+    warn_of(caveat for point in points for caveat in point.caveats)
+    errors = np.array([[point.training_error, point.error] for point in points]).T[..., None]
     train, test = 1 - errors if classes else 1 - errors / outputs.var() if score == "r2" else -errors
     return sizes, train, test
 
@@ -103,23 +97,12 @@ def _sizes(train_sizes: Any, most: int) -> IntArray:
     return np.unique((np.maximum(given * most, 1) if shares else given).astype(np.int64))
 
 
-def _errors(pool: Pool, learner: Learner, sizes: IntArray, metric: str) -> FloatArray:
-    """The training errors and the test errors, each as a column."""
-    warn_of_misses(pool, learner, SUBSAMPLE, int(sizes[0]))
-    theory, errors = PoolTheory(pool, learner, SUBSAMPLE), np.empty((2, len(sizes), 1))
-    for i, m in enumerate(sizes.tolist()):
-        solution = theory.at(m)
-        for side, trained in enumerate((True, False)):
-            errors[side, i] = np.average(
-                Shortfall(solution, trained).errors(metric), weights=theory.sites.counts
-            )
-    return errors
-
-
 def _mean_scores(model: Any, X: Any, y: Any, m: int, scoring: str, seed: int) -> FloatArray:
     rows, scorer, found = X.iloc if hasattr(X, "iloc") else np.asarray(X), get_scorer(scoring), []
-    for split in splits(len(y), m, _RUNS, whole("random_state", seed)):
-        one_class = is_classifier(model) and len(np.unique(y[split.train])) == 1
-        fitted = (DummyClassifier() if one_class else clone(model)).fit(rows[split.train], y[split.train])
+    pool = make_pool(np.arange(len(y))[:, None], np.zeros(len(y)), 0)
+    for times, tested in splits(pool, m, _RUNS, whole("random_state", seed)):
+        split = train, _ = np.flatnonzero(times), np.flatnonzero(tested)
+        one_class = is_classifier(model) and len(np.unique(y[train])) == 1
+        fitted = (DummyClassifier() if one_class else clone(model)).fit(rows[train], y[train])
         found.append([scorer(fitted, rows[part], y[part]) for part in split])
     return np.asarray(np.mean(found, axis=0))

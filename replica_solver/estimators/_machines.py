@@ -8,13 +8,13 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from replica_solver.api.data._machine import DEFAULT_C, DEFAULT_SIGMA2, GP, SVM
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
 from replica_solver.estimators._base import KernelMachine
 from replica_solver.model._kernel import KernelLike
-from replica_solver.realdata._grid import ESTIMATE
-from replica_solver.realdata._learner import DEFAULT_C, DEFAULT_SIGMA2, GP, SVM
 from replica_solver.realdata._metrics import SQUARED, ZERO_ONE
+from replica_solver.realdata.fits._grid import ESTIMATE
 
 
 class _Classifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
@@ -27,9 +27,9 @@ class _Classifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y", "holds only one class; at least two are needed")
-        signs = np.where(codes[:, None] == np.arange(len(self.classes_)), 1.0, -1.0)
+        classes = len(self.classes_)
         self.loo_decision_ = self._fit_targets(
-            inputs, signs[:, 1].copy() if len(self.classes_) == 2 else signs
+            inputs, 2.0 * codes - 1 if classes == 2 else 1.0 * codes, classes
         )
         self.loo_predictions_ = self._labels(self.loo_decision_)
         self.loo_error_ = float(np.mean(self.loo_predictions_ != labels))
@@ -102,7 +102,7 @@ class GPRegressor(RegressorMixin, _Process):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        self.loo_predictions_ = self._fit_targets(inputs, targets.astype(np.float64))
+        self.loo_predictions_ = self._fit_targets(inputs, targets.astype(np.float64), 0)
         self.loo_error_ = float(np.mean((self.loo_predictions_ - targets) ** 2))
         return self
 

@@ -1,1 +1,1 @@
-"""Field equations, estimators and margins on a pool of rows."""
+"""A learner on a pool of rows: predicted in theory/, and trained in fits/."""

@@ -1,15 +1,19 @@
 """Past the pool the field equations do not hold. A power law through the curve's end is a heuristic."""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.realdata._curve import EXTRAPOLATION, CurvePoint
 
 _FIRST, _LAST = 0.27, 0.9  # the fitted part of the curve, in units of the pool
-# At 2.5 times the pool, nine in ten trials missed by less than this share, for a quantity and for classes.
-_REACH, _MISS = 2.5, {False: 0.37, True: 0.61}
+# At 2.5 times the pool, the share of the error that is left was within this factor of the predicted one in nine
+# of ten trials, for a quantity and for a rate. benchmarks/extrapolation.py measures them.
+REACH, MISS = 2.5, {False: 1.37, True: 1.61}
+HORIZON = 10  # times the pool: no number of rows is promised beyond it
 
 
 def anchor_sizes(rows: int) -> IntArray:
@@ -17,22 +21,47 @@ def anchor_sizes(rows: int) -> IntArray:
 
 
 class PowerLaw(NamedTuple):
-    """ε(m) = error·(m/anchor)^−exponent"""
+    """ε(m) = last.error·(m/anchor)^−exponent"""
 
     anchor: int
-    error: float
+    last: CurvePoint
     exponent: float
+    is_rate: bool
 
-    def factor(self, m: float) -> float:
-        return float((m / self.anchor) ** -self.exponent)
+    def share_left(self, growth: float) -> tuple[float, float, float]:
+        """Of the error, after the rows grow by this factor: the law's, the least and the most."""
+        share = growth**-self.exponent
+        miss = MISS[self.is_rate] ** (math.log(growth) / math.log(REACH / _LAST))
+        return share, share / miss, min(share * miss, 1.0)  # More examples are taken not to hurt.
 
-    def band(self, m: float, low: float, high: float, zero_one: bool) -> tuple[float, float]:
-        """The anchor's band, carried along and widened by the heuristic's own miss."""
-        miss = (1 + _MISS[zero_one]) ** (math.log(m / self.anchor) / math.log(_REACH / _LAST))
-        # More examples are taken not to hurt.
-        return low * self.factor(m) / miss, min(high * self.factor(m) * miss, high)
+    def at(self, m: float) -> CurvePoint:
+        """The anchor's band is carried along, and widened by the heuristic's own miss."""
+        last, shares = self.last, self.share_left(m / self.anchor)
+        error, low, high = np.multiply(shares, (last.error, last.error_low, last.error_high)).tolist()
+        return CurvePoint(EXTRAPOLATION, last.status, error, low, high, last.caveats)
 
 
-def fit_power_law(m: IntArray, errors: FloatArray) -> PowerLaw:
-    slope = np.polyfit(np.log(m), np.log(np.maximum(errors, 1e-300)), 1)[0]
-    return PowerLaw(int(m[-1]), float(errors[-1]), max(-float(slope), 0.0))
+def fit_power_law(points: Mapping[int, CurvePoint], is_rate: bool) -> PowerLaw:
+    m, errors = np.array(sorted(points)), np.array([points[m].error for m in sorted(points)])
+    slope = np.polyfit(np.log(m), np.log(np.maximum(errors, 1e-300)), 1)[0] if len(m) > 1 else 0.0
+    return PowerLaw(int(m[-1]), points[int(m[-1])], max(-float(slope), 0.0), is_rate)
+
+
+def rows_needed(points: Mapping[int, CurvePoint], law: PowerLaw, rows: int, target: float) -> FloatArray:
+    """Where the curve, and the lower and the upper edge of its band, come down to the target for good.
+
+    NaN is beyond the horizon. Where even the smallest size suffices, that size is given.
+    """
+    known = {m: point for m, point in points.items() if m <= law.anchor and np.isfinite(point.error)}
+    known |= {m: law.at(m) for m in np.geomspace(law.anchor, HORIZON * rows, 40)[1:]}
+    sizes = sorted(known)
+    found = np.full(3, math.nan)
+    for n, name in enumerate(("error", "error_low", "error_high")):
+        errors = np.log([max(getattr(known[m], name), 1e-300) for m in sizes])
+        above = np.flatnonzero(errors > math.log(target))
+        if not above.size:
+            found[n] = sizes[0]
+        elif (i := above[-1]) + 1 < len(sizes):
+            share = (errors[i] - math.log(target)) / (errors[i] - errors[i + 1])
+            found[n] = math.ceil(sizes[i] * (sizes[i + 1] / sizes[i]) ** share)
+    return found

@@ -1,6 +1,5 @@
-"""Error functions L(prediction, target), and the noise that a finite pool puts on their mean."""
+"""Error functions L(prediction, target) on a pool, and the error of the best constant."""
 
-import math
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -10,32 +9,34 @@ from numpy.typing import ArrayLike
 from replica_solver.core._checks import choice
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
+from replica_solver.realdata._pool import Pool
 
 Metric: TypeAlias = str | Callable[[FloatArray, FloatArray], ArrayLike]
 
-SQUARED, ABSOLUTE, ZERO_ONE = "squared", "absolute", "zero-one"
-Z95 = 1.96
-
-_FUNCTIONS: dict[str, Callable[[FloatArray, FloatArray], FloatArray]] = {
-    SQUARED: lambda f, y: (f - y) ** 2,
-    ABSOLUTE: lambda f, y: np.abs(f - y),
-    ZERO_ONE: lambda f, y: (1 - np.sign(f) * y) / 2,  # A prediction of exactly 0 is a coin toss.
+SQUARED, ABSOLUTE, ZERO_ONE, BALANCED_ERROR = "squared", "absolute", "zero-one", "balanced"
+RATES = (ZERO_ONE, BALANCED_ERROR)
+POWERS = {SQUARED: 2, ABSOLUTE: 1}
+_LABELS = {
+    SQUARED: "mean squared error",
+    ABSOLUTE: "mean absolute error",
+    ZERO_ONE: "error rate",
+    BALANCED_ERROR: "balanced error rate",
 }
-_POWERS = {SQUARED: 2, ABSOLUTE: 1, ZERO_ONE: 0}
-_LABELS = {SQUARED: "mean squared error", ABSOLUTE: "mean absolute error", ZERO_ONE: "error rate"}
 
 
-def named_metric(metric: object, classification: bool) -> str:
+def named_metric(metric: object, classes: int) -> str:
     if metric is None:
-        return ZERO_ONE if classification else SQUARED
-    name = choice("metric", metric, _FUNCTIONS)
-    if name == ZERO_ONE and not classification:
-        raise InputError("metric", "zero-one needs two classes; take squared or absolute for a quantity")
+        return ZERO_ONE if classes else SQUARED
+    name = choice("metric", metric, _LABELS)
+    if name in RATES and not classes:
+        raise InputError("metric", f"{name} needs classes; take squared or absolute for a quantity")
+    if name not in RATES and classes > 2:
+        raise InputError("metric", f"{name} has no meaning for {classes} classes; take zero-one or balanced")
     return name
 
 
-def as_metric(metric: Metric | None, classification: bool) -> Metric:
-    return metric if callable(metric) else named_metric(metric, classification)
+def as_metric(metric: Metric | None, classes: int) -> Metric:
+    return metric if callable(metric) else named_metric(metric, classes)
 
 
 def metric_name(metric: Metric) -> str:
@@ -46,30 +47,48 @@ def metric_label(name: str) -> str:
     return _LABELS.get(name, "error")
 
 
-def error_unit(metric: str, scale: float) -> float:
-    """What turns an error on the standardised target into the target's units."""
-    return float(scale ** _POWERS[metric])
+def misses(pool: Pool, predictions: FloatArray) -> FloatArray:
+    """1 for each row that is put in a wrong class. Between two classes, a field of exactly 0 is a coin toss."""
+    if pool.classes > 2:
+        return np.asarray(predictions != pool.y, dtype=np.float64)
+    return np.asarray((1 - np.sign(predictions) * pool.signs) / 2)
 
 
-def row_errors(metric: Metric, predictions: FloatArray, target: FloatArray) -> FloatArray:
+def rate_weights(pool: Pool, metric: Metric) -> FloatArray:
+    """What a miss counts on each row. The balanced error gives each class the same total."""
+    if metric != BALANCED_ERROR:
+        return np.ones(len(pool))
+    return np.asarray(len(pool) / pool.classes / np.bincount(pool.labels)[pool.labels])
+
+
+def row_errors(pool: Pool, metric: Metric, predictions: FloatArray) -> FloatArray:
+    """The error of a prediction for each row, in the target's units."""
+    if metric in RATES:
+        return rate_weights(pool, metric) * misses(pool, predictions)
     if isinstance(metric, str):
-        return _FUNCTIONS[metric](predictions, target)
-    errors = np.asarray(metric(predictions.copy(), target.copy()), dtype=np.float64)
-    if errors.shape != target.shape or not np.isfinite(errors).all():
+        return np.asarray(np.abs(pool.in_units(predictions) - pool.target) ** POWERS[metric])
+    errors = np.asarray(metric(pool.in_units(predictions), pool.target.copy()), dtype=np.float64)
+    if errors.shape != pool.y.shape or not np.isfinite(errors).all():
         raise InputError("metric", "must turn (predictions, targets) into one finite error for each row")
     return errors
 
 
-def least_band(metric: Metric, rows: int) -> float:
-    """The normal interval vanishes with the count of errors, but no error in P rows still allows a rate of 3/P."""
-    return min(3 / rows, 1.0) if metric == ZERO_ONE else 0.0
+def class_errors(pool: Pool, missed: FloatArray) -> FloatArray:
+    """The mean within each class, over the rows that have a value."""
+    known = ~np.isnan(missed)
+    counts = np.bincount(pool.labels, known)
+    return np.bincount(pool.labels[known], missed[known], len(counts)) / np.where(counts > 0, counts, np.nan)
 
 
-def band(metric: Metric, error: float, errors: FloatArray, se: float = 0.0) -> tuple[float, float]:
-    """The 95% interval for the error on the population that the rows came from. `se` is further noise."""
-    rows = len(errors)
-    if metric != ZERO_ONE:
-        half = Z95 * math.hypot(float(np.nanstd(errors / (unit := abs(error) or 1))) * unit / rows**0.5, se)
-        return (max(error - half, 0.0) if isinstance(metric, str) else error - half), error + half
-    half = Z95 * math.sqrt(max(error * (1 - error), 0.0) / rows + se * se)
-    return max(error - half, 0.0), min(error + max(half, least_band(metric, rows)), 1.0)
+def baseline(pool: Pool, metric: Metric) -> float:
+    """The error of the best constant prediction. A user's metric is tried at a hundred quantiles."""
+    shares = [0.5] if isinstance(metric, str) else np.linspace(0.005, 0.995, 101)
+    constants = np.unique(pool.y) if pool.classes else np.quantile(pool.y, shares)
+    errors = []
+    for constant in np.append(constants, [pool.y.mean()] * (pool.classes <= 2)):
+        try:
+            with np.errstate(all="ignore"):
+                errors.append(row_errors(pool, metric, np.full(len(pool), constant)).mean())
+        except InputError:  # A user's metric need not be finite at every constant.
+            continue
+    return float(min(errors, default=np.nan))

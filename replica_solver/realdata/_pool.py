@@ -1,43 +1,69 @@
-"""A data set as the learners see it: standardised, with its kernel, and in an order of its own."""
+"""A data set as the learners see it: scaled, and in an order of its own."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from replica_solver.api._dataset import Dataset
-from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError
+from replica_solver.core._errors import InputError
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
-from replica_solver.model._kernel import Kernel, KernelLike
-from replica_solver.realdata._kernels import data_kernel, gram, width_of
-from replica_solver.realdata._metrics import Metric, row_errors
+from replica_solver.model._kernel import Kernel
+from replica_solver.model._learner import Learner
+from replica_solver.realdata._gram import GRAM_ROWS, require_memory
+from replica_solver.training._rows import checked_gram
 
-_ALL = slice(None)
-_CHECKED_ROWS = 2000
+# How training sets are drawn: without replacement, with it, and with it while the test is on all rows.
+SUBSAMPLE, BOOTSTRAP, PAPER = SCHEMES = ("subsample", "bootstrap", "paper")
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """The rows are sorted, so nothing depends on their order in the file, and repeated rows are adjacent."""
+    """The rows are sorted, so nothing depends on their order in the source, and repeated rows are adjacent."""
 
     X: FloatArray
-    y: FloatArray  # ±1, or (target − offset)/scale
+    y: FloatArray  # (target − offset)/scale; ±1 for two classes, and the class's index for more
     target: FloatArray  # in the user's units
-    classification: bool
-    kernel: Kernel
+    classes: int  # 0 for a quantity
     rows: IntArray  # each row's position in the source, from 0
+    groups: IntArray | None = None  # 0 … G − 1
     offset: float = 0.0
     scale: float = 1.0
-    source: Mapping[str, Any] = field(default_factory=dict)
+    _last_gram: list[tuple[Kernel, FloatArray]] = field(default_factory=list, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.y)
 
+    def gram(self, kernel: Kernel) -> FloatArray:
+        if not self._last_gram or self._last_gram[0][0] is not kernel:
+            self._last_gram.clear()
+            what = f"the kernel matrix of {len(self):,} rows"
+            require_memory(len(self) ** 2, what, "take a random part of the rows")
+            self._last_gram.append((kernel, checked_gram(kernel, self.X)))
+        return self._last_gram[0][1]
+
+    def block(self, kernel: Kernel, rows: IntArray, columns: IntArray) -> FloatArray:
+        if len(self) <= GRAM_ROWS:
+            return self.gram(kernel).take(rows, axis=0).take(columns, axis=1)
+        return checked_gram(kernel, self.X[rows], None if rows is columns else self.X[columns])
+
     @cached_property
-    def gram(self) -> FloatArray:
-        return gram(self.kernel, self.X)
+    def labels(self) -> IntArray:
+        """The index of each row's class. A quantity counts as one class."""
+        return (np.maximum(self.y, 0) * bool(self.classes)).astype(np.int64)
+
+    @cached_property
+    def signs(self) -> FloatArray:
+        """sign·(y − f) is what f lacks of its target. Only a symmetric loss takes residuals of labels."""
+        return self.y if self.classes else np.ones(len(self))
+
+    @cached_property
+    def units(self) -> IntArray:
+        """What is drawn as a whole: each row's group, or else the row itself."""
+        return np.arange(len(self)) if self.groups is None else self.groups
+
+    @cached_property
+    def unit_count(self) -> int:
+        return int(self.units.max()) + 1
 
     @cached_property
     def repeats_input(self) -> BoolArray:
@@ -48,30 +74,34 @@ class Pool:
     def repeats_row(self) -> BoolArray:
         return np.asarray(self.repeats_input & np.append(False, self.y[1:] == self.y[:-1]))
 
+    @cached_property
+    def site_of_row(self) -> IntArray:
+        """Each row's place in `distinct`."""
+        return np.cumsum(~self.repeats_row) - 1
+
     @property
-    def l2(self) -> float | None:
-        return width_of(self.kernel, self.X.shape[1])
+    def distinct(self) -> "Pool":
+        return self._without_repeats if self.repeats_row.any() else self
+
+    @cached_property
+    def _without_repeats(self) -> "Pool":
+        kept = ~self.repeats_row
+        arrays = {name: getattr(self, name)[kept] for name in ("X", "y", "target", "rows")}
+        return replace(self, groups=None, **arrays)
+
+    def class_weights(self, learner: Learner, times: FloatArray | None = None) -> FloatArray:
+        """The factor of C for each row, where the training set holds the rows so many times."""
+        counts = np.bincount(self.labels, times, max(self.classes, 2))
+        if self.classes > 2 and learner.is_balanced:
+            factors = counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)
+            return np.asarray(factors[self.labels])
+        return np.where(self.y > 0, *learner.class_factors(counts[1] / counts.sum()))
 
     def in_units(self, predictions: FloatArray) -> FloatArray:
         return self.offset + self.scale * predictions
 
     def in_source_order(self, values: FloatArray) -> FloatArray:
         return values[np.argsort(self.rows)]
-
-    def errors(self, metric: Metric, predictions: FloatArray, rows: IntArray | slice = _ALL) -> FloatArray:
-        """The errors of predictions for some rows, in the target's units."""
-        return row_errors(metric, self.in_units(predictions), self.target[rows])
-
-    def describe(self) -> dict[str, Any]:
-        return {
-            **self.source,
-            "rows": len(self),
-            "repeated_rows": int(self.repeats_row.sum()),
-            "features": self.X.shape[1],
-            "task": "classification" if self.classification else "regression",
-            "kernel": self.kernel.name if self.l2 is None else "rbf",
-            "l2": self.l2,
-        }
 
 
 def standardised(values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
@@ -88,42 +118,33 @@ def standardised(values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray
 def make_pool(
     X: FloatArray,
     y: FloatArray,
-    classification: bool,
-    kernel: Kernel,
+    classes: int,
     *,
-    standardise: bool = True,
+    scaled: BoolArray | None = None,
     rows: IntArray | None = None,
-    source: Mapping[str, Any] | None = None,
+    groups: IntArray | None = None,
 ) -> Pool:
-    """From finite arrays, with labels ±1. `standardise` z-scores the features and a real target."""
+    """From finite arrays. If `scaled` is given, those features and a real target are z-scored."""
     order = np.lexsort((y, *X.T[::-1]))
-    inputs, target = np.ascontiguousarray(X[order]), y[order]
+    inputs, target = np.ascontiguousarray(X[order], dtype=np.float64), y[order]
     outputs, offset, scale = target, 0.0, 1.0
-    if standardise:
-        inputs = standardised(inputs)[0]
-    if standardise and not classification:
+    if scaled is not None:
+        inputs = np.where(scaled, standardised(inputs)[0], inputs)
+    if scaled is not None and not classes:
         outputs, mean, deviation = standardised(target)
         offset, scale = float(mean), float(deviation)
         if not 1e-140 < scale < 1e140:
             raise InputError("target", f"its spread, {scale:.3g}, cannot be squared; change its units")
-    places = order if rows is None else rows[order]
-    return Pool(inputs, outputs, target, classification, kernel, places, offset, scale, source or {})
-
-
-def pool_of(dataset: Dataset, kernel: KernelLike, l2: object) -> Pool:
-    classes = list(dataset.classes) if dataset.classes else None
-    return make_pool(
-        dataset.X,
-        dataset.y,
-        dataset.task == "classification",
-        data_kernel(kernel, l2, dataset.X.shape[1]),
-        rows=dataset.rows,
-        source={"name": dataset.name, "target": dataset.target, "classes": classes},
+    if groups is not None:  # They are numbered as they first occur here.
+        _, first, codes = np.unique(groups[order], return_index=True, return_inverse=True)
+        groups = np.argsort(np.argsort(first))[codes]
+    return Pool(
+        inputs, outputs, target, classes, order if rows is None else rows[order], groups, offset, scale
     )
 
 
 def refuse_conflicts(pool: Pool, remedy: str = "give a finite --C, or remove one of them") -> None:
-    """No hard margin exists where one input has both labels."""
+    """No hard margin exists where one input has two labels."""
     if (conflicts := np.flatnonzero(pool.repeats_input & ~pool.repeats_row)).size:
         first, second = sorted(pool.rows[conflicts[0] - 1 : conflicts[0] + 1] + 1)
         more = f" ({conflicts.size:,} inputs are like this)" * (conflicts.size > 1)
@@ -132,20 +153,3 @@ def refuse_conflicts(pool: Pool, remedy: str = "give a finite --C, or remove one
             f"no hard margin exists: data rows {first} and {second} have the same features and "
             f"conflicting labels{more}; {remedy}",
         )
-
-
-def require_separable(pool: Pool) -> None:
-    """The field equations can converge although no hard margin exists, so this is settled first."""
-    from replica_solver.training._train import train
-
-    refuse_conflicts(pool)
-    if pool.l2 is not None and len(pool) > _CHECKED_ROWS:  # A radial kernel separates any distinct inputs.
-        return
-    try:
-        train(pool.X, pool.y, kernel=pool.kernel, loss="hard", tol=0.1)
-    except (NotSeparableError, NotConvergedError):
-        raise InputError(
-            "C",
-            "no hard margin exists: within rounding, this kernel does not separate the rows; "
-            f"give a finite C, or {'--kernel rbf' if pool.l2 is None else 'a smaller --l2'}",
-        ) from None

@@ -21,7 +21,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import replica_solver as rs
 from replica_solver.estimators import GPClassifier, GPRegressor, SVMClassifier, learning_curve
-from replica_solver.training import _newton
+from replica_solver.realdata.fits import _machines
 
 MACHINES = [SVMClassifier(), GPClassifier(), GPRegressor()]
 
@@ -106,7 +106,7 @@ def test_a_true_hard_margin_or_a_clear_error():
 def test_badly_scaled_data_are_solved_or_reported(monkeypatch):
     X, y = load_breast_cancer(return_X_y=True)
     assert SVMClassifier(kernel="linear", C=10).fit(X, y).score(X, y) > 0.96
-    monkeypatch.setattr(_newton, "MAX_STEPS", 1)
+    monkeypatch.setattr(_machines, "ACCEPTED", 1e-30)
     with pytest.warns(ConvergenceWarning, match="Standardise"):
         assert len(SVMClassifier(kernel="linear", C=10).fit(X, y).predict(X)) == len(y)
 

@@ -9,7 +9,8 @@ from pools import gp_refits, rbf, scaled, table
 from scipy import stats
 
 import replica_solver as rs
-from replica_solver.realdata import _one_fit
+from replica_solver.realdata import _pool
+from replica_solver.realdata.fits import _left_out, _machines
 
 
 @pytest.mark.parametrize("sigma2", [1e-3, 0.1, 10])
@@ -34,7 +35,7 @@ def test_eq_9_stays_accurate_at_a_tiny_noise():
 
 
 @pytest.mark.parametrize("C", [1, 30, math.inf])
-def test_the_svm_estimate_is_close_to_refits(C):
+def test_the_svm_estimate_is_that_of_refits(C):
     X, y = table(2, rows=80, features=6, classes=True)
     inputs = scaled(X)
     refits = [
@@ -44,14 +45,16 @@ def test_the_svm_estimate_is_close_to_refits(C):
         for row in range(80)
     ]
     assert rs.data.estimate(X, y, C=C, exact=True).predictions == pytest.approx(refits, abs=1e-4)
-    assert np.mean(np.sign(rs.data.estimate(X, y, C=C).predictions) == np.sign(refits)) >= 0.9
+    assert rs.data.estimate(X, y, C=C).predictions == pytest.approx(refits, abs=1e-4)
 
 
 def test_a_large_table_needs_no_whole_kernel_matrix(monkeypatch):
     X, y = table(3, rows=300, classes=True)
     X[:30], y[:30] = X[30:60], y[30:60]
     whole = rs.data.estimate(X, y, C=5).predictions
-    monkeypatch.setattr(_one_fit, "GRAM_ROWS", 100)
+    for module in (_pool, _left_out, _machines):
+        monkeypatch.setattr(module, "GRAM_ROWS", 100)
+    monkeypatch.setattr(_pool.Pool, "gram", None)
     assert rs.data.estimate(X, y, C=5).predictions == pytest.approx(whole, abs=1e-4)
 
 

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from replica_solver.api._dataset import Dataset
+from replica_solver.api.data._request import read_request
 from replica_solver.core._formats import stack
 from replica_solver.core._plotting import line, points
 from replica_solver.experiments._datasets import public_datasets
 from replica_solver.experiments._experiment import Experiment, Outcome, Settings, below
-from replica_solver.realdata._gp_fit import gp_fit
-from replica_solver.realdata._metrics import ABSOLUTE, ZERO_ONE
-from replica_solver.realdata._pool import pool_of
-from replica_solver.realdata._splits import block, mean_and_se, splits
+from replica_solver.realdata._metrics import ABSOLUTE, ZERO_ONE, row_errors
+from replica_solver.realdata.fits._least_squares import least_squares_fits
+from replica_solver.realdata.fits._splits import mean_and_se, splits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,15 +28,17 @@ _ERRORS = ("test_error", "estimate", "training_error")
 
 
 def _errors(dataset: Dataset, name: str, l2: float, runs: int, seed: int) -> dict[str, Any]:
-    pool, (sigma2, metric, _), errors = pool_of(dataset, "rbf", l2), _CASES[name], []
-    for train, test in splits(len(pool), _M, runs, seed):
-        fit = gp_fit(block(pool, train, train), pool.y[train], sigma2)
-        tested = (
-            (fit.coefficients @ block(pool, train, test), test),
-            (fit.left_out, train),
-            (fit.fitted, train),
-        )
-        errors.append([pool.errors(metric, *pair).mean() for pair in tested])
+    (sigma2, metric, _), errors = _CASES[name], []
+    pool, _, learner, _ = read_request(dataset, None, {"l2": l2, "sigma2": sigma2})
+    K = pool.gram(learner.kernel)
+    for times, test in splits(pool, _M, runs, seed):
+        train = np.flatnonzero(times)
+        (fit,) = least_squares_fits(K[train][:, train], pool.y[None, train], times[train], np.array([sigma2]))
+        fields = fit.coefficients[0] @ K[train]
+        fitted = row_errors(pool, metric, fields)
+        fields[train] = fit.left_out[0]
+        unseen = row_errors(pool, metric, fields)
+        errors.append([unseen[test].mean(), unseen[train].mean(), fitted[train].mean()])
     row: dict[str, Any] = {"data": name, "sigma2": sigma2, "l2": l2, "m": _M, "runs": runs}
     for column, values in zip(_ERRORS, np.transpose(errors), strict=True):
         row[column], row[f"{column}_se"] = mean_and_se(values)

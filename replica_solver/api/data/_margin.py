@@ -1,25 +1,24 @@
 """`data margin`: Eq. (10) of Malzahn and Opper, which relates the margin to the fields on unseen rows."""
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from replica_solver.api._table_options import TableOptions
+from replica_solver.api._documented import documented
+from replica_solver.api.data._options import DataOptions, MarginGlossary
+from replica_solver.api.data._request import read_request, run_count, sample_sizes
+from replica_solver.api.data._result import DataResult
 from replica_solver.core._checks import NumberList, whole
 from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError, warn
 from replica_solver.core._plotting import GUIDE, points
 from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK
 from replica_solver.core._types import FloatArray, IntArray, TextArray
-from replica_solver.model._kernel import KernelLike
-from replica_solver.realdata._averages import tails
-from replica_solver.realdata._data_result import DataResult
-from replica_solver.realdata._learner import SVM, Learner
-from replica_solver.realdata._measured_fields import FieldSums, machines
+from replica_solver.model._learner import Learner
 from replica_solver.realdata._pool import Pool, refuse_conflicts
-from replica_solver.realdata._request import read_pool, run_count, sample_sizes
-from replica_solver.realdata._splits import mean_and_se
+from replica_solver.realdata.fits._measured_fields import FieldSums, split_fits
+from replica_solver.realdata.fits._splits import mean_and_se
+from replica_solver.realdata.theory._averages import tails
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,49 +50,59 @@ class Margin(DataResult):
         ax.legend()
 
 
+@documented(MarginGlossary)
 def margin(
     source: object,
     y: object = None,
     *,
     m: NumberList | None = None,
-    kernel: KernelLike = "rbf",
-    l2: float | None = None,
     runs: int = 200,
     seed: int = 0,
-    **reading: Unpack[TableOptions],
+    **options: Unpack[DataOptions],
 ) -> Margin:
     """Train hard-margin SVMs on `runs` random sets of m rows, and set their margin against Eq. (10).
 
-    source, y, kernel, l2, reading: see `replica_solver.data`.
+    An option that asks for another machine is refused, since only a hard margin has a κ.
+
+    Returns
+    -------
+    Margin
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> rs.data.margin("sklearn:breast_cancer", m=9, runs=20).status.tolist()
+    ['ok']
     """
     runs, seed = run_count("runs", runs), whole("seed", seed)
-    pool = read_pool(source, y, kernel, l2, reading)
-    if not pool.classification:
+    request = read_request(source, y, options, separable=False)
+    if not request.pool.classes:
         raise InputError(
             "target", "a margin needs two classes, and this target is a quantity; choose another"
         )
-    refuse_conflicts(pool, "remove one of them")
-    pool, learner = _without_repeats(pool), Learner(SVM, math.inf)
+    request.refuse_what_the_theory_lacks("margin")
+    strength = math.inf if options.get("C") is None else request.learner.C
+    if options.get("class_weight") is not None or not request.learner.loss.penalty(strength).is_hard:
+        wrong = next(name for name in ("class_weight", "C", "loss", "sigma2", "learner") if options.get(name))
+        raise InputError(wrong, "has no meaning in margin, which is about the hard margin; leave it out")
+    refuse_conflicts(request.pool, "remove one of them")
+    # On the twin of a support vector both 1 − yf and χ vanish, and Eq. (10) would divide them.
+    pool, learner = request.pool.distinct, request.family.learner(request.learner.kernel, strength)
+    if len(pool) < len(request.pool):
+        warn(f"Left out {len(request.pool) - len(pool):,} rows that repeat others: m counts distinct rows.")
     default = [size for size in _DEFAULT_M if size < 0.9 * len(pool)] or [1]
     sizes = sample_sizes(default if m is None else m, len(pool) - 1)
     found = {size: _point(pool, learner, size, runs, seed) for size in np.unique(sizes).tolist()}
     columns = {name: [found[size].get(name, math.nan) for size in sizes] for name in ("status", *_VALUES)}
-    return Margin(pool.describe() | learner.describe(), {"m": sizes, **columns}, {"runs": runs, "seed": seed})
-
-
-def _without_repeats(pool: Pool) -> Pool:
-    """On the twin of a support vector both 1 − yf and χ vanish, and Eq. (10) would divide them."""
-    kept = ~pool.repeats_row
-    if not kept.all():
-        warn(f"Left out {np.sum(~kept):,} rows that repeat others: m counts distinct rows.")
-    return replace(pool, X=pool.X[kept], y=pool.y[kept], target=pool.target[kept], rows=pool.rows[kept])
+    model = request.model | {"rows": len(pool), "repeated_rows": 0, "C": "inf"}
+    return Margin(model, {"m": sizes, **columns}, {"runs": runs, "seed": seed})
 
 
 def _point(pool: Pool, learner: Learner, m: int, runs: int, seed: int) -> dict[str, Any]:
     sums, norms, last = FieldSums(len(pool)), [], []
-    floor = _NO_RESPONSE * pool.kernel.diagonal(pool.X)
+    floor = _NO_RESPONSE * learner.kernel.diagonal(pool.X)
     try:
-        for machine in machines(pool, learner, m, runs, seed):
+        for machine in split_fits(pool, learner, m, runs, seed):
             sums.add(machine)
             norms.append(np.abs(machine.coefficients).sum())
             if len(machine.test):

@@ -1,10 +1,9 @@
-"""One fit, with the prediction that each row would get if it were left out."""
+"""One fit on all rows, with the field that each row would get if it, or its group, were left out."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from replica_solver.core._types import FloatArray, IntArray
 
@@ -12,18 +11,14 @@ _ISOLATED = 1e-8
 
 
 class RowFit(NamedTuple):
-    """f = Σ coefficients[j]·K(·, xⱼ). The first three have the shape of y."""
+    """A row of each array for each contest, whose machine is f = Σ coefficients[j]·K(·, xⱼ) + intercept."""
 
     coefficients: FloatArray
+    intercepts: FloatArray
     fitted: FloatArray
     left_out: FloatArray
-    log_det: float = math.nan  # of K + σ², for a GP
-
-
-def inverse_diagonal(factor: FloatArray) -> FloatArray:
-    """The diagonal of (LLᵀ)⁻¹. L must be zero above its diagonal, and is overwritten."""
-    inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-    return np.asarray(np.einsum("ij,ij->j", inverse, inverse))
+    evidence: float = math.nan  # −ln Z of a GP
+    profiled_evidence: float = math.nan  # the same, with K and σ² scaled by the factor that suits them best
 
 
 def isolated_rows(K: FloatArray) -> IntArray:
@@ -36,4 +31,4 @@ def isolated_rows(K: FloatArray) -> IntArray:
 def from_others(K: FloatArray, rows: IntArray, coefficients: FloatArray) -> FloatArray:
     block = K[rows]
     block[np.arange(len(rows)), rows] = 0.0
-    return block @ coefficients
+    return coefficients @ block.T

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.realdata._kernels import gram
-from replica_solver.realdata._local import Fields, Sources
-from replica_solver.realdata._sites import Sites
+from replica_solver.realdata.theory._local import Fields, Sources
+from replica_solver.realdata.theory._sites import Sites
+from replica_solver.training._rows import checked_gram
 
 _BLOCK = 64
 _EXHAUSTED = 1e-13  # the share of K(x, x) below which what is left of it is rounding
@@ -38,7 +38,8 @@ class Nystrom:
         sites, weights = self._sites, self._left * np.maximum(self._sites.counts, 1)
         size = min(_BLOCK, int(np.count_nonzero(weights)))
         pivots = self._random.choice(len(sites), size, replace=False, p=weights / weights.sum())
-        columns = gram(sites.kernel, sites.X[pivots], sites.X) - factor[:, pivots].T @ factor
+        columns = checked_gram(sites.learner.kernel, sites.pool.X[pivots], sites.pool.X)
+        columns -= factor[:, pivots].T @ factor
         corner = columns[:, pivots]
         # Pivots that nearly repeat others would amplify rounding: they wait for a later block.
         tolerance = max(1e-6 * corner.diagonal().max(), 1e-300)
@@ -56,7 +57,11 @@ class Nystrom:
 class LowRankResponse:
     """H as in DenseResponse. With e = 1/(1 + ud) and ZZᵀ = Ψ(1 + Ψᵀ diag(eu) Ψ)⁻¹Ψᵀ, G = e·ZZᵀ·e + diag(ed)."""
 
-    def __init__(self, factor: FloatArray, left_over: FloatArray, u: FloatArray, cavity: bool) -> None:
+    def __init__(
+        self, factor: FloatArray, left_over: FloatArray, u: FloatArray, cavity: bool, constant: float = 0.0
+    ) -> None:
+        if constant:  # An intercept is one more feature.
+            factor = np.vstack([factor, np.full(len(u), np.sqrt(constant))])
         e = 1 / (1 + u * left_over)
         root = np.sqrt(e * u)
         scaled = (factor * root).T

@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from replica_solver.api._documented import documented
+from replica_solver.api.data._options import DataGlossary, DataOptions
+from replica_solver.api.data._request import read_request, run_count, sample_sizes
+from replica_solver.api.data._result import DataResult
 from replica_solver.core._checks import NumberList, whole
 from replica_solver.core._errors import InputError
 from replica_solver.core._plotting import line, log_axis, points
 from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.realdata._data_result import DataResult
-from replica_solver.realdata._learner import Learner
-from replica_solver.realdata._measured_fields import FieldSums, machines
+from replica_solver.model._learner import Learner
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata._request import DataOptions, read_request, run_count, sample_sizes
-from replica_solver.realdata._splits import mean_and_se
+from replica_solver.realdata.fits._measured_fields import FieldSums, after_training, split_fits
+from replica_solver.realdata.fits._splits import mean_and_se
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,6 +44,7 @@ class Relation(DataResult):
         ax.legend()
 
 
+@documented(DataGlossary)
 def relation(
     source: object,
     y: object = None,
@@ -54,21 +57,36 @@ def relation(
 ) -> Relation:
     """Train on `runs` random sets of m rows, and test Eq. (7) for one function of the training rows.
 
-    function: (prediction, target, variance) ↦ one number for each row, on arrays in the target's units. The
-        variance is a GP's posterior variance, and an SVM's response χ. So `lambda f, y, v: (f - y) ** 2` is
-        the training error, and `lambda f, y, v: y * f <= 1` the fraction of support vectors.
-    source, y, options: the table and the learner; see `replica_solver.data`.
+    Parameters
+    ----------
+    function : function
+        (prediction, target, variance) ↦ one number for each row, on arrays in the target's units. The variance
+        is the response χ, which for a GP is the posterior variance. So `lambda f, y, v: (f - y) ** 2` is the
+        training error, and `lambda f, y, v: y * f <= 1` the fraction of support vectors.
+    m : list of numbers
+        The numbers of training rows.
+
+    Returns
+    -------
+    Relation
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> found = rs.data.relation("sklearn:diabetes", function=lambda f, y, v: (f - y) ** 2, m=50, runs=30)
+    >>> bool(abs(found.predicted[0] / found.measured[0] - 1) < 0.2)
+    True
     """
     if not callable(function):
         raise InputError("function", f"must be a function (prediction, target, variance); got {function!r}")
     runs, seed = run_count("runs", runs), whole("seed", seed)
-    pool, learner = read_request(source, y, options)
+    request = read_request(source, y, options)
+    request.refuse_what_the_theory_lacks("relation")
+    pool, learner = request.pool, request.learner
     sizes = sample_sizes(m, len(pool) - 1)
     found = np.array([_point(pool, learner, function, size, runs, seed) for size in sizes.tolist()])
     columns = dict(zip(("measured", "measured_se", "predicted"), found.T, strict=True))
-    return Relation(
-        pool.describe() | learner.describe(), {"m": sizes, **columns}, {"runs": runs, "seed": seed}
-    )
+    return Relation(request.model, {"m": sizes, **columns}, {"runs": runs, "seed": seed})
 
 
 def _point(
@@ -83,21 +101,10 @@ def _point(
         return float(values.mean())
 
     sums, measured = FieldSums(len(pool)), []
-    for machine in machines(pool, learner, m, runs, seed):
+    for machine in split_fits(pool, learner, m, runs, seed):
         sums.add(machine)
         measured.append(mean(machine.fitted, machine.train, machine.fitted_chi))
     known, (R, V, chi) = sums.fields()
-    trained = (_after_training(learner, pool.y[known], R + z * np.sqrt(V), chi) for z in _NODES)
+    trained = (after_training(pool, learner, known, R + z * np.sqrt(V), chi) for z in _NODES)
     predicted = np.average([mean(f, known, v) for f, v in trained], weights=np.exp(-(_NODES**2) / 2))
     return *mean_and_se(measured), float(predicted)
-
-
-def _after_training(
-    learner: Learner, y: FloatArray, field: FloatArray, chi: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """The mean and the variance of Eq. (8): the field passed through prox, and χ·prox′."""
-    if learner.is_gp:
-        kept = learner.strength / (learner.strength + chi)
-        return y + kept * (field - y), kept * chi
-    margin = np.maximum(y * field, np.minimum(y * field + learner.strength * chi, 1.0))
-    return y * margin, np.where(margin == 1, 0.0, chi)

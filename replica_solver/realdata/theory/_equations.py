@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -10,26 +11,28 @@ import numpy as np
 
 from replica_solver.core._errors import NotConvergedError
 from replica_solver.core._types import FloatArray
-from replica_solver.model._legacy import Penalty
-from replica_solver.realdata._anderson import Visit, anderson
-from replica_solver.realdata._dense import DenseResponse
-from replica_solver.realdata._local import Fields, Sources, local_step
-from replica_solver.realdata._low_rank import LowRankResponse
-from replica_solver.realdata._sites import PAPER, Draws, Sites, training_draws
+from replica_solver.realdata._pool import PAPER
+from replica_solver.realdata.theory._anderson import Visit, anderson
+from replica_solver.realdata.theory._dense import DenseResponse
+from replica_solver.realdata.theory._local import Fields, Sources, local_step
+from replica_solver.realdata.theory._low_rank import LowRankResponse
+from replica_solver.realdata.theory._sites import Draws, Sites, training_draws
 
 Response: TypeAlias = DenseResponse | LowRankResponse
+Factor: TypeAlias = tuple[FloatArray, FloatArray]  # (Ψᵀ, d)
 
 TOLERANCE = 1e-4
 _STAGES = ((25, 1.0), (75, 0.5))  # (steps, damping): near-duplicate rows need the second
 _PLAIN_STEPS, _PLAIN_DAMPING = 1500, 0.2
 _NEWTON_STEPS = 10
 _SMALLEST_CHI = 1e-14  # times the mean of K(x, x)
+# An intercept is a constant added to K. In the same unit: one that leaves it free, and one to start from.
+FREE_CONSTANT, _MILD_CONSTANT = 1e8, 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class Equations:
+class FieldEquations:
     sites: Sites
-    penalty: Penalty
     scheme: str
     rate: float  # the mean number of times that a row is drawn
 
@@ -42,11 +45,11 @@ class Equations:
         return training_draws(self.scheme, self.sites.counts, self.rate)
 
     def sources(self, fields: Fields) -> Sources:
-        return local_step(self.sites, self.draws, self.penalty, self.cavity, fields)
+        return local_step(self.sites, self.draws, self.cavity, fields)
 
 
-class Solution(NamedTuple):
-    equations: Equations
+class FieldSolution(NamedTuple):
+    equations: FieldEquations
     fields: Fields
     sources: Sources
     response: Response
@@ -55,12 +58,12 @@ class Solution(NamedTuple):
 class _Iteration:
     """The map on x = (ln χ, R/y_rms, √V/y_rms). It keeps the factorisation of its last exact visit."""
 
-    def __init__(self, equations: Equations, low_rank: tuple[FloatArray, FloatArray] | None) -> None:
+    def __init__(self, equations: FieldEquations, low_rank: Factor | None, constant: float) -> None:
         self.equations, self.low_rank = equations, low_rank
-        sites = equations.sites
-        self.unit = math.sqrt(sites.y @ sites.y / len(sites)) or 1.0
-        self.least = _SMALLEST_CHI * float(sites.diagonal.mean())
-        self.most = np.maximum(sites.diagonal, self.least)
+        sites, size = equations.sites, float(equations.sites.diagonal.mean())
+        self.unit = math.sqrt(sites.pool.y @ sites.pool.y / len(sites)) or 1.0
+        self.least, self.constant = _SMALLEST_CHI * size, constant * size
+        self.most = np.maximum(sites.diagonal + self.constant, self.least)
         self.response: Response | None = None
 
     def pack(self, fields: Fields) -> FloatArray:
@@ -83,9 +86,11 @@ class _Iteration:
         self.response = None  # Free its matrices first.
         try:
             if self.low_rank is None:
-                self.response = DenseResponse(self.equations.sites.gram, sources.u, cavity)
+                sites = self.equations.sites
+                K = sites.pool.gram(sites.learner.kernel)
+                self.response = DenseResponse(K, sources.u, cavity, self.constant)
             else:
-                self.response = LowRankResponse(*self.low_rank, sources.u, cavity)
+                self.response = LowRankResponse(*self.low_rank, sources.u, cavity, self.constant)
         except FloatingPointError:
             return Visit(point, point, np.full(len(point), math.inf))
         return self.between(point, self.pack(self.response.fields(sources)))
@@ -113,14 +118,25 @@ class _Iteration:
         return best
 
 
-def solve(
-    equations: Equations,
-    low_rank: tuple[FloatArray, FloatArray] | None = None,
+def solve_fields(
+    equations: FieldEquations,
+    low_rank: Factor | None = None,
     start: Fields | None = None,
     tol: float = TOLERANCE,
-) -> Solution:
-    """Solve with the whole kernel matrix, or with (Ψᵀ, d). Raises NotConvergedError."""
-    iteration, size = _Iteration(equations, low_rank), len(equations.sites)
+) -> FieldSolution:
+    """Solve with the whole kernel matrix, or with a factor of it. Raises NotConvergedError."""
+    constant = FREE_CONSTANT * equations.sites.learner.intercept
+    if start is not None:
+        with suppress(NotConvergedError):
+            return _iterate(equations, low_rank, start, tol, constant)
+    mild = _iterate(equations, low_rank, None, 0.1, _MILD_CONSTANT).fields if constant else None
+    return _iterate(equations, low_rank, mild, tol, constant)
+
+
+def _iterate(
+    equations: FieldEquations, low_rank: Factor | None, start: Fields | None, tol: float, constant: float
+) -> FieldSolution:
+    iteration, size = _Iteration(equations, low_rank, constant), len(equations.sites)
     cold = Fields(np.zeros(size), np.full(size, iteration.unit**2), iteration.most)
     with np.errstate(all="ignore"):  # A wild trial point has an infinite residual, and is abandoned.
         best = iteration.newton(iteration.exact(iteration.pack(start or cold)), tol)
@@ -134,9 +150,7 @@ def solve(
                 break
             point = point + _PLAIN_DAMPING * (best.image - point)
     if best.size >= tol or iteration.response is None:
-        if start is not None:
-            return solve(equations, low_rank, None, tol)
         raise NotConvergedError(f"the field equations stopped at a residual of {best.size:.2g}")
     fields = iteration.unpack(best.image)
     sources = equations.sources(iteration.unpack(best.point))
-    return Solution(equations, fields, sources, iteration.response)
+    return FieldSolution(equations, fields, sources, iteration.response)

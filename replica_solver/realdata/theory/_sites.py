@@ -8,42 +8,28 @@ import numpy as np
 from scipy.special import gammaln, xlog1py, xlogy
 
 from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.model._kernel import Kernel
-from replica_solver.realdata._kernels import gram
-from replica_solver.realdata._pool import Pool
-
-SUBSAMPLE, BOOTSTRAP, PAPER = SCHEMES = ("subsample", "bootstrap", "paper")
+from replica_solver.model._learner import Learner
+from replica_solver.realdata._pool import PAPER, SUBSAMPLE, Pool
 
 
 @dataclass(frozen=True, eq=False)
 class Sites:
-    X: FloatArray
-    y: FloatArray
-    sign: FloatArray  # the label, or 1 for a quantity: sign·(y − f) is what f lacks of its target
+    pool: Pool  # without repeated rows
+    learner: Learner
     counts: IntArray  # rows that can be drawn; 0 for a site that is held out
-    kernel: Kernel
+    weights: FloatArray  # the class's factor of C
 
     def __len__(self) -> int:
-        return len(self.y)
-
-    @cached_property
-    def gram(self) -> FloatArray:
-        return gram(self.kernel, self.X)
+        return len(self.pool)
 
     @cached_property
     def diagonal(self) -> FloatArray:
-        return self.kernel.diagonal(self.X)
+        return self.learner.kernel.diagonal(self.pool.X)
 
 
-def sites_of(pool: Pool) -> Sites:
-    first = np.flatnonzero(~pool.repeats_row)
-    y = pool.y[first]
-    sign = y if pool.classification else np.ones(len(y))
-    return Sites(pool.X[first], y, sign, np.diff(first, append=len(pool)), pool.kernel)
-
-
-def site_of_each_row(pool: Pool) -> IntArray:
-    return np.cumsum(~pool.repeats_row) - 1
+def sites_of(pool: Pool, learner: Learner) -> Sites:
+    weights = pool.class_weights(learner)[~pool.repeats_row]
+    return Sites(pool.distinct, learner, np.bincount(pool.site_of_row), weights)
 
 
 class Draws(NamedTuple):

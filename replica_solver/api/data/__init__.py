@@ -1,0 +1,1 @@
+"""The calls and results of `replica_solver.data`."""

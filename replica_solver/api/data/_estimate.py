@@ -1,0 +1,144 @@
+"""`data estimate`: the test error from one fit, without a test set."""
+
+import math
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from replica_solver.api._documented import documented
+from replica_solver.api.data._options import DataOptions, EstimateGlossary
+from replica_solver.api.data._request import read_request
+from replica_solver.api.data._result import ErrorResult, advise, context_columns
+from replica_solver.core._errors import InputError
+from replica_solver.core._plotting import GUIDE, Style, line, plain, points
+from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.model._learner import truth
+from replica_solver.realdata._bands import band, band_caveats
+from replica_solver.realdata._caveats import caveat_words, warn_of
+from replica_solver.realdata._gram import GRAM_ROWS
+from replica_solver.realdata._metrics import Metric, as_metric, metric_name, misses, row_errors
+from replica_solver.realdata.fits._left_out import EXACT, VALUES, leave_out
+from replica_solver.realdata.fits._machines import decide
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Estimate(ErrorResult):
+    """One row: the test error of the machine trained on the whole table, with its 95% band.
+
+    Attributes
+    ----------
+    baseline, balanced_error, class_errors, caveat
+        As in `DataCurve`.
+    support_fraction
+        The share of the rows that have weight, for a loss that gives some of them none.
+    negative_log_evidence
+        For a GP, −ln Z of the standardised target.
+    predictions, targets
+        What each row would be given if it were left out, and its target, in the order of the source. Of two
+        classes these are the field and ±1. Of more, both are indices into `model["classes"]`.
+    """
+
+    m: IntArray
+    error_low: FloatArray
+    error_high: FloatArray
+    training_error: FloatArray
+    support_fraction: FloatArray
+    negative_log_evidence: FloatArray
+
+    predictions: FloatArray
+    targets: FloatArray
+
+    _shown = ("m", "error", "error_low", "error_high", "baseline", "training_error", "support_fraction")
+    _shown += ("negative_log_evidence",)
+
+    def _sentences(self) -> list[str]:
+        return [*super()._sentences(), *self._class_sentences(0)]
+
+    def _draw(self, ax: "Axes", **style: Any) -> None:
+        if self.model["task"] == "regression":
+            ax.plot(
+                self.targets,
+                self.predictions,
+                **{"color": points(0)["color"], "marker": ".", "ls": ""} | style,
+            )
+            ax.axline((self.targets[0],) * 2, slope=1, **GUIDE)
+            ax.set(xlabel=plain(self.model["target"]), ylabel="prediction when left out")
+            return
+        if len(errors := self.class_errors) > 2:
+            bars: Style = {"color": line(0)["color"], "tick_label": list(map(plain, errors))}
+            ax.barh(range(len(errors)), np.concatenate(list(errors.values())), **bars | style)
+            ax.set(xlabel="error rate when left out", ylabel=plain(self.model["target"]))
+            return
+        for label, dashes, name in zip((-1, 1), ("-", "--"), self.model["classes"], strict=True):
+            defaults: Style = {
+                "bins": 30,
+                "histtype": "step",
+                "linestyle": dashes,
+                "label": f"class {plain(name)}",
+            }
+            ax.hist(self.predictions[self.targets == label], **defaults | style)
+        ax.axvline(0, **GUIDE)
+        ax.set(xlabel="prediction when left out", ylabel="rows")
+        ax.legend()
+
+
+@documented(EstimateGlossary)
+def estimate(
+    source: object,
+    y: object = None,
+    *,
+    metric: Metric | None = None,
+    exact: bool = False,
+    **options: Unpack[DataOptions],
+) -> Estimate:
+    """Estimate the test error from one fit on the whole table, by leaving out each row, or each group, in turn.
+
+    For a GP this is Eq. (9) of Malzahn and Opper. For an SVM, and any loss of linear and quadratic pieces, the
+    fit is followed exactly as a row's weight goes to 0. A smooth loss takes one Newton step for each row, and is
+    trained again where that leaves a doubt.
+
+    Parameters
+    ----------
+    metric : str or function, default: zero-one for classes, and squared for a quantity
+        squared, absolute, zero-one, balanced, or a function (predictions, targets) ↦ an error for each row.
+
+    Returns
+    -------
+    Estimate
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> rs.data.estimate("sklearn:iris", intercept=True).error.round(2).tolist()
+    [0.03]
+    """
+    request = read_request(source, y, options)
+    pool, learner, metric = request.pool, request.learner, as_metric(metric, request.pool.classes)
+    closed = learner.penalty.is_linear or pool.groups is not None
+    if truth("exact", exact) and not closed and len(pool) > GRAM_ROWS:
+        raise InputError("exact", f"needs the whole kernel matrix, and is limited to {GRAM_ROWS:,} rows")
+    fit = leave_out(pool, learner, EXACT if exact else VALUES)
+    left_out, fitted = (decide(pool.classes, learner, fields) for fields in (fit.left_out, fit.fitted))
+    errors = row_errors(pool, metric, left_out)
+    (low, high), caveats = (
+        band(pool, metric, float(errors.mean()), errors),
+        band_caveats(pool, metric, errors),
+    )
+    columns = {
+        "m": len(pool),
+        "error": errors.mean(),
+        "error_low": low,
+        "error_high": high,
+        "training_error": row_errors(pool, metric, fitted).mean(),
+        "support_fraction": fit.coefficients.any(axis=0).mean() if learner.penalty.is_sparse else math.nan,
+        "negative_log_evidence": fit.evidence,
+        **context_columns(request, metric, [misses(pool, left_out)]),
+        "caveat": caveat_words(caveats),
+    }
+    result = Estimate(request.model, columns, {"metric": metric_name(metric), "exact": bool(exact or closed)})
+    result.predictions, result.targets = map(pool.in_source_order, (pool.in_units(left_out), pool.target))
+    warn_of(caveats)
+    advise(request, metric, result, 0)
+    return result

@@ -1,0 +1,114 @@
+"""The options of the `data` calls, each described once. `--help` reads them too, so nothing heavy is imported."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from replica_solver.api._table_options import TableOptions
+
+if TYPE_CHECKING:
+    from replica_solver.core._checks import NumberList
+    from replica_solver.model._loss import LossLike
+
+
+class FamilyOptions(TypedDict, total=False):
+    """The kind of machine: all but the two numbers that `select` chooses."""
+
+    learner: str | None
+    """gp is a Gaussian process, which is kernel ridge regression, and svm is a support vector machine. Default:
+    svm for classes, and gp for a quantity."""
+    loss: LossLike | None
+    """In place of the learner. Classes take hinge, hard, squared-hinge, logistic or square. A quantity takes
+    square, huber:δ, absolute or epsilon-insensitive:ε, where δ and ε count standard deviations of the target. In
+    Python also a Loss. Default: that of the learner."""
+    kernel: Any
+    """rbf is exp(−‖x − x′‖²/l2). With linear, quadratic, poly:c0,c1,…, relu and relu-ntk, z is x·x′ divided by the
+    number of features. With precomputed the features are the kernel matrix. In Python also a function of z, a
+    function of two matrices, or a scikit-learn kernel. Default: "rbf"."""
+    intercept: bool | None
+    """Give the machine a free constant that is not penalised, as scikit-learn does. Default: False."""
+    class_weight: float | str | None
+    """The factor of C for the positive class, or balanced, which gives each class the same total weight."""
+    scale: str | None
+    """Which features are z-scored: all, none, or numbers, which leaves the indicators of categories at 0 and 1.
+    Default: "all"."""
+
+
+class MachineOptions(FamilyOptions, total=False):
+    l2: float | None
+    """The squared width of the kernel rbf. Default: twice the total variance of the scaled features, which is
+    mostly twice their number."""
+    sigma2: float | None
+    """A GP's noise variance, for the standardised target. Default: 0.1."""
+    C: float | None
+    """The weight of the loss, for any machine but the GP. For an SVM inf is the hard margin. Default: 1."""
+
+
+class DataOptions(MachineOptions, TableOptions, total=False):
+    """The machine, and how to read the table."""
+
+
+class SelectOptions(FamilyOptions, TableOptions, total=False):
+    """The kind of machine, and how to read the table."""
+
+
+class DataGlossary(TypedDict, total=False):
+    """Arguments that several calls have."""
+
+    source: Any
+    """A file, "-" for standard input, "sklearn:NAME", a DataFrame, a Dataset, or an array with a row for each
+    example."""
+    y: Any
+    """The targets, if an array or a DataFrame holds only features."""
+    metric: str | None
+    """squared, absolute, zero-one, or balanced, which is the mean of the classes' error rates. Default: zero-one
+    for classes, and squared for a quantity."""
+    scheme: str
+    """subsample trains on distinct rows and bootstrap on rows drawn with replacement, and both test on the others.
+    paper tests on all rows, and so gives no test error. Default: "subsample"."""
+    rank: int | None
+    """The rank of the kernel matrix in the theory. Default: as high as accuracy needs and time allows."""
+    seed: int
+    """Determines the random training sets. Default: 0."""
+    runs: int
+    """The number of random training sets of each size. Default: 200."""
+
+
+class CurveGlossary(DataGlossary, total=False):
+    m: NumberList | None
+    """The numbers of training rows. Default: eight within the table, and twice the table."""
+    method: str | None
+    """theory, resampling, or auto, which takes the quicker one at each size, and resamples where the theory is known
+    to miss. Default: theory, or resampling for a table that the theory does not describe."""
+    check: int | None
+    """Train on this many random sets of each size too, and give their mean error beside the theory."""
+    target_error: float | None
+    """Say how many rows would bring the error down to this value."""
+
+
+class EstimateGlossary(DataGlossary, total=False):
+    exact: bool
+    """Make the result exact leave-one-out for every loss. A smooth loss is then trained again for each row.
+    Default: False."""
+
+
+class SelectGlossary(DataGlossary, total=False):
+    l2: NumberList | None
+    """The squared widths to try. Default: 11, from a sixteenth to 64 times the usual one."""
+    sigma2: NumberList | None
+    """A GP's noise variances to try. Default: 13, from 1e-5 to 10."""
+    C: NumberList | None
+    """The weights of the loss to try. Default: 9, from 0.1 to 1000."""
+    criterion: str
+    """What is minimised: the estimate of the error, or for a GP the negative log of the evidence or of the
+    profiled-evidence. Default: "estimate"."""
+
+
+class MarginGlossary(DataGlossary, total=False):
+    m: NumberList | None
+    """The numbers of training rows. Default: 4,9,24,50,100."""
+
+
+class RowsGlossary(DataGlossary, total=False):
+    m: int | None
+    """The number of training rows. Default: half the table."""

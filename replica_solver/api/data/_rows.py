@@ -1,0 +1,182 @@
+"""`data rows`: the fields of each row at one m. And the mean free energy, which comes from the same fields."""
+
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from replica_solver.api._documented import documented
+from replica_solver.api.data._machine import GP
+from replica_solver.api.data._options import DataGlossary, DataOptions, RowsGlossary
+from replica_solver.api.data._request import read_request, sample_sizes
+from replica_solver.api.data._result import DataResult
+from replica_solver.core._checks import NumberList, choice
+from replica_solver.core._errors import InputError
+from replica_solver.core._plotting import GUIDE, line, log_axis, plain, points
+from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.realdata._caveats import warn_of
+from replica_solver.realdata._curve import site_errors
+from replica_solver.realdata._gram import require_memory
+from replica_solver.realdata._metrics import named_metric
+from replica_solver.realdata._pool import SCHEMES, SUBSAMPLE
+from replica_solver.realdata.theory._averages import Shortfall, mean_free_energy
+from replica_solver.realdata.theory._equations import FieldSolution
+from replica_solver.realdata.theory._pool_theory import PoolTheory
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class RowFields(DataResult):
+    """For each row, over the training sets of m other rows, in the target's units.
+
+    Attributes
+    ----------
+    row
+        Its position among the source's data rows, from 1.
+    mean, variance
+        Those of its prediction. They are the fields R and V, unless the row has twins.
+    bias, error
+        The mean less the target, and the mean error.
+    chi
+        The response χ of the prediction to a force, which for a GP is the posterior variance.
+    """
+
+    row: IntArray
+    target: FloatArray
+    mean: FloatArray
+    bias: FloatArray
+    variance: FloatArray
+    chi: FloatArray
+    error: FloatArray
+
+    _solution: FieldSolution
+    _sites: IntArray
+    _scale: float
+
+    def covariance(self) -> FloatArray:
+        """V(x, x′) between all rows. A row with twins is taken as an input that training never saw."""
+        size = len(self)
+        require_memory(3 * size**2, f"the covariance of {size:,} rows", "take a random part of the rows")
+        loadings = self._solution.response.rows(self._sites) * (
+            self._scale * np.sqrt(self._solution.sources.lam)
+        )
+        return np.asarray(loadings @ loadings.T)
+
+    def _draw(self, ax: "Axes", **style: Any) -> None:
+        faint = {"markersize": 2.5, "elinewidth": 0.4, "capsize": 0, "alpha": 0.6}
+        ax.errorbar(self.target, self.mean, np.sqrt(self.variance), **points(0) | faint | style)
+        ax.axline((self.target[0],) * 2, slope=1, **GUIDE)
+        ax.set(xlabel=plain(self.model["target"]), ylabel="prediction: mean ± s.d. over training sets")
+
+
+@documented(RowsGlossary)
+def rows(
+    source: object,
+    y: object = None,
+    *,
+    m: int | None = None,
+    metric: str | None = None,
+    scheme: str = SUBSAMPLE,
+    rank: int | None = None,
+    **options: Unpack[DataOptions],
+) -> RowFields:
+    """Each row's bias and variance after training on m other rows.
+
+    Returns
+    -------
+    RowFields
+
+    Raises
+    ------
+    NotConvergedError
+        If the field equations do not converge.
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> rs.data.rows("sklearn:diabetes", m=100).variance.shape
+    (442,)
+    """
+    scheme = choice("scheme", scheme, SCHEMES)
+    request = read_request(source, y, options)
+    request.refuse_what_the_theory_lacks("rows")
+    pool, metric = request.pool, named_metric(metric, request.pool.classes)
+    size, *others = sample_sizes(len(pool) // 2 if m is None else m, len(pool) - 1).tolist()
+    if others:
+        raise InputError("m", "takes one number here")
+    theory = PoolTheory(pool, request.learner, scheme, rank)
+    solution = theory.at(size)
+    warn_of(theory.caveats(size))
+    shortfall, (sites, target) = (
+        Shortfall(solution),
+        map(pool.in_source_order, (pool.site_of_row, pool.target)),
+    )
+    mean, variance = (each[sites] for each in shortfall.predictions())
+    mean = pool.in_units(mean)
+    columns = {
+        "row": np.sort(pool.rows) + 1,
+        "target": target,
+        "mean": mean,
+        "bias": mean - target,
+        "variance": pool.scale**2 * variance,
+        "chi": pool.scale**2 * solution.fields.chi[sites],
+        "error": pool.in_source_order(site_errors(pool, metric, shortfall)),
+    }
+    settings = {"m": size, "metric": metric, "scheme": scheme, "rank": theory.rank}
+    result = RowFields(request.model, columns, settings)
+    result._solution, result._sites, result._scale = solution, sites, pool.scale
+    return result
+
+
+class FreeEnergy(DataResult):
+    """The mean of −ln Z over training sets of m distinct rows, for the standardised target, in nats."""
+
+    m: IntArray
+    free_energy: FloatArray
+
+    def _draw(self, ax: "Axes", **style: Any) -> None:
+        order = np.argsort(self.m)
+        ax.plot(self.m[order], (self.free_energy / self.m)[order], **line(len(ax.lines)) | style)
+        log_axis(ax, self.m)
+        ax.set(xlabel="training rows m", ylabel="−ln Z per row")
+
+
+@documented(DataGlossary)
+def free_energy(
+    source: object,
+    y: object = None,
+    *,
+    m: NumberList,
+    rank: int | None = None,
+    **options: Unpack[DataOptions],
+) -> FreeEnergy:
+    """A GP's negative log evidence, averaged over training sets.
+
+    Parameters
+    ----------
+    m : list of numbers
+        The numbers of training rows, up to the table's own.
+
+    Returns
+    -------
+    FreeEnergy
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> rs.data.free_energy("sklearn:diabetes", m=[50, 200]).m.tolist()
+    [50, 200]
+    """
+    request = read_request(source, y, options if options.get("loss") else {"learner": GP, **options})
+    pool, learner = request.pool, request.learner
+    request.refuse_what_the_theory_lacks("free_energy")
+    if not learner.penalty.is_linear:
+        raise InputError(
+            "loss" if options.get("loss") else "learner", "only a GP has an evidence; take the learner gp"
+        )
+    if learner.intercept:
+        raise InputError("intercept", "has a flat prior, under which the evidence has no absolute value")
+    sizes, theory = sample_sizes(m, len(pool)), PoolTheory(pool, learner, SUBSAMPLE, rank)
+    found = {k: mean_free_energy(theory.at(k, k / len(pool))) for k in np.unique(sizes).tolist()}
+    warn_of(theory.rank_caveats(int(sizes.max())))
+    return FreeEnergy(request.model, {"m": sizes, "free_energy": [found[k] for k in sizes]})

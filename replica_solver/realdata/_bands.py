@@ -1,0 +1,64 @@
+"""The 95% band that a pool's finite size puts on an error, and the cases in which no band can be trusted."""
+
+import math
+
+import numpy as np
+from scipy.special import stdtrit
+
+from replica_solver.core._types import FloatArray
+from replica_solver.realdata._caveats import FEW_GROUPS, FEW_ROWS_CARRY, Caveat
+from replica_solver.realdata._metrics import RATES, Metric, class_errors, rate_weights
+from replica_solver.realdata._pool import Pool
+
+# Found with benchmarks/real_data_bands.py.
+_WIDENING = 1.15  # The rows' errors come from overlapping training sets, and so are not independent.
+_HEAVY, _ENOUGH = 6.0, 100  # mean(e²)/mean(e)², which is 3 for Gaussian residuals, and P divided by that
+_FEWEST_GROUPS = 5
+
+
+def band(
+    pool: Pool, metric: Metric, error: float, errors: FloatArray, se: float = 0.0
+) -> tuple[float, float]:
+    """For the population that the rows came from. `errors` are those of the rows, and `se` is further noise."""
+    reach = _WIDENING * float(stdtrit(pool.unit_count - 1, 0.975))
+    unit = abs(error) or 1.0  # Squares of squared errors can overflow.
+    sums = np.bincount(pool.units, np.nan_to_num((errors - error) / unit))
+    variance = float(sums @ sums) / len(pool) ** 2 * len(sums) / (len(sums) - 1)
+    if metric in RATES:
+        return _wilson(pool, metric, error, errors, variance * unit**2, se, reach)
+    half = reach * math.sqrt(variance + (se / unit) ** 2)
+    if np.nanmin(errors) < 0:
+        return error - half * unit, error + half * unit
+    # A mean of positive, skewed errors is too low just when its spread looks small: 1/mean is more symmetric.
+    return error / (1 + half), error * min(1 / max(1 - half, 1e-9), math.exp(1.5 * half))
+
+
+def _wilson(
+    pool: Pool, metric: Metric, rate: float, errors: FloatArray, clustered: float, se: float, reach: float
+) -> tuple[float, float]:
+    """Wilson's interval, at the number of independent rows that would give the same variance."""
+    weights = rate_weights(pool, metric)
+    rows, spread = len(pool) ** 2 / float(weights @ weights), rate * (1 - rate)
+    if spread > 0:
+        within = np.nan_to_num(class_errors(pool, errors / weights), nan=rate)[pool.labels]
+        by_class = float(weights**2 @ (within * (1 - within))) / len(pool) ** 2
+        variance = max(
+            spread / rows if metric == RATES[0] else by_class, clustered * (pool.groups is not None)
+        )
+        rows = spread / (max(variance, spread / len(pool)) + se * se)
+    shift = reach**2 / rows
+    centre, half = rate + shift / 2, math.sqrt(shift * max(spread, 0.0) + shift**2 / 4)
+    return max((centre - half) / (1 + shift), 0.0), min((centre + half) / (1 + shift), 1.0)
+
+
+def band_caveats(pool: Pool, metric: Metric, errors: FloatArray) -> list[Caveat]:
+    caveats = [FEW_GROUPS] * (pool.groups is not None and pool.unit_count < _FEWEST_GROUPS)
+    if metric in RATES:
+        return caveats
+    # Rows that the pool happens to lack show in the target's own tail sooner than in the errors.
+    for sizes in (np.abs(errors[~np.isnan(errors)]), (pool.y - pool.y.mean()) ** 2):
+        if sizes.any():
+            heaviness = float(np.mean((sizes / sizes.mean()) ** 2))
+            if heaviness > _HEAVY and len(sizes) / heaviness < _ENOUGH:
+                return [*caveats, FEW_ROWS_CARRY]
+    return caveats

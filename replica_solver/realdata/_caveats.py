@@ -1,0 +1,40 @@
+"""Why a number may be off: a few words to stand beside it, and a note that says what to do."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from replica_solver.core._errors import warn
+
+
+class Caveat(NamedTuple):
+    words: str
+    note: str
+
+
+FEW_ROWS_CARRY = Caveat(
+    "a few rows carry the error",
+    "A few rows carry much of the error, so another table like this one could give a value outside the band. "
+    "The metric absolute, or the logarithm of a skewed target, is steadier.",
+)
+FEW_GROUPS = Caveat(
+    "few groups",
+    "With fewer than five groups the band is little more than a guess. More groups would mend that.",
+)
+CHOSEN_HERE = Caveat(
+    "too hopeful if the machine was chosen on this table",
+    "If the width and the regularisation were chosen on this table, they suit its rows by chance too, and the "
+    "curve falls too steeply at its end. Past the table, expect the upper half of the band.",
+)
+
+
+def caveat_words(caveats: Iterable[Caveat]) -> str:
+    return "; ".join(dict.fromkeys(caveat.words for caveat in caveats))
+
+
+def warn_of(caveats: Iterable[Caveat]) -> None:
+    """One note for each kind, which is that of the first."""
+    notes: dict[str, str] = {}
+    for caveat in caveats:
+        notes.setdefault(caveat.words, caveat.note)
+    for note in notes.values():
+        warn(note)

@@ -1,0 +1,1 @@
+"""The field equations of Malzahn and Opper: the average over training sets, without training."""

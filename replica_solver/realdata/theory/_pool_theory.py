@@ -1,0 +1,95 @@
+"""The theory of one pool and learner, and the rank at which each m is solved."""
+
+import math
+
+from replica_solver.core._checks import whole
+from replica_solver.model._learner import Learner
+from replica_solver.realdata._caveats import Caveat
+from replica_solver.realdata._gram import require_memory
+from replica_solver.realdata._pool import Pool
+from replica_solver.realdata.theory._equations import Factor, FieldEquations, FieldSolution, solve_fields
+from replica_solver.realdata.theory._local import Fields
+from replica_solver.realdata.theory._low_rank import Nystrom
+from replica_solver.realdata.theory._misses import known_misses
+from replica_solver.realdata.theory._sites import rate_of, sites_of
+
+_ALWAYS_DENSE, _NEVER_DENSE = 1200, 6000  # sites
+_FIRST_RANK = 64
+_BUDGET = 2.1e10  # sites × rank², which is rank 1024 on 20,000 rows
+# Of mean d/mean χ, the part of the response that the rank leaves out: what is aimed at, and what is accepted.
+_AIM, _ACCEPTED = 0.25, 0.5
+_COARSE = 3e-3  # the tolerance while the rank is being chosen
+
+
+class PoolTheory:
+    """Ask for increasing m: each solution is the next one's start, and the rank only grows."""
+
+    def __init__(self, pool: Pool, learner: Learner, scheme: str, rank: object = None) -> None:
+        self.pool, self.learner, self.scheme = pool, learner, scheme
+        self.sites = sites_of(pool, learner)
+        size = len(self.sites)
+        self._fixed = rank is not None
+        if rank is not None:
+            self.rank = min(whole("rank", rank, 1), size)
+        else:
+            self.rank = size if size <= _ALWAYS_DENSE else _FIRST_RANK
+        self._nystrom: Nystrom | None = None
+        self._last: Fields | None = None
+
+    def at(self, m: int, rate: float | None = None) -> FieldSolution:
+        """Raises NotConvergedError."""
+        rate = rate or rate_of(self.scheme, m, len(self.pool))
+        equations, size = FieldEquations(self.sites, self.scheme, rate), len(self.sites)
+        while not self._fixed and self.rank < size:
+            self._last = solve_fields(equations, self._factor(), self._last, _COARSE).fields
+            better = self._rank_for(self._last)
+            if better == self.rank:
+                break
+            self.rank = better
+        if self.rank == size:
+            require_memory(
+                4 * size**2, f"the theory of {size:,} rows at full rank", "give a lower one", "rank"
+            )
+        solution = solve_fields(equations, self._factor() if self.rank < size else None, self._last)
+        self._last = solution.fields
+        return solution
+
+    def caveats(self, m: int) -> list[Caveat]:
+        """Of the solution that `at` gave last."""
+        return known_misses(self.pool, self.learner, self.scheme, m) + self.rank_caveats(m)
+
+    def rank_caveats(self, m: int) -> list[Caveat]:
+        left = self._left_out(self.rank, self._last) if self._last and self.rank < len(self.sites) else 0.0
+        note = (
+            f"At m = {m:,} rank {self.rank:,} is too low: it leaves out {left:.0%} of the response, and the "
+            "error may be off by far more than 3%. Raise rank, or take the method resampling."
+        )
+        return [Caveat("the rank is too low", note)] * (left > _ACCEPTED)
+
+    def seconds(self, m: int) -> float:
+        """Roughly what one more point will cost on one core. The rank that it needs grows with m."""
+        size = len(self.sites)
+        rank = self.rank if self._fixed else max(self.rank, min(m // 3, size))
+        if rank == size or (5 * rank > size and size <= _NEVER_DENSE):
+            return 4e-3 + 4e-8 * size**2 + 1e-10 * size**3
+        return 4e-3 + 1e-5 * size + 2e-9 * size * rank**2
+
+    def _factor(self, rank: int | None = None) -> Factor:
+        rank, size = rank or self.rank, len(self.sites)
+        what = f"the theory of {size:,} rows at rank {rank:,}"
+        require_memory(4.5 * size * (rank + 64), what, "give a lower one, or take a part of the rows", "rank")
+        self._nystrom = self._nystrom or Nystrom(self.sites)
+        return self._nystrom.at_rank(rank)
+
+    def _left_out(self, rank: int, fields: Fields) -> float:
+        weights = self.sites.counts
+        return float(weights @ self._factor(rank)[1] / (weights @ fields.chi))
+
+    def _rank_for(self, fields: Fields) -> int:
+        size, rank = len(self.sites), self.rank
+        highest = size // 5 if size <= _NEVER_DENSE else max(math.isqrt(int(_BUDGET / size)), _FIRST_RANK)
+        while self._left_out(rank, fields) > _AIM:
+            if rank >= highest:
+                return size if size <= _NEVER_DENSE else rank
+            rank = min(2 * rank, highest)
+        return rank
