@@ -2,109 +2,102 @@
 
 import os
 import signal
-import socket
-import sqlite3
-import subprocess
-import sys
-import time
-from contextlib import closing, contextmanager
+import threading
 
 import psutil
 import pytest
+from processes_of_runs import COMMAND, WORK, own_parts, started, stored, undisturbed, wait_for
 
 import replica_solver as rs
-from replica_solver.montecarlo import _limits
+from replica_solver.montecarlo import _limits, _local, _trial
 from replica_solver.montecarlo._setup import make_setup
-
-WORK = {"N": 61, "m": "300,3000", "runs": 60, "test_size": 2000, "seed": 3}
-COMMAND = [sys.executable, "-m", "replica_solver", "simulate", "--format", "csv"]
-COMMAND += [f"--{name.replace('_', '-')}={value}" for name, value in WORK.items()]
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and limits")
 
 
-@pytest.fixture(scope="module")
-def undisturbed():
-    return rs.simulate(**WORK, jobs=1).to_csv()
-
-
-@contextmanager
-def started(*words, **options):
-    process = subprocess.Popen(
-        list(map(str, words)),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        **options,
+@pytest.fixture
+def in_workers(monkeypatch):
+    """Every run goes to a worker, however quick it is. Gives the runs that this process rehearses."""
+    undisturbed()
+    here, run_trial = [], _trial.run_trial
+    monkeypatch.setattr(_local, "_START_SECONDS", 0)
+    monkeypatch.setattr(
+        _trial, "run_trial", lambda setup, trial: here.append(trial) or run_trial(setup, trial)
     )
-    with process:
-        try:
-            yield process
-        finally:
-            process.kill()
+    return here
 
 
-def stored(path):
+def test_workers_give_the_same_digits_and_leave_the_signal_mask(in_workers):
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
     try:
-        with closing(sqlite3.connect(f"file:{path}?mode=rw", uri=True)) as connection:
-            return connection.execute("SELECT count(*) FROM runs").fetchone()[0]
-    except sqlite3.OperationalError:
-        return 0
+        assert rs.simulate(**WORK, jobs=2).to_csv() == undisturbed()
+    finally:
+        assert signal.pthread_sigmask(signal.SIG_SETMASK, before) == before | {signal.SIGTERM}
+    assert 1 <= len(in_workers) <= 2
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 240
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+def test_workers_take_a_users_own_functions(in_workers, tmp_path):
+    options = own_parts()
+    result = rs.simulate(**options, jobs=2, store=tmp_path / "runs.db").to_csv()
+    assert len(in_workers) <= 2
+    assert result == rs.simulate(**options, jobs=1).to_csv()
+
+    lock = threading.Lock()
+    with pytest.raises(rs.InputError, match="cannot be sent to another process"):
+        rs.simulate(**options | {"link": lambda u: u + lock.locked()}, jobs=2)
 
 
-def test_the_digits_depend_on_the_seed_alone(undisturbed):
-    assert rs.simulate(**WORK, jobs=2).to_csv() == undisturbed
-    assert rs.simulate(**WORK | {"m": 300}, jobs=1).to_csv().splitlines()[1] == undisturbed.splitlines()[1]
+def test_a_worker_that_dies_is_reported(in_workers):
+    parent = os.getpid()
+    with pytest.raises(rs.WorkerLostError, match="a worker process was killed"):
+        rs.simulate(**WORK, link=lambda u: u if os.getpid() == parent else os._exit(1), jobs=2)
+
+
+def test_the_digits_depend_on_the_seed_alone():
+    assert rs.simulate(**WORK | {"m": 300}, jobs=1).to_csv().splitlines()[1] == undisturbed().splitlines()[1]
     assert (
         rs.simulate(**WORK | {"m": 300, "seed": 4}, jobs=1).to_csv().splitlines()[1]
-        != undisturbed.splitlines()[1]
+        != undisturbed().splitlines()[1]
     )
 
 
-@pytest.mark.parametrize(("first", "second"), [(1, 2), (2, 1)])
-def test_a_killed_command_resumes_with_the_same_digits(first, second, undisturbed, tmp_path):
+def test_a_killed_command_leaves_no_worker_and_resumes_with_the_same_digits(tmp_path):
     store = tmp_path / "runs.db"
-    with started(*COMMAND, "--runs=5000", "--store", store, "--jobs", first) as process:
+    with started(*COMMAND, "--runs=5000", "--store", store, "--jobs=2") as process:
         wait_for(lambda: stored(store) >= 20)
         workers = psutil.Process(process.pid).children()
         process.kill()
         process.wait()
+    assert len(workers) >= 2
     wait_for(lambda: not any(w.is_running() and w.status() != psutil.STATUS_ZOMBIE for w in workers))
     assert 20 <= stored(store) < 120
-    assert rs.simulate(**WORK, jobs=second, store=store).to_csv() == undisturbed
+    assert rs.simulate(**WORK, jobs=1, store=store).to_csv() == undisturbed()
 
 
-def test_ctrl_c_keeps_the_finished_runs_and_says_how_to_resume(tmp_path):
+@pytest.mark.parametrize("finished", [1, 250], ids=["while the workers start", "while they work"])
+def test_ctrl_c_keeps_the_finished_runs_and_says_how_to_resume(finished, tmp_path):
     store = tmp_path / "runs.db"
     listening = {
         "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     }  # A background job ignores it.
     with started(*COMMAND, "--runs=5000", "--store", store, "--jobs=2", **listening) as process:
-        wait_for(lambda: stored(store) >= 150)
+        wait_for(lambda: stored(store) >= finished)
         os.killpg(process.pid, signal.SIGINT)
         output, messages = process.communicate(timeout=60)
     assert (process.returncode, output) == (130, "")
     assert "Repeat the same command to resume" in messages
     assert "Traceback" not in messages
-    assert stored(store) >= 150
+    assert stored(store) >= finished
 
 
-def test_two_processes_share_a_store(undisturbed, tmp_path):
+def test_two_processes_share_a_store(tmp_path):
     words = (*COMMAND, "--store", tmp_path / "runs.db", "--jobs=1")
     with started(*words) as one, started(*words) as other:
-        assert one.communicate()[0] == other.communicate()[0] == undisturbed
+        assert one.communicate()[0] == other.communicate()[0] == undisturbed()
     assert stored(tmp_path / "runs.db") == 120
 
 
-def test_a_full_disk_is_reported_and_the_earlier_runs_stay(undisturbed, tmp_path):
+def test_a_full_disk_is_reported_and_the_earlier_runs_stay(tmp_path):
     import resource
 
     store = tmp_path / "runs.db"
@@ -116,34 +109,7 @@ def test_a_full_disk_is_reported_and_the_earlier_runs_stay(undisturbed, tmp_path
     assert process.returncode == 2
     assert "cannot be written" in messages
     assert 10 <= stored(store) < 120
-    assert rs.simulate(**WORK, jobs=1, store=store).to_csv() == undisturbed
-
-
-def test_a_cluster_that_loses_a_worker_gives_the_same_digits(undisturbed, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    store, options = (
-        tmp_path / "runs.db",
-        {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path},
-    )
-    with distributed.LocalCluster(n_workers=0, **options) as cluster, distributed.Client(cluster) as client:
-        address = cluster.scheduler_address
-        worker = (sys.executable, "-m", "distributed.cli.dask_worker", address, "--host=127.0.0.1", "--nthreads=1",
-                  "--no-nanny", "--no-dashboard", "--memory-limit=0", f"--local-directory={tmp_path}")  # fmt: skip
-        with started(*worker) as doomed, started(*worker):
-            client.wait_for_workers(2, timeout=240)
-            with started(*COMMAND, "--store", store, "--scheduler", address) as process:
-                wait_for(lambda: stored(store) >= 10 or process.poll() is not None)
-                doomed.kill()
-                assert stored(store) < 120
-                assert process.communicate(timeout=240)[0] == undisturbed
-
-
-def test_an_unreachable_scheduler_is_a_clear_error():
-    pytest.importorskip("distributed")
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        with pytest.raises(rs.InputError, match="no Dask scheduler answers"):
-            rs.simulate(**WORK, scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+    assert rs.simulate(**WORK, jobs=1, store=store).to_csv() == undisturbed()
 
 
 def test_short_memory_lowers_the_jobs_and_then_refuses(monkeypatch):

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from replica_solver import InputError, NotConvergedError, simulate
+from replica_solver import DiskFullError, InputError, Loss, NotConvergedError, ReplicaWarning, simulate
 from replica_solver.montecarlo import _store, _trial
 
 SMALL = {"N": 15, "m": [10, 40], "runs": 3, "test_size": 200, "jobs": 1}
@@ -77,6 +77,17 @@ def test_whatever_determines_a_run_keeps_it_apart(store, done):
         {"loss": "square", "regression": True},
         {"N": None, "spectrum": [(1, 15, 1)]},
         {"N": None, "spectrum": [(2, 15, 1)]},
+        {"inputs": "sphere"},
+        {"inputs": "sphere", "kernel": lambda z: np.exp(z)},
+        {"inputs": "sphere", "kernel": lambda z: np.exp(2 * z)},
+        {"intercept": True},
+        {"threshold": 0.1},
+        {"link": lambda u: np.sign(u - 0.301)},
+        {"link": lambda u: np.sign(u - 0.302)},
+        {"loss": "hinge"},
+        {"loss": Loss(name="hinge", ramp=lambda C: (0, 0, 2 * C))},
+        {"loss": Loss(name="hinge", ramp=lambda C: (0, 0, 3 * C))},
+        {"loss": Loss(name="hinge", ramp=lambda C: (0, 0, 3 * C), value=lambda t: 3 * max(1 - t, 0))},
     ]
     for change in changes:
         simulate(**SMALL | {"m": 10, "runs": 1} | change, store=store)
@@ -90,14 +101,17 @@ def test_whatever_determines_a_run_keeps_it_apart(store, done):
 def test_a_version_1_store_is_reused_and_new_runs_still_match_it(options, store, done):
     """If the second half fails, the random streams or the measures have changed: raise REVISION."""
     shutil.copy(VERSION_1, store)
-    kept = simulate(**SMALL | options, store=store)
+    with pytest.warns(ReplicaWarning, match="6 of these runs were stored by a release that did not measure"):
+        kept = simulate(**SMALL | options, store=store)
     assert not done
+    assert np.isnan([kept[name] for name in ("offset", "auc", "training_loss", "margin")]).all()
     fresh = simulate(**SMALL | options)
     for name in ("R", "q", "cosine_1", "norm2_per_example", "error", "clean_error", "support_fraction"):
         assert kept[name] == pytest.approx(
             fresh[name], rel=0.01, abs=0.002 + 0.02 * ("support" in name), nan_ok=True
         )
-    simulate(**SMALL | options | {"runs": 4}, store=store)
+    mixed = simulate(**SMALL | options | {"runs": 4}, store=store)
+    assert np.isnan(mixed.offset).all()
     assert len(query(store, "SELECT * FROM runs")) == 6 * len(IN_VERSION_1) + 2
 
 
@@ -172,6 +186,31 @@ def test_a_store_that_another_program_holds_is_reported(store, monkeypatch):
         holder.execute("BEGIN EXCLUSIVE")
         with pytest.raises(InputError, match="End the program that holds it"):
             simulate(**SMALL, store=store)
+
+
+def test_a_full_disk_has_its_own_error(store, monkeypatch):
+    def cramped(*arguments, connect=sqlite3.connect, **options):
+        connection = connect(*arguments, **options)
+        connection.execute("PRAGMA max_page_count = 1")
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", cramped)
+    with pytest.raises(DiskFullError, match="Free some space"):
+        simulate(**SMALL, store=store)
+
+
+def test_an_old_sqlite_is_named(store, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 22, 0))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.22.0")
+    with pytest.raises(InputError, match=r"needs SQLite 3\.24 or later, and this Python has 3\.22\.0"):
+        simulate(**SMALL, store=store)
+
+
+@pytest.mark.parametrize("seed", [2**64, 10**400])
+def test_a_seed_that_no_store_or_json_reader_can_hold_is_refused(seed, cli):
+    result = cli("simulate", "--seed", seed, "--format", "json")
+    assert result.exit_code == 2
+    assert "--seed" in result.stderr
 
 
 def test_threads_share_a_store(store):
