@@ -1,9 +1,13 @@
-"""The table reader against `pandas.read_csv` told the dialect, and how its cost grows with the file.
+"""The table reader against `pandas.read_csv` told the dialect, how its cost grows, and how it refuses.
 
-python -m benchmarks.reading [--rows 100000] [--repeats 7]
+python -m benchmarks.reading [--rows 100000] [--repeats 3]
 """
 
 import argparse
+import gzip
+import io
+import multiprocessing
+import resource
 import tempfile
 import time
 import tracemalloc
@@ -14,12 +18,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import openpyxl
 import pandas as pd
 
-from replica_solver import ReplicaWarning
+from replica_solver import InputError, ReplicaWarning
 from replica_solver.api._dataset import load
 
 COLUMNS = 50
+MEMORY_CAP = 2 * 2**30
 
 
 def lines(values: Any, form: str, delimiter: str) -> str:
@@ -78,15 +84,51 @@ def growth(path: Path, rows: int) -> None:
         print(f"{shape[0]:9,} {shape[1]:8,} {size / 1e6:7.1f} {1e9 * cost / size:10.1f} {peak / size:19.1f}")
 
 
+def oversized() -> Iterator[tuple[str, bytes]]:
+    """A file just past each limit."""
+    yield "bytes, in gzip", gzip.compress(b"1,2\n" * 2**20) * 257
+    yield "rows", b"1,2\n" * 5_000_001
+    yield "columns", (b"1," * 100_000 + b"2\n") * 20
+    yield "columns, in LIBSVM", b"1 1:2 999999999:1\n-1 2:1\n"
+    yield "cells", (b"1," * 99 + b"2\n") * 1_000_002
+    for name, rows, kinds in (("categories", 10_000, 1_001), ("cells, once encoded", 101_000, 1_000)):
+        yield name, b"".join(b"kind%d,%d\n" % (row % kinds, row % 13) for row in range(rows))
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(stream)
+    yield "cells, in a workbook", stream.getvalue()
+
+
+def refusal(path: Path) -> tuple[float, str]:
+    """In a process of its own, with a cap on its memory: the time until the error, and the error."""
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+    start = time.perf_counter()
+    try:
+        load(path)
+    except InputError as error:
+        return time.perf_counter() - start, str(error)
+    raise AssertionError("the file was read")
+
+
+def limits(path: Path) -> None:
+    print(f"\n{f'past the limit on, within {MEMORY_CAP >> 30} GiB':32} seconds  message")
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        for name, content in oversized():
+            path.write_bytes(content)
+            cost, message = pool.apply(refusal, [path])
+            print(f"{name:32} {cost:7.2f}  {message[:90]}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000)
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", ReplicaWarning)
     with tempfile.TemporaryDirectory() as folder:
         compare(Path(folder, "table.csv"), arguments.rows, arguments.repeats)
         growth(Path(folder, "table.csv"), arguments.rows)
+        limits(Path(folder, "table.csv"))
 
 
 if __name__ == "__main__":

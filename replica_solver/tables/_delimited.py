@@ -18,6 +18,7 @@ from replica_solver.tables._table import Table, fold, make_table
 
 _Records = tuple[bytes, Sequence[int], int, list[Row]]
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -!#-/:-@|])"?[,;\t]*\n', re.IGNORECASE)
+_HASH = ord("#")
 _UNDECIDED = "\x01"  # as the decimal mark, it leaves every cell with a point or comma as text
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 # Unless told otherwise, pandas before 3.1 stops after 17 digits, leading zeros included.
@@ -40,7 +41,7 @@ def read_delimited(data: bytes, options: Options) -> Table:
         decimal = None if re.search(rb'"[^"\n,]*\d,\d[^"\n]*"' if delimiter == "," else b",", body) else "."
     thousands = decimal and _thousands_mark("\n".join(head), body, delimiter, decimal, options["thousands"])
     try:
-        frame = pd.read_csv(
+        chunks = pd.read_csv(
             io.BytesIO(body),
             sep=r"\s+" if delimiter == SPACE else delimiter,
             names=range(widest),
@@ -50,9 +51,11 @@ def read_delimited(data: bytes, options: Options) -> Table:
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-            low_memory=False,
+            low_memory=False,  # which would warn of columns with words far down
+            chunksize=max(2**18 // widest, 1000),
             **_EXACT,
         )
+        frame = pd.concat(chunks)
     except (ValueError, OverflowError) as error:
         raise TableError(f"the lines cannot be divided into fields ({str(error).strip()})") from None
     table = make_table("text", [(name, frame[j].values) for j, name in enumerate(layout.names)], lines)
@@ -75,11 +78,11 @@ def _regular_records(data: bytes, layout: Layout, delimiter: str, footer: int | 
         end = deque((n for n, text, _ in records(data, delimiter, first) if text.strip(blank)), footer)[0]
     rows = [layout.names, *(row.cells for row in layout.data)]  # a final delimiter may come and go
     needed = max((j + 1 for row in rows for j, cell in enumerate(row[:width]) if cell), default=1)
-    body, lines, widest, odd = io.BytesIO(), array("q"), width, []
+    body, lines, widest, odd, quotes = io.BytesIO(), array("q"), width, [], b'"' in data
     for line, record, count in records(data, delimiter, first):
         if line >= end:
             break
-        if not needed <= count <= width or record[:1] == b"#" or record.find(b"\n", 0, -1) >= 0:
+        if not needed <= count <= width or record[0] == _HASH or (quotes and b"\n" in record[:-1]):
             check_shape(1, count)
             if not (row := split(line, record, delimiter)).filled:
                 continue

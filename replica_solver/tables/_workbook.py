@@ -54,7 +54,7 @@ def _load_sheet(data: bytes, wanted: Selector | None) -> dict[str, Any]:
         sheet = {"error": "MemoryError"}
     except OSError as error:
         raise TableError(f"the process that reads workbooks cannot start ({error})") from None
-    if sheet.get("error") == "MemoryError":
+    if sheet.get("error", "").startswith(("MemoryError", "Cell limit")):
         problem = "the workbook is damaged, or a stray cell far from the table makes a sheet too large"
         raise TableError(f"{problem}; copy the table to a new workbook, or save it as CSV")
     if "error" in sheet:
