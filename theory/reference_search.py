@@ -145,12 +145,8 @@ class _Search:
             except UnresolvedError:
                 stride /= 4
             else:
-                t, state, heading, stride = (
-                    t + stride,
-                    new,
-                    floats(new - state) / stride,
-                    max(2 * stride, 0.03),
-                )
+                t, state, heading = t + stride, new, floats(new - state) / stride
+                stride = max(2 * stride, 0.03)
         return t, state
 
     def polish(self, problem: Problem, state: Real) -> Point:
