@@ -9,6 +9,7 @@ import replica_solver as rs
 
 _KERNELS = ("linear", "quadratic", "quadratic", "poly", "rbf", "relu", "relu-ntk", "spectrum")
 _LOSSES = ("hard", "hard", "hinge", "hinge", "squared-hinge", "square", "logistic", "regression", "bayes")
+_LINKS = ("identity", "identity", "identity", "relu", "abs", "tanh", "hermite:0,0.8,0.5,0.3")
 # Weights of the non-polynomial kernels cost milliseconds for each new N, so N is drawn from a list.
 _SIZES = (3, 4, 5, 8, 13, 20, 21, 40, 41, 100, 201, 1000, 10_001, 10**5, 10**6)
 
@@ -16,6 +17,8 @@ _SIZES = (3, 4, 5, 8, 13, 20, 21, 40, 41, 100, 201, 1000, 10_001, 10**5, 10**6)
 def domain_point(seed: int, index: int) -> dict[str, Any]:
     """The keywords of `curve` for one point. It has a solution: a hard margin is kept below its capacity."""
     rng = np.random.default_rng([seed, index])
+    if index % 3 == 2:
+        return _general_point(rng)
     point = _task(rng)
     point["alpha"] = _spread(rng, 1e-6, 1e8) if rng.random() < 0.6 else _spread(rng, 0.01, 100)
     loss = str(rng.choice(_LOSSES))
@@ -26,6 +29,10 @@ def domain_point(seed: int, index: int) -> dict[str, Any]:
         return point | {"loss": loss, "gap": 0, "teacher_weights": "gaussian"} | regression
     if loss != "hard":
         return point | {"loss": loss, "C": _spread(rng, 1e-4, 1e8)}
+    return _below_capacity(rng, point)
+
+
+def _below_capacity(rng: np.random.Generator, point: dict[str, Any]) -> dict[str, Any]:
     limit = float(rs.capacity(**{name: value for name, value in point.items() if name != "alpha"}).alpha[0])
     if limit == 0:
         return point | {"loss": "hinge", "C": 1e8}
@@ -35,6 +42,38 @@ def domain_point(seed: int, index: int) -> dict[str, Any]:
         N = point.get("N") or sum(level[1] for level in point["spectrum"])
         point["m"] = math.floor(point.pop("alpha") * N ** point["order"])
     return point
+
+
+def _general_point(rng: np.random.Generator) -> dict[str, Any]:
+    """An intercept, class weights, other inputs, thresholds, links, clusters and robust regression."""
+    point = _task(rng)
+    point |= {"gap": 0, "flip": 0, "noise": 0, "intercept": bool(rng.random() < 0.6)}
+    point["alpha"] = _spread(rng, 1e-3, 1e4)
+    if "N" in point:
+        point["N"] = max(point["N"], 13)
+    if "spectrum" not in point:
+        point["inputs"] = str(rng.choice(["cube", "sphere", "gaussian"]))
+    link, kind = str(rng.choice(_LINKS)), rng.choice(["sign", "sign", "logistic", "clusters", "real"])
+    if kind == "real":
+        loss = str(rng.choice(["square", "huber:", "absolute", "epsilon-insensitive:"]))
+        point |= {"regression": True, "link": link, "noise": _often_zero(rng, 3), "C": _spread(rng, 1e-3, 1e4)}
+        outliers = {"outliers": rng.uniform(0, 0.5), "outlier_noise": _spread(rng, 0.1, 30)}
+        loss += f"{_spread(rng, 0.01, 1):.3g}" if loss.endswith(":") else ""
+        return point | {"loss": loss} | (outliers if rng.random() < 0.5 else {})
+    point["flip"] = _often_zero(rng, 0.45)
+    if kind == "clusters":
+        point |= {"separation": _spread(rng, 0.1, 3), "positive_fraction": rng.uniform(0.02, 0.98)}
+        point |= {} if "spectrum" in point else {"inputs": "gaussian", "teacher": "linear"}
+    else:
+        plain = link == "identity"
+        point["threshold"] = _often_zero(rng, 2) * rng.choice([-1, 1]) if plain else rng.uniform(0.1, 0.9)
+        point |= {"link": link, "gap": _often_zero(rng, 1) if plain else 0}
+        point |= {"slope": _spread(rng, 0.1, 100)} if kind == "logistic" else {"noise": _often_zero(rng, 3)}
+    loss = str(rng.choice(["hard", "hinge", "hinge", "squared-hinge", "square", "logistic"]))
+    if loss == "hard":
+        return _below_capacity(rng, point)
+    weight = [None, "balanced", _spread(rng, 0.03, 30)][rng.integers(3)]
+    return point | {"loss": loss, "C": _spread(rng, 1e-3, 1e4), "class_weight": weight}
 
 
 def _spread(rng: np.random.Generator, low: float, high: float) -> float:

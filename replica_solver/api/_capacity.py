@@ -5,16 +5,20 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from replica_solver.api._curve import curve
+from replica_solver.api._curve import Curve, quiet_curve
+from replica_solver.api._documented import documented
 from replica_solver.api._model import Model, ModelOptions, as_model
+from replica_solver.core._checks import number
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._plotting import GUIDE
 from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray
-from replica_solver.model._sizes import Scale, as_scale
-from replica_solver.saddle._capacity import examples_per_feature, feature_count
+from replica_solver.model._sizes import as_scale
+from replica_solver.saddle._caveats import caveats, warn_of
 from replica_solver.saddle._solver import Solver
-from replica_solver.saddle._theory import warn_of_misses
+from replica_solver.saddle.questions._capacity import examples_per_feature, features
+from replica_solver.saddle.questions._gardner import sample_at_margin
+from replica_solver.saddle.questions._target import end_of_search
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,56 +33,83 @@ class Capacity(Result):
 
     _task: Model
 
-    def _draw(self, ax: "Axes", **style: Any) -> None:
+    def _drawable(self) -> list[str]:
+        return self._curve()._drawable()
+
+    def _curve(self) -> Curve:
         """The hard margin's learning curve up to its end."""
         end = float(self.alpha[0])
         alpha = np.linspace(0, 0.999 * end if 0 < end < math.inf else 10, 200)
-        curve(self._task, alpha=alpha, N=self.model["N"], order=self.model["order"]).plot(ax, **style)
-        if end < math.inf:
-            ax.axvline(end, **GUIDE, label="capacity")
+        return quiet_curve(self._task, alpha=alpha, N=self.model["N"], order=self.model["order"])[0]
+
+    def _draw_column(self, ax: "Axes", column: str, **style: Any) -> None:
+        self._curve().plot(ax, column=column, **style)
+        if self.alpha[0] < math.inf:
+            ax.axvline(self.alpha[0], **GUIDE, label="capacity")
             ax.legend()
 
 
+@documented()
 def capacity(
     model: Model | None = None,
     *,
     N: int | None = None,
     order: int | None = None,
+    margin: float | None = None,
     **options: Unpack[ModelOptions],
 ) -> Capacity:
     """The sample size beyond which no function of the kernel separates the training data.
 
-    model, options: the task; see `Model`. The loss plays no part.
-    N, order: α = m/N^order. Without N, the limit N → ∞ is taken. The order is by default the degree of a
-        polynomial kernel, on whose scale the capacity lies, and otherwise 1.
+    The loss plays no part.
+
+    Parameters
+    ----------
+    order : int, default: the degree of a polynomial kernel, and else 1
+        The scale: α = m/N^order.
+    margin : float, default: 0
+        Gardner's κ: the examples must be separated with at least this `margin`, as `curve` gives it.
+
+    Returns
+    -------
+    Capacity
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> rs.capacity(kernel="linear", flip=0.5, margin=1).alpha.round(4).tolist()
+    [0.5196]
     """
     task = as_model(model, options)
     if task.regression:
         raise InputError("regression", "has no margin and so no capacity; leave it out")
-    task = task.replace(loss="hard", C=1.0)
+    task = task.replace(loss="hard", C=None, class_weight=None)
     degree = len((task.kernel and task.kernel.coefficients) or ()) - 1
     scale = as_scale(task.task, N, max(degree, 1) if order is None else order)
-    solver = Solver(task, scale, 0.0)
-    features = feature_count(solver.levels)
-    per_feature = examples_per_feature(solver.field, solver.levels)
-    _explain(task, scale, solver.capacity, features)
-    alpha, m = scale.alpha_and_m(np.array([solver.capacity]))
-    columns = {
-        "examples_per_feature": math.inf if math.isinf(features) else per_feature,
-        "alpha": alpha,
-        "m": m,
-    }
-    result = Capacity(task.to_dict() | scale.to_dict(), columns)
+    kappa = 0.0 if margin is None else number("margin", margin, 0, 1e3)
+    solver = Solver(task.task, task.learner, scale, end_of_search(task.task, scale))
+    count = features(solver.setting)
+    largest = sample_at_margin(solver, kappa) if kappa else float(np.mean(solver.capacities))
+    if not kappa:
+        _explain(largest, count)
+    if math.isfinite(largest):
+        warn_of(caveats(solver, None, np.array([largest])))
+    if math.isinf(count):
+        per_feature = math.nan if kappa else math.inf
+    else:
+        per_feature = (
+            largest / count if count else examples_per_feature(solver.setting, solver.setting.fields[0])
+        )
+    alpha, m = scale.alpha_and_m(np.array([largest]))
+    columns = {"examples_per_feature": per_feature, "alpha": alpha, "m": m}
+    result = Capacity(task.to_dict() | scale.to_dict(), columns, {"margin": kappa} if kappa else {})
     result._task = task
     return result
 
 
-def _explain(model: Model, scale: Scale, largest: float, features: float) -> None:
+def _explain(largest: float, features: float) -> None:
     if math.isinf(features):
         warn(
             "The kernel has weight above this scale, which lets it separate any labels: the capacity is infinite."
         )
     elif math.isinf(largest):
         warn("The kernel can express the teacher, and (next to) no label is wrong: the capacity is infinite.")
-    else:
-        warn_of_misses(model, scale, largest)

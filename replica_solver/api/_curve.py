@@ -1,20 +1,22 @@
 """`curve`: the theoretical learning curve."""
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from replica_solver.api._documented import documented
-from replica_solver.api._model import BEST, Model, ModelOptions, as_model
+from replica_solver.api._model import BAYES, BEST, Model, ModelOptions, as_model
 from replica_solver.api._plots import draw_curve
 from replica_solver.core._checks import NumberList, number, number_list
 from replica_solver.core._errors import InputError
-from replica_solver.core._result import OK, Result
+from replica_solver.core._result import OK, LazyColumns, Result
 from replica_solver.core._types import FloatArray, TextArray
-from replica_solver.model._sizes import Scale, as_scale, as_sizes
-from replica_solver.saddle._target import TargetSearch
-from replica_solver.saddle._theory import Columns, predict, predict_sizes, warn_of_misses
+from replica_solver.model._sizes import as_scale, as_sizes
+from replica_solver.saddle._caveats import Caveat, warn_of
+from replica_solver.saddle._theory import BayesTheory, BestTheory, Theory
+from replica_solver.saddle.questions._target import TargetSearch, end_of_search
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +29,7 @@ class Curve(Result):
     """The replica-symmetric solution, one row per sample size. A row whose `status` is not `ok` has no values.
 
     `cosine_1`, `cosine_2`, … go up to the teacher's degree. With `target_error` there is one row per target,
-    with the columns `target_error` and `reason` besides.
+    with the columns `target_error` and `reason` besides. A column is computed when it is first read.
     """
 
     alpha: FloatArray
@@ -44,7 +46,23 @@ class Curve(Result):
     q: FloatArray
     sigma: FloatArray
     chi: FloatArray
+    cosine_1: FloatArray
+    cosine_2: FloatArray
     C: FloatArray
+    modes: FloatArray
+    scatter: FloatArray
+    offset: FloatArray
+    false_positive_rate: FloatArray
+    false_negative_rate: FloatArray
+    balanced_error: FloatArray
+    auc: FloatArray
+    test_loss: FloatArray
+    training_loss: FloatArray
+    bound_fraction: FloatArray
+    margin: FloatArray
+    caveat: TextArray
+    target_error: FloatArray
+    reason: TextArray
 
     @property
     def _shown(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -83,37 +101,79 @@ def curve(
 ) -> Curve:
     """Solve the replica-symmetric equations along a learning curve.
 
-    model, options: the task and the learner; see `Model`.
-    alpha, m: the sample sizes, as α = m/N^order or as counts. Without N, the limit N → ∞ is taken.
-    target_error: in place of the sizes: find the smallest sample at which the error is this low.
+    Parameters
+    ----------
+    target_error : float or list of float, default: none
+        In place of the sizes: find the smallest sample at which the error is this low.
+
+    Returns
+    -------
+    Curve
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> rs.curve(gap=1, alpha=[1, 10]).error.round(4).tolist()
+    [0.1826, 0.0961]
     """
-    task = as_model(model, options)
-    scale = as_scale(task.task, N, order)
+    result, theory, caveats = quiet_curve(as_model(model, options), alpha, m, N, order, target_error)
+    theory.note_the_task()
+    warn_of(caveats)
+    return result
+
+
+def quiet_curve(
+    model: Model,
+    alpha: NumberList | None = None,
+    m: NumberList | None = None,
+    N: int | None = None,
+    order: int | None = None,
+    target_error: NumberList | None = None,
+) -> tuple[Curve, Theory, dict[Caveat, Any]]:
+    """`curve` without its notes, and what they are made from."""
+    scale = as_scale(model.task, N, order)
+    kind = BayesTheory if model.loss == BAYES else BestTheory if model.C == BEST else Theory
     if target_error is None:
         sizes = as_sizes(scale, alpha, m, _DEFAULT_ALPHA)
-        columns = {"alpha": sizes.alpha, "m": sizes.m} | predict_sizes(task, sizes)
+        samples = sizes.m if scale.N else sizes.alpha
+        theory = kind(model.task, model._machine, scale, float(samples.max()))
+        values, caveats = theory.predict(samples)
+        columns = {"alpha": sizes.alpha, "m": sizes.m, **values}
     elif alpha is None and m is None:
-        columns = _at_targets(task, scale, number_list("target_error", target_error))
+        targets = _checked_targets(model, target_error)
+        theory = kind(model.task, model._machine, scale, end_of_search(model.task, scale))
+        columns, caveats = _at_targets(theory, targets)
     else:
         raise InputError("target_error", "finds the sample size itself; leave out --alpha and --m")
-    return Curve(task.to_dict() | scale.to_dict(), columns)
+    columns["margin"] = partial(_margin, LazyColumns(columns))
+    return Curve(model.to_dict() | scale.to_dict(), LazyColumns(columns)), theory, caveats
 
 
-def _at_targets(model: Model, scale: Scale, targets: FloatArray) -> Columns:
+def _margin(columns: LazyColumns) -> dict[str, FloatArray]:
+    """Gardner's κ"""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return {"margin": 1 / np.sqrt(columns["alpha"] * columns["norm2_per_example"])}
+
+
+def _checked_targets(model: Model, target_error: NumberList) -> FloatArray:
+    targets = number_list("target_error", target_error)
     number("target_error", float(targets.min()), 0, above=True)
-    if targets.max() > 0.5 and not model.regression:
+    if targets.max() > 0.5 and model.task.labels.are_classes:
         raise InputError("target_error", f"must be at most 0.5, as in 0.05 for 5%; got {targets.max():g}")
     if len(targets) > _MAX_TARGETS:
         raise InputError("target_error", f"the limit is {_MAX_TARGETS} targets")
-    search = TargetSearch(model, scale)
-    samples, status, reason = map(np.array, zip(*map(search.crossing, targets), strict=True))
-    found = np.nan_to_num(samples)
-    warn_of_misses(model, scale, float(found.max()))
-    values = predict(search.solver, found)
-    del values["status"]
-    alpha, m = scale.alpha_and_m(samples)
-    return (
-        {"alpha": alpha, "m": m, "status": status}
-        | {name: np.where(status == OK, column, math.nan) for name, column in values.items()}
-        | {"target_error": targets, "reason": reason}
-    )
+    return targets
+
+
+def _at_targets(theory: Theory, targets: FloatArray) -> tuple[dict[str, Any], dict[Caveat, Any]]:
+    samples, status, reason = map(np.array, zip(*map(TargetSearch(theory).crossing, targets), strict=True))
+    found = status == OK
+    # A target that is not reached borrows another's sample, so that it adds no caveat of its own.
+    values, caveats = theory.predict(np.where(found, samples, np.nan_to_num(samples).max()))
+    alpha, m = theory.solver.scale.alpha_and_m(samples)
+    blanked = {
+        name: np.where(found, column, math.nan if column.dtype.kind == "f" else "")
+        for name, column in LazyColumns(values).items()
+    }
+    columns = {"alpha": alpha, "m": m, **blanked, "status": status, "target_error": targets, "reason": reason}
+    return columns, caveats if found.any() else {}

@@ -43,7 +43,15 @@ _ALWAYS_DESCRIBED = 10
 @documented()
 @dataclass(frozen=True, init=False)
 class Model:
-    """A teacher-student task and the machine that learns it. Immutable, and validated when it is made."""
+    """A teacher-student task and the machine that learns it. Immutable, and validated when it is made.
+
+    Examples
+    --------
+    >>> import replica_solver as rs
+    >>> model = rs.Model(kernel="rbf", teacher="linear", loss="hinge")
+    >>> rs.curve(model.replace(flip=0.1), alpha=2).status.tolist()
+    ['ok']
+    """
 
     kernel: Kernel | None = None  # None with a spectrum
     teacher: tuple[float, ...] | None = None  # None with a spectrum
@@ -79,7 +87,8 @@ class Model:
         if "spectrum" in given:
             given["spectrum"] = _read_spectrum(given["spectrum"])
         given["regression"] = truth("regression", given.get("regression", False))
-        given.setdefault("teacher_weights", "gaussian" if given.get("loss") == BAYES else "binary")
+        if given.get("loss") == BAYES:  # A copy with another loss keeps the teacher, so that the two compare.
+            given.setdefault("teacher_weights", "gaussian")
         self.__dict__.update(given, _given=given)
         self.__dict__.update(self._with_task())
         self.__dict__.update(self._with_machine())
@@ -176,7 +185,8 @@ class Model:
     @documented()
     def replace(self, **changes: Unpack[ModelOptions]) -> "Model":
         """A copy with some options changed. None restores a default, and defaults stay defaults."""
-        return Model(**(self._given | changes))
+        merged: Any = self._given | changes
+        return Model(**merged)
 
     def to_dict(self) -> dict[str, Any]:
         """The options as JSON values. `Model(**model.to_dict())` is the same model, if all its parts have names."""

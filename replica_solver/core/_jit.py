@@ -99,12 +99,13 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
                 path.unlink(missing_ok=True)
 
 
-def compiled(*, reassociate: bool = False, inner: bool = False) -> Callable[[Function], Function]:
+def compiled(*, reassociate: bool = False, inner: bool = False, allocates: bool = True) -> Callable[[Function], Function]:
     """`numba.njit` with a disk cache, IEEE division and no GIL.
 
     `reassociate` lets sums vectorise. Full fastmath is never used: it makes isinf(inf) false.
     An `inner` function is for compiled callers only, and calling it from Python crashes. It is spared the
-    entry from Python and a cache of its own, which shortens the first call.
+    entry from Python and a cache of its own, which shortens the first call. A function that neither
+    `allocates` nor returns arrays is spared the counting of references to them.
     """
     options = {
         "nopython": True,
@@ -113,6 +114,7 @@ def compiled(*, reassociate: bool = False, inner: bool = False) -> Callable[[Fun
         "nogil": True,
         "no_cfunc_wrapper": True,
         "no_cpython_wrapper": inner,
+        "_nrt": allocates,
     }
 
     def decorate(function: Function) -> Function:

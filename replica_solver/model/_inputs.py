@@ -1,10 +1,15 @@
-"""Where the inputs come from."""
+"""Where the inputs come from, and what that makes of a kernel and of a teacher's field."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
 from replica_solver.core._checks import whole
 from replica_solver.core._errors import InputError
+from replica_solver.core._types import FloatArray
+from replica_solver.model._field_law import FieldLaw, SphereCoordinate, lattices
+from replica_solver.model._kernel import Kernel
+from replica_solver.model._levels import KernelLevels, finite_levels, level_sizes, limit_levels
 from replica_solver.model._spaces import CUBE, SPHERE, Space
 from replica_solver.model._teacher import Teacher
 
@@ -16,6 +21,7 @@ class Inputs:
     name: ClassVar[str]  # by which the samplers are found
     space: ClassVar[Space]
     least_N: ClassVar[int] = 1
+    highest_order: ClassVar[int] = 24  # of the polynomials ψ_k(u) that a machine can learn
 
     def dimension(self, N: int | None, default: int | None, order: int, teacher: Teacher) -> int | None:
         """The N of a call, checked. None is the limit N → ∞."""
@@ -24,11 +30,42 @@ class Inputs:
             raise InputError("N", f"a teacher of degree {degree} needs N ≥ {degree}; got {size}")
         return size
 
+    def field_laws(self, teacher: Teacher, N: int | None) -> tuple[FieldLaw, ...]:
+        """The law of u, or several equally likely ones where the teacher decides it."""
+        return (FieldLaw(),)
+
+    def levels(self, kernel: Kernel, N: int | None, order: int, least: int, largest: float) -> KernelLevels:
+        if N is None:
+            return limit_levels(kernel, self.space, order, least)
+        return finite_levels(kernel, self.space, N, least, largest)
+
+    def teacher_sizes(self, teacher: Teacher, N: int | None, order: int) -> FloatArray:
+        """The number of the teacher's weights on each of its levels, in the units of the sample."""
+        return level_sizes(CUBE, N, order, len(teacher.shares))[1:]
+
+    def reported_levels(self, teacher: Teacher) -> int:
+        """How many levels have their cosine to the teacher reported."""
+        return max(2, len(teacher.shares))
+
+    def distinct(self, N: int) -> float:
+        """How many different inputs there are."""
+        return math.inf
+
+    def has_exact_levels(self, kernel: Kernel) -> bool:
+        """Whether `levels` is the kernel's true spectrum at finite N."""
+        return True
+
 
 class Cube(Inputs):
     """Uniform on {±1}^N."""
 
     name, space = "cube", CUBE
+
+    def field_laws(self, teacher: Teacher, N: int | None) -> tuple[FieldLaw, ...]:
+        return lattices(teacher, N) if N and teacher.binary else (FieldLaw(),)
+
+    def distinct(self, N: int) -> float:
+        return 2.0 ** min(N, 1000)
 
 
 class Sphere(Inputs):
@@ -36,11 +73,17 @@ class Sphere(Inputs):
 
     name, space, least_N = "sphere", SPHERE, 3
 
+    def field_laws(self, teacher: Teacher, N: int | None) -> tuple[FieldLaw, ...]:
+        return (SphereCoordinate(N=N) if N and teacher.is_linear else FieldLaw(),)
+
 
 class Gaussian(Inputs):
-    """Independent standard normal components."""
+    """Independent standard normal components. They take the sphere's levels, as if ‖x‖ did not vary."""
 
     name, space, least_N = "gaussian", SPHERE, 3
+
+    def has_exact_levels(self, kernel: Kernel) -> bool:
+        return kernel.coefficients is not None and len(kernel.coefficients) <= 2
 
 
 NAMED_INPUTS = {kind.name: kind() for kind in (Cube, Sphere, Gaussian)}

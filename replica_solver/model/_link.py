@@ -14,7 +14,7 @@ from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
 from replica_solver.model._user_function import evaluate, fingerprint, function_name
 
-_PROBE = np.linspace(-10, 10, 801)
+_PROBE = np.arange(-400, 401) / 40
 _MAX_DEGREE = 16
 
 
@@ -30,6 +30,23 @@ class Link:
 
     def __call__(self, u: FloatArray) -> FloatArray:
         return evaluate("link", "u", self.function, u)
+
+    @property
+    def is_odd(self) -> bool:
+        return self.is_identity or bool(np.abs(self(_PROBE) + self(-_PROBE)).max() < 1e-15)
+
+    def crossings(self, level: float) -> list[float]:
+        """The u at which link(u) > level begins or ceases to hold, for |u| ≤ 10."""
+        if self.is_identity:
+            return [level]
+        places = []
+        for j in np.flatnonzero(np.diff(self(_PROBE) > level)):
+            u = _PROBE[j : j + 2]
+            for _ in range(8):
+                u = np.linspace(u[0], u[1], 129)
+                u = u[np.argmax(np.diff(self(u) > level)) :]
+            places.append(float(u[0]))
+        return places
 
 
 LinkLike: TypeAlias = Link | str | Callable[[Any], Any]

@@ -1,9 +1,10 @@
 """A loss ℓ, in the one form from which both the theory and the trainers are derived."""
 
+import inspect
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numba
@@ -110,6 +111,13 @@ class Loss:
         """t = origin + direction·x at the shortfall x."""
         return (1.0, -1.0) if self.on == MARGIN else (0.0, 1.0)
 
+    @cached_property
+    def fades(self) -> bool:
+        """Whether the loss stops pushing as the margin grows."""
+        if self.on != MARGIN or self.derivatives is None:
+            return self.on == MARGIN and self.penalty(1.0).is_sparse
+        return abs(_as_floats(self.derivatives, 1e150)[0]) < 1e-100
+
     def signs(self, y: FloatArray) -> FloatArray:
         """Of each example, so that its shortfall is x = sign·(y − f)."""
         return y if self.on == MARGIN else np.ones(len(y))
@@ -141,17 +149,31 @@ class Loss:
         bends = (np.array(self.bends or (0.0,)) - origin) * direction
         return SmoothPenalty(float(C), address, origin, direction, bends, self._jumps, C * self._steepest)
 
+    @property
+    def value_address(self) -> int | None:
+        """Of compiled t ↦ (ℓ(t), 0); 0 where the pieces give ℓ, and None where nothing does."""
+        if self.ramp is not None:
+            return 0
+        return None if self.value is None else int(_compile_value(self.value, self.fingerprint).address)
+
 
 @cache
-def _compile(derivatives: Any, _fingerprint: str) -> Any:
+def _compile_value(value: Any, _fingerprint: str) -> Any:
+    jitted = numba.njit(no_cpython_wrapper=False)(value) if inspect.isfunction(value) else value
+    return _compile(lambda t: (float(jitted(t)), 0.0), "", lambda t: (value(t), 0.0))
+
+
+@cache
+def _compile(derivatives: Any, _fingerprint: str, plain: Any = None) -> Any:
     """numba freezes the globals that a function reads, so a new fingerprint compiles it again."""
+    plain = plain or derivatives
     try:
         return callback(derivatives, _SIGNATURE)
     except (numba.errors.NumbaError, numba.errors.UnsupportedBytecodeError, TypeError, AttributeError):
 
         def interpreted(t: float) -> tuple[float, float]:
             with numba.objmode(slope="float64", curvature="float64"):
-                slope, curvature = _as_floats(derivatives, t)
+                slope, curvature = _as_floats(plain, t)
             return slope, curvature
 
         bridge = numba.njit(_SIGNATURE, no_cpython_wrapper=False)(interpreted)

@@ -15,14 +15,27 @@ from numba.extending import overload
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
-from replica_solver.model._ramp import MOMENTS, RampPenalty, fill_ramp_moments, ramp_dual, ramp_turns
-from replica_solver.model._smooth import SmoothPenalty, fill_smooth_moments, smooth_dual, smooth_turns
+from replica_solver.model._ramp import (
+    MOMENTS,
+    RampPenalty,
+    fill_ramp_moments,
+    ramp_dual,
+    ramp_mean_loss,
+    ramp_turns,
+)
+from replica_solver.model._smooth import (
+    SmoothPenalty,
+    fill_smooth_moments,
+    smooth_dual,
+    smooth_mean_loss,
+    smooth_turns,
+)
 
 Penalty: TypeAlias = RampPenalty | SmoothPenalty
 MAX_BENDS = 8
 MAX_TURNS = 2 * MAX_BENDS
 
-_OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True, "no_cpython_wrapper": True, "_nrt": True}
 
 
 def by_kind(ramp: Callable[..., Any], smooth: Callable[..., Any]) -> Callable[..., Any]:
@@ -49,6 +62,9 @@ fill_moments = by_kind(fill_ramp_moments, fill_smooth_moments)
 # (penalty, weight, σ, χ, out) ↦ count. A row of `out` is (centre, width, fades): within a few widths of that
 # mean the moments turn. Between turns they are polynomials, or with `fades` vary as the distance does.
 fill_turns = by_kind(ramp_turns, smooth_turns)
+
+# (penalty, weight, x, σ, χ, C, `Loss.value_address`) ↦ E ℓ(prox), which for χ = 0 is the loss before training.
+mean_loss = by_kind(ramp_mean_loss, smooth_mean_loss)
 
 
 @compiled()

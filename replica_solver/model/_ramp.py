@@ -48,6 +48,12 @@ class RampPenalty(NamedTuple):
         """The largest |g|."""
         return max(self.upper, -self.lower)
 
+    def reach(self, weight: float, chi: FloatArray, bound: bool, labels: bool) -> FloatArray | None:
+        """The |x| beyond which g is at its bound, or an example counts as support; None if that has no meaning."""
+        if bound:
+            return self.tube + self.upper * (weight * np.maximum(chi, 1e-100) + self.ridge)
+        return np.full(len(chi), self.tube) if labels or self.tube else None
+
     def cost(self, x: FloatArray) -> FloatArray:
         """C·ℓ at these shortfalls, as the pieces imply it: the maximum of g·x − ridge·g²/2 − tube·|g|."""
         beyond = x - np.clip(x, -self.tube, self.tube)
@@ -153,3 +159,16 @@ def ramp_turns(penalty: RampPenalty, weight: float, sigma: float, chi: float, ou
                 out[count, 0], out[count, 1], out[count, 2] = side * place, sigma, 0.0
                 count += 1
     return count
+
+
+def ramp_mean_loss(
+    penalty: RampPenalty, weight: float, x: float, sigma: float, chi: float, C: float, value: int
+) -> float:
+    """As in `cost`, with the shortfall x − χ·g. Stein's lemma gives E[g·x] = A·E x + σ²·A′."""
+    ridge, total = penalty.ridge / weight, 0.0
+    for side in (1.0, -1.0):
+        cap, beyond = weight * (penalty.upper if side > 0 else -penalty.lower), side * x - penalty.tube
+        if cap > 0:
+            A, A1, M = _one_side(beyond, sigma, max(chi + ridge, 1e-30 * sigma / min(cap, 1.0)), cap)[:3]
+            total += A * beyond + sigma * sigma * A1 - (chi + ridge / 2) * M
+    return max(total, 0.0) / (weight * C)

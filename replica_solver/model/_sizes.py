@@ -49,6 +49,7 @@ def as_scale(task: Task, N: int | None, order: int | None, default_N: int | None
     size = task.inputs.dimension(
         None if N is None else whole("N", N, 1, 1e30), default_N, power, task.teacher
     )
+    task.labels.require_variety(lambda: task.inputs.field_laws(task.teacher, size)[0].limit)
     return Scale(size, power)
 
 

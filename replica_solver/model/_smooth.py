@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
+from replica_solver.model._gaussian import normal_pdf
 from replica_solver.model._quadrature import MAX_ORDER, MAX_WIDTHS, REACH, gauss_node, order_for
 from replica_solver.model._ramp import MOMENTS, Moments
 
@@ -20,6 +21,7 @@ _TABLE_ROWS = 3000
 _TABLE_SPAN = 150.0  # in σ
 _STIFFEST = 1e11  # Beyond this the rounding of p shows in x, as for a loss that ends abruptly at a huge C.
 _NARROW = 0.01  # Below this σ, three Gauss-Hermite nodes err by σ⁶/120.
+_HERMITE = ((-math.sqrt(3), 1 / 6), (0.0, 2 / 3), (math.sqrt(3), 1 / 6))
 
 
 class SmoothPenalty(NamedTuple):
@@ -38,6 +40,10 @@ class SmoothPenalty(NamedTuple):
         return False
 
     is_sparse = is_linear = is_kinked = is_hard  # type: ignore[misc]
+
+    def reach(self, weight: float, chi: FloatArray, bound: bool, labels: bool) -> FloatArray | None:
+        """g never reaches a bound. Labels inside the margin count as support."""
+        return np.zeros(len(chi)) if labels and not bound else None
 
 
 def _call_address(context: Any, address: Any, argument: Any) -> tuple[Any, Any]:
@@ -99,7 +105,7 @@ def _tabulate(
     chi: float,
     table: FloatArray,
 ) -> int:
-    """Columns (x, g, g·dx, g′·dx) that resolve the loss and a Gaussian of width σ, from high to low x."""
+    """Columns (x, g, g·dx, g′·dx, p, dx) that resolve the loss and a Gaussian of width σ, from high to low x."""
     p, end = _prox(penalty, weight, high, chi), _prox(penalty, weight, low, chi)
     count, largest = 0, 0.0
     while p > end:
@@ -123,7 +129,13 @@ def _tabulate(
             left, dp = p + (stop - p) * place, (p - stop) * share
             g, stiffness = derivatives(penalty, weight, left)
             table[0, count], table[1, count] = left + chi * g, g
-            table[2, count], table[3, count] = g * (1 + chi * stiffness) * dp, stiffness * dp
+            dx = (1 + chi * stiffness) * dp
+            table[2, count], table[3, count], table[4, count], table[5, count] = (
+                g * dx,
+                stiffness * dp,
+                left,
+                dx,
+            )
             count += 1
         p = stop
     return count
@@ -165,7 +177,7 @@ def _weigh(table: FloatArray, first: int, last: int, x: float, sigma: float) -> 
 def _narrow(penalty: SmoothPenalty, weight: float, x: float, sigma: float, chi: float) -> Moments:
     sigma = max(sigma, 1e-6)  # or the differences would be rounding
     A = A1 = M = A2 = A3 = M1 = M2 = T = 0.0
-    for z, share in ((-math.sqrt(3), 1 / 6), (0.0, 2 / 3), (math.sqrt(3), 1 / 6)):
+    for z, share in _HERMITE:
         g, stiffness = derivatives(penalty, weight, _prox(penalty, weight, x + sigma * z, chi))
         slope = share * stiffness / (1 + chi * stiffness)
         A, A1, M, T = A + share * g, A1 + slope, M + share * g * g, T + slope * g * g
@@ -179,7 +191,7 @@ def _is_narrow(penalty: SmoothPenalty, weight: float, x: float, sigma: float, ch
         for bend in penalty.bends:
             if abs(bend + chi * derivatives(penalty, weight, bend)[0] - x) < REACH * sigma:
                 return False
-    return sigma < _NARROW
+    return sigma < max(_NARROW, 1e-7 * abs(x))
 
 
 @compiled(inner=True)
@@ -201,11 +213,11 @@ def fill_smooth_moments(
     penalty: SmoothPenalty, weight: float, x: FloatArray, sigma: float, chi: float, out: FloatArray
 ) -> None:
     """Neighbouring means share one table of the loss."""
-    table = np.empty((4, _TABLE_ROWS))
+    table = np.empty((6, _TABLE_ROWS))
     low, high, count = math.inf, -math.inf, 0
     for j in range(len(x)):
         bottom, top = x[j] - REACH * sigma, _top(penalty, x[j], sigma)
-        if _is_narrow(penalty, weight, x[j], sigma, chi) or sigma < 1e-7 * abs(x[j]):
+        if _is_narrow(penalty, weight, x[j], sigma, chi):
             moments = _narrow(penalty, weight, x[j], sigma, chi)
         else:
             if bottom < low or top > high:
@@ -237,3 +249,21 @@ def smooth_turns(penalty: SmoothPenalty, weight: float, sigma: float, chi: float
             out[count, 1], out[count, 2] = sigma if penalty.jumps else math.hypot(sigma, 1.0), 1.0
             count += 1
     return count
+
+
+def smooth_mean_loss(
+    penalty: SmoothPenalty, weight: float, x: float, sigma: float, chi: float, C: float, value: int
+) -> float:
+    """`value` is the address of t ↦ (ℓ(t), 0)."""
+    total = 0.0
+    if _is_narrow(penalty, weight, x, sigma, chi):
+        for z, share in _HERMITE:
+            p = _prox(penalty, weight, x + sigma * z, chi)
+            total += share * _call(value, penalty.origin + penalty.direction * p)[0]
+        return total
+    table = np.empty((6, _TABLE_ROWS))
+    count = _tabulate(penalty, weight, x - REACH * sigma, _top(penalty, x, sigma), sigma, chi, table)
+    for j in range(count):
+        loss = _call(value, penalty.origin + penalty.direction * table[4, j])[0]
+        total += loss * table[5, j] * normal_pdf((table[0, j] - x) / sigma) / sigma
+    return total if count >= 0 else math.nan

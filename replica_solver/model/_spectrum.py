@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from replica_solver.core._errors import InputError
+from replica_solver.core._types import FloatArray
 from replica_solver.model._inputs import Inputs
-from replica_solver.model._teacher import Teacher, normalised
+from replica_solver.model._kernel import Kernel
+from replica_solver.model._levels import KernelLevels
+from replica_solver.model._teacher import MAX_DEGREE, Teacher, normalised
 
 COLUMNS = ("eigenvalue", "multiplicity", "share")
 
@@ -20,7 +23,7 @@ class Spectrum(Inputs):
     multiplicity: tuple[int, ...]
     share: tuple[float, ...]  # of the teacher's variance; they sum to 1
 
-    name = "spectrum"
+    name, highest_order = "spectrum", 1
 
     def dimension(self, N: int | None, default: int | None, order: int, teacher: Teacher) -> int:
         features = sum(self.multiplicity)
@@ -29,6 +32,17 @@ class Spectrum(Inputs):
         if order != 1:
             raise InputError("order", "with --spectrum, α is m over the number of features; leave order out")
         return features
+
+    def levels(self, kernel: Kernel, N: int | None, order: int, least: int, largest: float) -> KernelLevels:
+        """There is no constant, so the first row of the spectrum is level 1."""
+        size, drive = np.array((1, *self.multiplicity), float), np.array((0, *self.eigenvalue), float)
+        return KernelLevels(drive * size, size, drive, 0.0)
+
+    def reported_levels(self, teacher: Teacher) -> int:
+        return min(len(self.share), MAX_DEGREE)
+
+    def teacher_sizes(self, teacher: Teacher, N: int | None, order: int) -> FloatArray:
+        return np.array(self.multiplicity, float)
 
 
 def as_spectrum(given: Any) -> Spectrum:

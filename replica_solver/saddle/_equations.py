@@ -1,92 +1,199 @@
-"""The three saddle-point equations, and the coordinates in which Newton's method sees them."""
+"""The saddle-point equations and their exact Jacobian, for a mean field F = Σ R_k ψ_k of any orders.
+
+    E[g·ψ_k] = κ_k·R_k          c = E[−∂g/∂ω]          σ² = Σ R_k²·spread_k + d·Σ h_l·b_l
+
+Each derivative is a moment of g: ∂/∂σ² is half the second derivative by the mean, and ∂g/∂χ = −g·g′.
+"""
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
+
+import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
-from replica_solver.model._legacy import Penalty
-from replica_solver.saddle._field import Field
-from replica_solver.saddle._levels import Levels, level_sums
-from replica_solver.saddle._ramp import average_ramp
-from replica_solver.saddle._smooth import average_smooth
-from replica_solver.saddle._state import Averages, State
+from replica_solver.model._penalty import MAX_TURNS, Penalty, fill_moments, fill_turns
+from replica_solver.model._ramp import MOMENTS
+from replica_solver.saddle import _state as at
+from replica_solver.saddle._closure import KAPPA, SPREAD, SPREAD_SLOPE, Levels, close
+from replica_solver.saddle._law import END, FACTOR, FIRST, MASS, NOISE, SIGN, Law
+from replica_solver.saddle._mean_field import HEAD, OFFSET, TAIL, two_sum
+from replica_solver.saddle.numerics._nodes import WEIGHT, U, X, place_nodes
 
-Vector: TypeAlias = tuple[float, float, float]
+LEAST_SIGMA = 1e-21  # of the size of F. A solution that wants σ = 0 settles just above this.
+LEAST_C = 1e-150
+# The rows of `Workspace.steps`: E[g·ψ_k] − κ_k·R_k, the Newton step in R at fixed σ and c, and how the root
+# in R moves with ln σ and ln c.
+FORCE, STEP, BY_SIGMA, BY_C = range(4)
 
 
-class Problem(NamedTuple):
-    field: Field
+class System(NamedTuple):
+    law: Law
     levels: Levels
     penalty: Penalty
-    bends: FloatArray
-    blind: bool  # The labels say nothing that the kernel can learn, so R = 0.
+    cut: float  # see `place_nodes`
+    balanced: bool  # whether the class weights follow each run's own counts
 
 
-class Load(NamedTuple):
-    sample: float
-    relief: float  # see level_sums
+class Workspace(NamedTuple):
+    nodes: FloatArray
+    moments: FloatArray
+    basis: FloatArray
+    turns: FloatArray
+    field: FloatArray
+    closure: FloatArray
+    steps: FloatArray
 
 
-class Chart(NamedTuple):
-    """The coordinates are (ln R, ln σ, ln χ). If pinned, the first is asinh((1 − R·anchor)/σ)."""
+class Linearised(NamedTuple):
+    """The equations for σ and c, as logarithms of the ratio of their sides, with R eliminated."""
 
-    anchor: float
-    pinned: bool
-
-
-@compiled()
-def residuals(problem: Problem, load: Load, chart: Chart, x: Vector) -> tuple[Vector, Averages]:
-    """Logarithms of the ratios of the two sides of
-
-    h̄·E[g·v] = R·(1 − ā),      σ² = R² Σ τ (a/ā − 1)² + d Σ h·b,      χ = Σ b.
-    """
-    state = decode(problem, chart, x)
-    if not (0 <= state.R < 1e150 and 1e-150 < state.sigma < 1e150 and 1e-150 < state.chi < 1e150):
-        return (math.nan, math.nan, math.nan), Averages(math.nan, math.nan, math.nan, math.nan)
-    if problem.penalty.smooth:
-        means = average_smooth(problem.field, problem.penalty, problem.bends, state)
-    else:
-        means = average_ramp(problem.field, problem.penalty, state)
-    sums = level_sums(problem.levels, load.sample, load.relief, means.c)
-    overlap = math.log(means.gain / (means.drag + state.R * sums.unlearnt / sums.learnt))
-    variance = state.R * state.R * sums.spread + means.d * sums.overfit
-    return (
-        x[0] if problem.blind else overlap,
-        0.5 * math.log(variance / (state.sigma * state.sigma)),
-        math.log(sums.chi / state.chi),
-    ), means
+    sigma_miss: float
+    c_miss: float
+    sigma_after: float  # the same two after the step in R
+    c_after: float
+    sigma_by_sigma: float  # their derivatives by ln σ and ln c
+    sigma_by_c: float
+    c_by_sigma: float
+    c_by_c: float
+    field_miss: float  # the step in R, relative to the size of the field
+    drive: float  # the largest μ_l
 
 
-@compiled()
-def decode(problem: Problem, chart: Chart, x: Vector) -> State:
-    sigma = math.exp(x[1])
-    if chart.pinned:
-        shortfall = sigma * math.sinh(x[0])
-        return State((1 - shortfall) / chart.anchor, sigma, math.exp(x[2]), chart.anchor, shortfall)
-    R = 0.0 if problem.blind else math.exp(x[0])
-    return State(R, sigma, math.exp(x[2]), chart.anchor, 1 - R * chart.anchor)
+def workspace(law: Law, levels: Levels) -> Workspace:
+    room, orders, top = law.room, len(levels.orders), len(law.beta)
+    return Workspace(
+        np.empty((3, room)),
+        np.empty((room + orders, MOMENTS)),
+        np.empty((orders, room + orders)),
+        np.empty((MAX_TURNS, 3)),
+        np.empty((3, top)),
+        np.empty((5, orders)),
+        np.empty((4, orders)),
+    )
 
 
-@compiled()
-def encode(chart: Chart, state: State) -> Vector:
-    if chart.pinned:
-        first = math.asinh((state.shortfall - state.R * (chart.anchor - state.anchor)) / state.sigma)
-    else:
-        first = math.log(state.R) if state.R > 0 else 0.0
-    return first, math.log(state.sigma), math.log(state.chi)
+@compiled(inner=True, allocates=False)
+def set_shortfall(law: Law, row: FloatArray, sign: float, offset: float, x: FloatArray) -> None:
+    """x(u) = offset + slope·u + target(u) − sign·F(u)"""
+    terms = len(law.beta)
+    for k in range(terms):
+        head, lost = two_sum(law.slope if k == 1 else 0.0, -sign * row[at.FIELD + k])
+        x[HEAD, k], x[TAIL, k] = two_sum(head, lost - sign * row[at.FIELD + terms + k])
+    x[OFFSET, 0] = offset
 
 
-@compiled()
-def chart_near(problem: Problem, state: State) -> Chart:
-    """As σ → 0 the margin t = 1 settles on the gap's edge or on a lattice point, and R follows it closely."""
-    field = problem.field
-    if problem.penalty.smooth or state.sigma > 0.05:
-        return Chart(field.edge, False)
-    if len(field.points) > 1:
-        spacing = field.points[1] - field.points[0]
-        place = min((1 / state.R - field.edge) / spacing + 0.5, len(field.points) - 1.0)
-        if place >= 1:
-            anchor = field.points[int(place)]
-            return Chart(anchor, abs(1 - state.R * anchor) < 8 * state.sigma < state.R * spacing)
-    return Chart(field.edge, abs(1 - state.R * field.edge) < 0.2)
+@compiled(inner=True, allocates=False)
+def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
+    """Evaluate the equations at the row's unknowns, and write what follows from them into the row."""
+    law, levels, nodes, moments, basis = system.law, system.levels, work.nodes, work.moments, work.basis
+    closure, steps, orders = work.closure, work.steps, len(levels.orders)
+    sample, variance, c = row[at.SAMPLE], math.exp(2 * row[at.LOG_SIGMA]), math.exp(row[at.LOG_C])
+    sums = close(levels, sample, c, closure)
+    chi_by_c = -c * (sums.constant + sums.overfit)
+
+    # The examples' side. Afterwards a row of `moments` holds weight·(sign·A, A′, ·, sign·A″, ·, sign·M′).
+    count = 0
+    mean = stiffness = d = A3 = M2 = T = answer = answer_terms = 0.0
+    for branch in range(len(law.branches)):
+        sign, factor, first = law.branches[branch, SIGN], law.branches[branch, FACTOR], count
+        sigma = math.sqrt(variance + law.branches[branch, NOISE])
+        turns = work.turns[: fill_turns(system.penalty, factor, sigma, sums.chi, work.turns)]
+        set_shortfall(law, row, sign, law.unit, work.field)
+        for segment in range(int(law.branches[branch, FIRST]), int(law.branches[branch, END])):
+            count = place_nodes(law, segment, work.field, turns, system.cut, 0.0, nodes, count)
+        fill_moments(system.penalty, factor, nodes[X, first:count], sigma, sums.chi, moments[first:count])
+        A = M1 = 0.0
+        for j in range(first, count):
+            weight = nodes[WEIGHT, j]
+            A, M1, d = A + weight * moments[j, 0], M1 + weight * moments[j, 5], d + weight * moments[j, 2]
+            A3, M2, T = A3 + weight * moments[j, 4], M2 + weight * moments[j, 6], T + weight * moments[j, 7]
+            moments[j, 0], moments[j, 1] = weight * sign * moments[j, 0], weight * moments[j, 1]
+            moments[j, 3], moments[j, 5] = weight * sign * moments[j, 3], weight * sign * moments[j, 5]
+            stiffness += moments[j, 1]
+        mean += sign * A
+        if system.balanced:  # J = E[∂g/∂ln C | y] answers the chance excess of the class y.
+            J = A - sums.chi * M1 / 2
+            answer, answer_terms = (
+                answer + sign * J,
+                answer_terms + J * (J - 2 * A) / law.branches[branch, MASS],
+            )
+    if len(law.branches) == 1 and law.unit:  # The mirror images cancel.
+        mean = answer = 0.0
+    fluctuation = max(d + answer_terms - (mean - answer) ** 2, 0.0)
+    d_constant = (fluctuation if system.balanced else d) if math.isnan(row[at.XI]) else 0.0
+    push = 0.0 if math.isnan(row[at.XI]) else row[at.XI] * math.sqrt(fluctuation / sample)
+
+    # The basis: ψ_k at the nodes, and below them the unit vectors, which carry the ridges κ_k.
+    for j in range(count):
+        psi, before, k = 1.0, 0.0, 0
+        for order in range(len(law.beta)):
+            if order:
+                psi, before = (nodes[U, j] * psi - law.beta[order - 1] * before) / law.beta[order], psi
+            if k < orders and levels.orders[k] == order:
+                basis[k, j] = psi
+                k += 1
+    size = signal = signal_by_c = higher = 0.0
+    for k in range(orders):
+        R = row[at.FIELD + levels.orders[k]]
+        size, signal = size + R * R, signal + R * R * closure[SPREAD, k]
+        signal_by_c += R * R * closure[SPREAD_SLOPE, k]
+        higher += R * R * closure[SPREAD, k] if levels.orders[k] > 1 else 0.0
+        moments[count + k, 0] = (push if levels.orders[k] == 0 else 0.0) - closure[KAPPA, k] * R
+        moments[count + k, 1], moments[count + k, 2] = closure[KAPPA, k], closure[SPREAD, k] * R
+        force = moments[count + k, 0]
+        for j in range(count):
+            force += moments[j, 0] * basis[k, j]
+        steps[FORCE, k], steps[STEP, k], steps[BY_SIGMA, k], steps[BY_C, k] = force, 0.0, 0.0, 0.0
+        for i in range(orders):
+            basis[k, count + i] = i == k
+
+    overfit = sums.overfit + (d_constant / d * sums.constant if d else 0.0)
+    total = signal + d * overfit + LEAST_SIGMA**2 * size + 1e-200
+    stiffness += LEAST_C
+    sigma_miss, c_miss = 0.5 * math.log(total / variance), math.log(max(stiffness, LEAST_C) / c)
+    sigma_after, c_after = sigma_miss, c_miss
+    sigma_by_sigma, c_by_sigma = variance * M2 * overfit / (2 * total) - 1, variance * A3 / stiffness
+    by_c = (
+        signal_by_c + d * sums.overfit_slope + d_constant * sums.constant_slope - 2 * chi_by_c * T * overfit
+    )
+    sigma_by_c, c_by_c = by_c / (2 * total), -chi_by_c * M2 / (2 * stiffness) - 1
+
+    # Gram-Schmidt makes the Hessian in R diagonal, and keeps its soft directions where the stiff ones are
+    # 1e20 times stiffer. Each new direction is then eliminated from the other two equations.
+    for k in range(orders):
+        for i in range(k):
+            overlap = 0.0
+            for j in range(count + orders):
+                overlap += moments[j, 1] * basis[i, j] * basis[k, j]
+            overlap /= closure[4, i]
+            for j in range(count + orders):
+                basis[k, j] -= overlap * basis[i, j]
+        norm = force = A2 = M1 = spread = 0.0
+        for j in range(count + orders):
+            norm, force = norm + moments[j, 1] * basis[k, j] ** 2, force + moments[j, 0] * basis[k, j]
+            if j < count:
+                A2, M1 = A2 + moments[j, 3] * basis[k, j], M1 + moments[j, 5] * basis[k, j]
+            else:
+                spread += moments[j, 2] * basis[k, j]
+        norm = closure[4, k] = max(norm, 1e-14 * abs(force), 1e-290)
+        step, by_sigma, by_c = force / norm, variance * A2 / norm, (-chi_by_c * M1 / 2 - c * spread) / norm
+        on_sigma, on_c = (2 * spread - M1 * overfit) / (2 * total), -A2 / stiffness
+        sigma_after, c_after = sigma_after + on_sigma * step, c_after + on_c * step
+        sigma_by_sigma, c_by_sigma = sigma_by_sigma + on_sigma * by_sigma, c_by_sigma + on_c * by_sigma
+        sigma_by_c, c_by_c = sigma_by_c + on_sigma * by_c, c_by_c + on_c * by_c
+        for i in range(k + 1):
+            steps[STEP, i] += step * basis[k, count + i]
+            steps[BY_SIGMA, i] += by_sigma * basis[k, count + i]
+            steps[BY_C, i] += by_c * basis[k, count + i]
+    length = 0.0
+    for k in range(orders):
+        length += steps[STEP, k] ** 2
+
+    row[at.CHI], row[at.D], row[at.D_CONSTANT], row[at.HIGHER_PART] = sums.chi, d, d_constant, higher
+    row[at.CONSTANT_PART] = d_constant * sums.constant
+    row[at.CONCENTRATION] = d * (d * sums.concentration) + (d_constant**2 - d * d) * sums.constant**2
+    field_miss = math.sqrt(length / (size + 1e-4 * variance))
+    return Linearised(
+        sigma_miss, c_miss, sigma_after, c_after, sigma_by_sigma, sigma_by_c, c_by_sigma, c_by_c, field_miss, sums.strongest
+    )  # fmt: skip

@@ -1,82 +1,191 @@
-"""What follows from a solution."""
+"""What follows from the solved rows of one part. Each function gives a value for each row."""
 
 import math
 
 import numpy as np
 
-from replica_solver.core._jit import compiled
-from replica_solver.core._types import FloatArray
-from replica_solver.model._legacy import Penalty, derivatives
-from replica_solver.saddle._errors import log_errors, probability_below
-from replica_solver.saddle._field import Field
-from replica_solver.saddle._levels import Levels, level_response, level_sums
-from replica_solver.saddle._state import RESIDUAL, read_state
+from replica_solver.core._types import BoolArray, FloatArray
+from replica_solver.model._labels import Labels
+from replica_solver.model._penalty import duals
+from replica_solver.saddle import _state as at
+from replica_solver.saddle._averages import log_probabilities, mean_losses, misranked, squared_errors
+from replica_solver.saddle._equations import LEAST_SIGMA, workspace
+from replica_solver.saddle._law import FACTOR, MASS, NOISE, Law
+from replica_solver.saddle._setting import VANISHING
+from replica_solver.saddle._solution import Part
 
-_SCALARS = (
-    "residual",
-    "error",
-    "log_error",
-    "clean_error",
-    "training_error",
-    "support_fraction",
-    "norm2_per_example",
-    "R",
-    "q",
-    "sigma",
-    "chi",
-)
-_FIRST_COSINE = len(_SCALARS)
+_ROUNDING = 1e-13  # What a stand-in leaves in a quantity that is 0 in the limit lies below this.
 
 
-def empty_table(points: int, cosines: int) -> tuple[FloatArray, dict[str, FloatArray]]:
-    """A table of NaN with one row per observable, and its rows by name."""
-    names = [*_SCALARS, *(f"cosine_{level + 1}" for level in range(cosines)), "C"]
-    table = np.full((len(names), points), math.nan)
-    return table, dict(zip(names, table, strict=True))
+def _is_limit(part: Part) -> BoolArray:
+    """Where a stand-in, or the least σ, takes the place of 0."""
+    rows, solver = part.rows, part.solver
+    if solver.is_ridgeless or solver.setting.is_saturated:
+        return np.ones(len(rows), dtype=bool)
+    size = np.abs(at.heads(rows)).max(axis=1)
+    return np.asarray(
+        (np.exp(rows[:, at.LOG_SIGMA]) <= 300 * LEAST_SIGMA * size + 1e-90) | (rows[:, at.SAMPLE] < VANISHING)
+    )
 
 
-@compiled()
-def _pull_at_zero(penalty: Penalty) -> float:
-    """g of an example whose margin after training is 0: so prox(t) < 0 means t < −χ·g."""
-    if penalty.smooth:
-        return -penalty.C * derivatives(penalty, 0.0)[0]
-    return min(1 / penalty.ridge, penalty.upper)
+def settled(part: Part, values: FloatArray) -> FloatArray:
+    """Without what a stand-in leaves of 0."""
+    small = np.abs(values) < _ROUNDING
+    return np.where(small & _is_limit(part), 0.0, values) if small.any() else values
 
 
-@compiled()
-def observe(
-    field: Field,
-    levels: Levels,
-    penalty: Penalty,
-    regression: bool,
-    samples: FloatArray,
-    rows: FloatArray,
-    table: FloatArray,
-) -> None:
-    """Fill the table's column for each solved row."""
-    for i in range(len(samples)):
-        state, c, d = read_state(rows[i]), rows[i, 5], rows[i, 6]
-        if math.isnan(state.R):
-            continue
-        if regression:
-            clean = state.shortfall**2 + state.sigma**2
-            error = clean + field.noise**2
-            log_error, training, support = math.log(error), error * (penalty.ridge * c) ** 2, math.nan
-        else:
-            log_error, log_clean = log_errors(field, state.R, state.sigma)
-            error, clean = math.exp(log_error), math.exp(log_clean)
-            training = probability_below(field, state, 1 + state.chi * _pull_at_zero(penalty))
-            support = probability_below(field, state, 0.0)
-        r = state.R / level_sums(levels, samples[i], 0.0, c).learnt if state.R > 0 else 0.0
-        norm = 0.0
-        for n in range(len(levels.weight)):
-            weight, share = levels.weight[n], levels.share[n]
-            e, h = level_response(weight, levels.size[n] / samples[i], c)
-            signal, scatter = r * r * share * h if r and share else 0.0, d * weight * e
-            norm += (signal + scatter) * e  # ‖w_l‖²/m, while q_l = (signal + scatter)·h
-            if _FIRST_COSINE + n < len(table) - 1 and weight > 0 and share > 0:
-                table[_FIRST_COSINE + n, i] = math.sqrt(signal / (signal + scatter)) if signal else 0.0
-        q = state.R**2 + state.sigma**2
-        values = (rows[i, RESIDUAL], error, log_error, clean, training, support, norm, state.R, q)
-        for k, value in enumerate((*values, state.sigma, state.chi)):
-            table[k, i] = value
+def scatter(part: Part) -> FloatArray:
+    return settled(part, np.exp(part.rows[:, at.LOG_SIGMA]))
+
+
+def field_moments(part: Part) -> FloatArray:
+    """R_0, R_1, R_0², Σ R_k² over k ≥ 2, R_1², σ² and χ."""
+    R = settled(part, at.heads(part.rows).T)
+    if part.gain != 1:
+        R = R * np.where(R == 0, 0.0, part.gain)
+    chi = settled(part, part.rows[:, at.CHI])
+    offset = np.zeros(len(chi)) if part.halved else R[0]
+    chi = np.where(chi > 1e18, math.inf, chi)  # the intercept's, without examples
+    return np.array([offset, R[1], R[0] ** 2, (R[2:] ** 2).sum(axis=0), R[1] ** 2, scatter(part) ** 2, chi])
+
+
+def _log_above(part: Part, law: Law, offsets: FloatArray | float) -> FloatArray:
+    """ln P(offset + y − sign·f > 0, and the branch), with a row for each branch."""
+    out, sigmas = np.empty((2, len(law.branches), len(part.rows))), scatter(part)
+    out[0] = offsets
+    if not sigmas.all():  # Where σ = 0 the examples on the margin are within its stand-in of it.
+        tiny = np.exp(part.rows[:, at.LOG_SIGMA]) * (1.0 if np.any(offsets) else 1e-30)
+        sigmas = np.where(sigmas == 0, tiny, sigmas)
+    log_probabilities(law, part.rows, sigmas, out[0], workspace(law, part.system.levels), out[1])
+    return np.asarray(out[1])
+
+
+def log_class_errors(part: Part, labels: Labels) -> FloatArray:
+    """ln P(wrong, and the branch). A machine f = 0 guesses."""
+    law = part.solver.setting.law(part.field, part.mirrored, labels)
+    logs = _log_above(part, law, 0.0)
+    if (exact := scatter(part) == 0).any() and labels == labels.clean():
+        logs[(logs < math.log(_ROUNDING)) & exact] = -math.inf
+    blank = ~settled(part, at.heads(part.rows).T).any(axis=0)
+    if blank.any():
+        logs[:, blank] = np.log(0.5 if part.mirrored else law.branches[:, MASS, None] / 2)
+    return logs
+
+
+def class_rates(part: Part) -> FloatArray:
+    """The false negative and the false positive rate."""
+    rates = np.exp(log_class_errors(part, part.solver.task.labels)) / part.system.law.branches[:, MASS, None]
+    return np.array([rates.mean(axis=0)] * 2) if part.mirrored or part.halved else rates
+
+
+def left_above(part: Part, level: float, *, trained: bool = True) -> FloatArray:
+    """The share of the examples whose shortfall exceeds the level, after training or before it."""
+    law, rows = part.system.law, part.rows
+    pulls = (
+        [duals(part.system.penalty, w, np.array([level]), 1e-300) for w in law.branches[:, FACTOR]]
+        if trained
+        else 0
+    )
+    with np.errstate(over="ignore"):
+        offsets = law.unit - level - np.maximum(rows[:, at.CHI], 1e-100) * np.asarray(pulls)
+    return np.minimum(np.exp(_log_above(part, law, offsets)).sum(axis=0), 1.0)
+
+
+def training_error(part: Part) -> FloatArray:
+    if part.perfect:
+        return np.zeros(len(part.rows))
+    if part.system.law.unit:
+        # The law ends where u has a probability of 1e-16, and a wrong label beyond that may be all that counts.
+        share = left_above(part, 1.0)
+        return np.where(share < 1e-15, 0.0, share)
+    penalty = part.system.penalty
+    if penalty.is_linear:  # The residual is ridge·g, and x − χ·g would cancel.
+        return settled(part, penalty.ridge**2 * part.rows[:, at.D])  # type: ignore[union-attr]
+    return settled(
+        part, np.maximum(squared_errors(part.system, part.rows, workspace(*part.system[:2]))[1], 0)
+    )
+
+
+def support_and_bound(part: Part, bound: bool) -> FloatArray:
+    """The share of the examples inside the margin or outside the tube, or of those whose |g| is at its bound."""
+    law, rows = part.system.law, part.rows
+    if part.perfect:
+        return np.zeros(len(rows))
+    reaches = [
+        part.system.penalty.reach(w, rows[:, at.CHI], bound, bool(law.unit)) for w in law.branches[:, FACTOR]
+    ]
+    if reaches[0] is None:
+        return np.full(len(rows), math.nan)
+    above = np.exp(_log_above(part, law, law.unit - np.array(reaches))).sum(axis=0)
+    if not law.unit:
+        below = 1 - np.exp(_log_above(part, law, np.array(reaches))).sum(axis=0)
+        above = above + np.maximum(below, 0)
+    return settled(part, np.minimum(above, 1.0))
+
+
+def mean_square_error(part: Part) -> FloatArray:
+    """Against the link itself, and against the noisy target."""
+    bias = squared_errors(part.system, part.rows, workspace(*part.system[:2]))[0]
+    clean = bias + scatter(part) ** 2
+    clean = np.where((clean < _ROUNDING**2) & _is_limit(part), 0.0, clean)
+    branches = part.system.law.branches
+    return np.array([clean, clean + branches[:, NOISE] @ branches[:, MASS]])
+
+
+def mean_loss(part: Part, trained: bool) -> FloatArray:
+    solver = part.solver
+    value = solver.learner.loss.value_address
+    if solver.penalty.is_hard or value is None or part.perfect:
+        known = value is not None and (trained or not solver.penalty.is_hard)
+        return np.full(len(part.rows), 0.0 if known else math.nan)
+    return settled(
+        part, mean_losses(part.system, part.rows, trained, solver.C, value, workspace(*part.system[:2]))
+    )
+
+
+def auc(part: Part) -> FloatArray:
+    """A run's own constant does not change its ranking, so its part of σ² is left out."""
+    rows, labels = part.rows, part.solver.task.labels
+    variance = np.exp(2 * rows[:, at.LOG_SIGMA])
+    sigmas = np.sqrt(2 * np.maximum(variance - rows[:, at.CONSTANT_PART], 1e-14 * variance))
+    missed = misranked(
+        part.system.law,
+        rows,
+        sigmas,
+        np.array(sorted(set(labels.edges())), float),
+        workspace(*part.system[:2]),
+    )
+    return 1 - settled(part, missed)
+
+
+def weights_by_level(part: Part) -> FloatArray:
+    """‖w‖²/m, and then the cosine to the teacher on each reported level."""
+    levels, rows, setting = part.system.levels, part.rows, part.solver.setting
+    count = setting.cosines
+    shares = np.append(part.solver.task.teacher.shares, 0.0)[:count, None]
+    present = (setting.spectrum.weight + setting.spectrum.drive > 0)[1 : count + 1, None] & (shares > 0)
+    if part.perfect:
+        return np.vstack([np.zeros(len(rows)), np.where(present, np.ones(len(rows)), math.nan)])
+    inverse_drive, d = (
+        levels.resistance[:, None] / rows[:, at.SAMPLE],
+        np.tile(rows[:, at.D], (len(levels.size), 1)),
+    )
+    d[0] = rows[:, at.D_CONSTANT]
+    h = 1 / (inverse_drive + np.exp(rows[:, at.LOG_C]))
+    r = at.heads(rows).T[levels.orders] / (levels.share @ h)
+    signal, noise = (
+        (levels.share.T @ (r * r)) * h * h,
+        d * (levels.size[:, None] / rows[:, at.SAMPLE] * h) * h,
+    )
+    q = signal + noise
+    norm = (q * np.where(h > 0, inverse_drive, 0.0)).sum(axis=0) + rows[:, at.D] * levels.rest
+    # ‖w‖² is Σ g·f over the examples, and there χ·d keeps the whole d where balanced weights lower the constant's.
+    norm += (
+        np.where(np.isnan(rows[:, at.XI]), rows[:, at.D] - d[0], 0.0)
+        * levels.size[0]
+        / rows[:, at.SAMPLE]
+        * h[0]
+    )
+    along = (r[levels.orders == 1].sum(axis=0) * h)[1 : count + 1] * np.sqrt(shares)
+    cosines = np.clip(along / np.sqrt(q[1 : count + 1] + 1e-300), -1, 1)
+    return settled(part, np.vstack([norm, np.where(present, cosines, math.nan)]))

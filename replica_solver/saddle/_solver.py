@@ -1,163 +1,162 @@
-"""One task on one scale: sends each sample size to the equations, or to the limit that answers it."""
+"""One task and one learner on one scale: sends each sample to the equations, or to the limit that answers it."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from replica_solver.api._model import Model
-from replica_solver.core._types import BoolArray, FloatArray
-from replica_solver.model._legacy import Penalty, old_penalty
-from replica_solver.model._loss import Loss
+from replica_solver.core._types import FloatArray
+from replica_solver.model._field_law import FieldLaw
+from replica_solver.model._learner import Learner
 from replica_solver.model._sizes import Scale
-from replica_solver.saddle._bracketing import bracketed_guess
-from replica_solver.saddle._capacity import feature_count, largest_sample, unseen_share
-from replica_solver.saddle._continuation import solve_points
-from replica_solver.saddle._equations import Problem
-from replica_solver.saddle._errors import log_errors
-from replica_solver.saddle._field import Field, teacher_field
-from replica_solver.saddle._levels import Levels, kernel_levels, reported_levels
-from replica_solver.saddle._observables import empty_table, observe
-from replica_solver.saddle._perfect import is_learnt_perfectly, perfect_overlap
-from replica_solver.saddle._recovery import VANISHING, recover
-from replica_solver.saddle._square import solve_square
-from replica_solver.saddle._state import ROW_LENGTH
+from replica_solver.model._task import Task
+from replica_solver.saddle import _state as at
+from replica_solver.saddle._closure import feature_count
+from replica_solver.saddle._equations import System, Workspace, workspace
+from replica_solver.saddle._law import FACTOR, MASS, SIGN
+from replica_solver.saddle._setting import VANISHING, setting_of
+from replica_solver.saddle._solution import Part, Solution
+from replica_solver.saddle.limits._perfect import perfect_field
+from replica_solver.saddle.numerics._bracketing import bracket
+from replica_solver.saddle.numerics._newton import follow
+from replica_solver.saddle.questions._capacity import largest_sample
 
-_RIDGELESS = 1e-80  # stands for the square loss's ridge at C = ∞
-_ROUNDING = 1e-17  # What VANISHING leaves in a quantity that is 0 in the limit lies below this.
-_LEADING_ORDER = 1e-20  # the σ below which the solution near recovery needs no correction
-_LARGE_LATTICE = 150
-
-
-class Solution(NamedTuple):
-    columns: dict[str, FloatArray]
-    inseparable: BoolArray
-    rows: FloatArray  # first guesses for a nearby problem
+# The constant's fluctuation is averaged over where its share of σ² exceeds the first, and fully from the second.
+_ONSET = (0.03, 0.06)
+_XI_PLACES = np.arange(0.075, 3.4, 0.15)  # ξ = 0.3·sinh t, since the error has a narrow dip at ξ = 0
+_XI = 0.3 * np.sinh(_XI_PLACES)
+_XI_WEIGHTS = np.cosh(_XI_PLACES) * np.exp(-_XI * _XI / 2)
+_XI_WEIGHTS /= 2 * _XI_WEIGHTS.sum()
+_NODES_PER_CALL = 3e7  # Ctrl-C waits for a compiled call.
 
 
 class Solver:
-    def __init__(self, model: Model, scale: Scale, largest: float) -> None:
-        self.model = model
-        self.field = teacher_field(model, scale.N)
-        self.levels = kernel_levels(model, scale, largest)
-        seen = (self.levels.weight > 0) & np.isfinite(self.levels.size)
-        self.blind = model.flip == 0.5 or not self.levels.share[seen].any()
+    def __init__(self, task: Task, learner: Learner, scale: Scale, largest: float) -> None:
+        self.task, self.learner, self.scale, self.largest = task, learner, scale, largest
+        self.setting = setting_of(task, learner.kernel, learner.intercept, scale, largest)
+        penalty = learner.penalty
+        # Without a ridge and without a hard margin, the scale of C is arbitrary: a huge one stands in.
+        self.is_ridgeless = math.isinf(learner.C) and not penalty.is_hard
+        self.C = 1 / VANISHING if self.is_ridgeless else learner.C
+        self.penalty = learner.loss.penalty(self.C) if self.is_ridgeless else penalty
+        # A loss that fades, such as the logistic, then has a minimum only beyond the capacity.
+        self.needs_overlap = self.is_ridgeless and learner.loss.fades
+
+    def with_learner(self, **changes: object) -> "Solver":
+        return Solver(self.task, replace(self.learner, **changes), self.scale, self.largest)  # type: ignore[arg-type]
 
     @cached_property
-    def capacity(self) -> float:
-        return largest_sample(self.field, self.levels)
+    def capacities(self) -> list[float]:
+        """For each class of teachers, the sample up to which the examples can be separated."""
+        return [largest_sample(self.setting, field) for field in self.setting.fields]
 
-    def solve(self, loss: Loss, C: float, samples: FloatArray, guesses: FloatArray | None = None) -> Solution:
+    def system(self, field: FieldLaw, mirrored: bool) -> System:
+        law, learner = self.setting.law(field, mirrored), self.learner
+        if not mirrored and learner.class_weight != 1 and not self.penalty.is_hard:
+            branches = law.branches.copy()
+            branches[:, FACTOR] = np.where(branches[:, SIGN] > 0, *learner.class_factors(branches[0, MASS]))
+            law = law._replace(branches=branches)
+        cut = 37.0 if self.penalty.is_sparse and law.unit else 0.0
+        return System(law, self.setting.levels(mirrored), self.penalty, cut, learner.is_balanced)
+
+    def solve(self, samples: FloatArray) -> Solution:
         """`samples` are m, or α in the limit, and increase."""
-        penalty = old_penalty(loss, C)
-        table, columns = empty_table(len(samples), reported_levels(self.model))
-        rows = np.full((len(samples), ROW_LENGTH), math.nan)
-        inseparable = np.zeros(len(samples), dtype=bool)
-        if penalty.is_hard:
-            inseparable = samples >= self.capacity
-        if not self.model.regression and is_learnt_perfectly(self.field, self.levels, penalty):
-            self._fill_perfect(penalty, columns)
-        elif count := int(np.sum(~inseparable)):
-            levels, loads, limiting = self._finite_stand_ins(samples[:count])
-            known = (rows if guesses is None else guesses).copy()
-            problem = Problem(self.field, levels, penalty, np.array(loss.bends, dtype=np.float64), self.blind)
-            penalty = self._solve_rows(problem, loads, known, rows[:count])
-            observe(self.field, levels, penalty, self.model.regression, loads, rows, table)
-            limiting |= (rows[:count, 1] == VANISHING) | (penalty.ridge == _RIDGELESS)
-            self._take_limits(columns, np.flatnonzero(limiting))
-            if penalty.ridge == _RIDGELESS:
-                self._mark_peak(columns, samples)
-        for column in columns.values():
-            column[inseparable] = math.nan
-        columns["C"][:] = math.inf if penalty.is_hard else C
-        return Solution(columns, inseparable, rows)
+        solution, fields = Solution(len(samples)), self.setting.fields
+        unweighted = self.learner.class_weight == 1 or self.learner.is_balanced or self.penalty.is_hard
+        for index, field in enumerate(fields):
+            mirrored = unweighted and self.setting.is_mirrored(field)
+            system = self.system(field, mirrored)
+            rows = at.blank_rows(self.setting.stand_ins(samples), len(system.law.beta) - 1)
+            part = Part(self, field, mirrored, system, rows, np.arange(len(samples)), 1 / len(fields))
+            if self.needs_overlap:
+                solution.separable |= samples <= self.capacities[index]
+            if not perfect_field(part):
+                self._solve_rows(part, samples, index, solution)
+            solution.plain.append(part)
+            solution.parts += self._with_fluctuation(part) if self._may_fluctuate(system) else [part]
+        return solution
 
-    def _solve_rows(
-        self, problem: Problem, loads: FloatArray, guesses: FloatArray, rows: FloatArray
-    ) -> Penalty:
-        field, levels, penalty = problem.field, problem.levels, problem.penalty
-        if not penalty.smooth and math.isinf(penalty.lower) and math.isinf(penalty.upper):
-            penalty = penalty._replace(ridge=penalty.ridge or _RIDGELESS)
-            solve_square(field, levels, penalty.ridge, self.model.regression, loads, rows)
-            return penalty
-        features = feature_count(levels)
-        if len(field.points) and not (penalty.smooth or penalty.ridge or self.blind):
-            for i in np.flatnonzero(loads > features):
-                decay = levels.size[0] / (loads[i] * levels.weight[0])
-                recover(field, penalty, decay, features / loads[i], rows[i])
-                if rows[i, 1] > _LEADING_ORDER:
-                    guesses[i], rows[i] = rows[i], math.nan
-        if penalty.smooth and len(field.points) > _LARGE_LATTICE and np.isnan(guesses).all():
-            # The Gaussian field is far cheaper, and mostly close.
-            gaussian = Field(self.model.gap, field.flip, field.noise, field.outside, np.empty(0), np.empty(0))
-            solve_points(problem._replace(field=gaussian), loads, guesses.copy(), guesses)
-        unsolved = np.flatnonzero(np.isnan(rows[:, 0]))
-        # Each compiled call is short, so that Ctrl-C works.
-        chunk = max(1, (20_000 if not penalty.smooth else 500) // (1 + len(field.points) // 20))
-        for start in range(0, len(unsolved), chunk):
-            part = unsolved[start : start + chunk]
-            solved = rows[part]
-            solve_points(problem, loads[part], guesses[part], solved)
-            rows[part] = solved
-        for i in np.flatnonzero(np.isnan(rows[:, 0])):
-            if (guess := bracketed_guess(problem, loads[i])) is not None:
-                guesses[i, : len(guess)] = guess
-                solve_points(problem, loads[i : i + 1], guesses[i : i + 1], rows[i : i + 1])
-        return penalty
+    def _solve_rows(self, part: Part, samples: FloatArray, index: int, solution: Solution) -> None:
+        system, rows = part.system, part.rows
+        if self.is_ridgeless and self.penalty.is_linear:
+            # Least squares with as many examples as features has σ = ∞, and the mean field of any more.
+            peak = np.abs(samples - feature_count(system.levels)) < 1e-14 * samples
+            rows[peak, at.SAMPLE] *= 2
+            solution.peak |= peak
+        work, places = workspace(*system[:2]), np.log(rows[:, at.SAMPLE])
+        now, stop = int(np.count_nonzero(solution.separable)), len(rows)
+        if self.penalty.is_hard and self.setting.is_saturated:
+            solution.inseparable |= samples >= self.capacities[index]
+            stop = int(np.count_nonzero(~solution.inseparable))
+        while (now := _follow(system, rows, places, now, stop, work)) < stop:
+            if self.penalty.is_hard and samples[now] >= self.capacities[index]:
+                solution.inseparable[now:] = True
+                break
+            _rescue(system, rows, now, work)
+            now += 1
 
-    def _finite_stand_ins(self, samples: FloatArray) -> tuple[Levels, FloatArray, BoolArray]:
-        """Where σ or χ is 0 in the limit, a load of 0 or ∞ becomes one that differs from it by rounding."""
-        levels = self.levels
-        if (levels.size[levels.weight > 0] == 0).all():  # no weight on this scale or above
-            sizes = np.where(levels.size == 0, VANISHING, levels.size)
-            return levels._replace(size=sizes), np.ones(len(samples)), np.ones(len(samples), dtype=bool)
-        if not (np.isfinite(levels.size) & (levels.size > 0) & (levels.weight > 0)).any():
-            # No weight on this scale: α plays no part, and the scatter of the weights vanishes.
-            sizes = np.where(np.isinf(levels.size), 1 / VANISHING, levels.size)
-            return levels._replace(size=sizes), np.ones(len(samples)), np.ones(len(samples), dtype=bool)
-        return levels, np.where(samples == 0, VANISHING, samples), samples == 0
+    def _may_fluctuate(self, system: System) -> bool:
+        return bool(self.scale.N and system.levels.size[0] and math.isfinite(self.penalty.bound))
 
-    def _take_limits(self, columns: dict[str, FloatArray], points: np.ndarray) -> None:
-        if not len(points):
-            return
-        for name, column in columns.items():
-            if name not in ("residual", "error", "log_error", "clean_error"):
-                column[points] = np.where(column[points] < _ROUNDING, 0.0, column[points])
-        for i in points[(columns["sigma"][points] == 0) | (columns["R"][points] == 0)]:
-            if self.model.regression:
-                clean = columns["clean_error"][i] * (columns["clean_error"][i] > _ROUNDING)
-                error = clean + self.model.noise**2
-                columns["error"][i], columns["clean_error"][i] = error, clean
-                columns["log_error"][i] = math.log(error) if error else -math.inf
-            else:
-                self._set_errors(columns, i, columns["R"][i])
+    def _with_fluctuation(self, plain: Part) -> list[Part]:
+        """With a bounded g, the chance excess of one class pushes the constant by ξ·√(Var g/m) in each run."""
+        share = plain.rows[:, at.CONSTANT_PART] * np.exp(-2 * plain.rows[:, at.LOG_SIGMA])
+        blend = np.clip((np.nan_to_num(share) - _ONSET[0]) / (_ONSET[1] - _ONSET[0]), 0, 1)
+        blend = blend * blend * (3 - 2 * blend) * (plain.rows[:, at.SAMPLE] >= 1)
+        if not blend.any():
+            return [plain]
+        system = self.system(plain.field, False)
+        work, terms = workspace(*system[:2]), at.heads(plain.rows).shape[1]
+        # Beyond this |ξ|/√m a class would be missing, and no constant answers the push.
+        rarest = system.law.branches[:, MASS].min() if system.law.unit else 0.5
+        reach = 0.8 * math.sqrt(rarest / (1 - rarest))
+        blocks, points = [], np.flatnonzero(blend)
+        for row in plain.rows[points]:
+            xi = np.minimum(_XI, reach * math.sqrt(row[at.SAMPLE]))
+            for side in (1,) if plain.mirrored else (1, -1):
+                rows = at.blank_rows(np.full(len(xi), row[at.SAMPLE]), len(system.law.beta) - 1)
+                rows[:, at.XI], rows[0, at.LOG_SIGMA :] = side * xi, 0.0
+                rows[0, at.LOG_SIGMA : at.FIELD + terms] = row[at.LOG_SIGMA : at.FIELD + terms]
+                now = 0
+                while (now := _follow(system, rows, _XI_PLACES, now, len(rows), work)) < len(rows):
+                    _rescue(system, rows, now, work)
+                    now += 1
+                blocks.append(rows)
+        sides = len(blocks) // len(points)
+        weights = np.outer(blend[points] * plain.weights * 2 / sides, np.tile(_XI_WEIGHTS, sides)).ravel()
+        pushed = Part(
+            self,
+            plain.field,
+            False,
+            system,
+            np.concatenate(blocks),
+            np.repeat(points, sides * len(_XI)),
+            weights,
+        )
+        pushed.halved = plain.mirrored
+        return [plain.weighted((1 - blend) * plain.weights), pushed]
 
-    def _set_errors(self, columns: dict[str, FloatArray], points: int | slice, R: float) -> None:
-        """Of a student that is parallel to the teacher, or with R = 0 orthogonal to it."""
-        log_error, log_clean = log_errors(self.field, R, 0.0)
-        columns["log_error"][points] = log_error
-        columns["error"][points], columns["clean_error"][points] = math.exp(log_error), math.exp(log_clean)
 
-    def _mark_peak(self, columns: dict[str, FloatArray], samples: FloatArray) -> None:
-        """Least squares with as many examples as features has weights of infinite length."""
-        peak = np.abs(samples - feature_count(self.levels)) < 1e-14 * samples
-        if self.model.regression and self.model.noise == 0 and unseen_share(self.levels) == 0:
-            return
-        for name in ("q", "sigma", "norm2_per_example", "error", "log_error", "clean_error"):
-            columns[name][peak] = math.inf
-        columns["chi"][peak] = 0.0
-        if not self.model.regression:
-            for i in np.flatnonzero(peak).tolist():
-                self._set_errors(columns, i, 0.0)
+def _follow(
+    system: System, rows: FloatArray, places: FloatArray, now: int, stop: int, work: Workspace
+) -> int:
+    """`follow`, in calls that are short."""
+    chunk = int(_NODES_PER_CALL / system.law.room / (1 + len(system.levels.orders)))
+    while now < stop:
+        end = min(now + chunk, stop)
+        if (now := follow(system, rows, places, now, end, work)) < end:
+            break
+    return now
 
-    def _fill_perfect(self, penalty: Penalty, columns: dict[str, FloatArray]) -> None:
-        levels = self.levels
-        chi = float(levels.weight[levels.size > 0].sum())
-        R = perfect_overlap(self.field, penalty, chi)
-        for name in ("residual", "training_error", "support_fraction", "norm2_per_example", "sigma"):
-            columns[name][:] = 0.0
-        columns["R"][:], columns["q"][:], columns["chi"][:] = R, R * R, chi
-        self._set_errors(columns, slice(None), 1.0)
-        for level in np.flatnonzero(levels.share):
-            columns[f"cosine_{level + 1}"][:] = 1.0
+
+def _rescue(system: System, rows: FloatArray, now: int, work: Workspace) -> None:
+    """Bracket from the solved neighbour if there is one, and else cold."""
+    row = rows[now]
+    if now and not math.isnan(rows[now - 1, at.RESIDUAL]):
+        row[at.LOG_SIGMA :] = rows[now - 1, at.LOG_SIGMA :]
+        row[at.RESIDUAL] = math.nan
+        bracket(system, row, work)
+    if math.isnan(row[at.RESIDUAL]):
+        row[at.LOG_SIGMA] = math.nan
+        bracket(system, row, work)

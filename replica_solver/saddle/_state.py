@@ -1,41 +1,35 @@
-"""The unknowns, and what one evaluation of the equations yields."""
+"""A point of the theory is one row of numbers. A RESIDUAL of NaN means that it is not solved."""
 
-from typing import NamedTuple
+import math
+
+import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
+from replica_solver.saddle._mean_field import two_sum
+
+# What is given: the sample, and ξ if the constant's fluctuation is taken out of σ, else NaN.
+SAMPLE, XI = 0, 1
+# The unknowns: ln σ, ln c, and from FIELD on the heads of R_0 … R_top, followed by their tails.
+LOG_SIGMA, LOG_C, FIELD = 2, 3, 11
+# What follows: χ, d, the d of the constant's own term, and of σ² the parts from that term and from the orders
+# k ≥ 2. CONCENTRATION is Σ (d·h_l·b_l)²/n_l.
+RESIDUAL, CHI, D, D_CONSTANT, CONSTANT_PART, HIGHER_PART, CONCENTRATION = range(4, 11)
 
 
-class State(NamedTuple):
-    """(R, σ, χ). The shortfall 1 − R·anchor is kept too: R alone would round it away where σ is tiny."""
-
-    R: float
-    sigma: float
-    chi: float
-    anchor: float
-    shortfall: float
+def blank_rows(samples: FloatArray, top: int) -> FloatArray:
+    rows = np.full((len(samples), FIELD + 2 * (top + 1)), math.nan)
+    rows[:, SAMPLE] = samples
+    return rows
 
 
-class Averages(NamedTuple):
-    """Over examples: c = E[−g′], d = E[g²], and E[g·v] = gain − drag with both parts positive."""
-
-    c: float
-    d: float
-    gain: float
-    drag: float
+def heads(rows: FloatArray) -> FloatArray:
+    """R_0 … R_top of each row."""
+    return rows[..., FIELD : (rows.shape[-1] + FIELD) // 2]
 
 
-# Between calls a point is a row: its State, then c, d and the residual. NaN means that it has no value.
-ROW_LENGTH = 8
-RESIDUAL = 7
-
-
-@compiled()
-def read_state(row: FloatArray) -> State:
-    return State(row[0], row[1], row[2], row[3], row[4])
-
-
-@compiled()
-def write_row(row: FloatArray, state: State, c: float, d: float, residual: float) -> None:
-    row[0], row[1], row[2], row[3], row[4] = state
-    row[5], row[6], row[RESIDUAL] = c, d, residual
+@compiled(inner=True, allocates=False)
+def add_to_field(row: FloatArray, order: int, change: float) -> None:
+    head, tail = FIELD + order, (len(row) + FIELD) // 2 + order
+    total, lost = two_sum(row[head], change)
+    row[head], row[tail] = two_sum(total, row[tail] + lost)

@@ -1,81 +1,100 @@
-"""The theory of one model on one scale: its columns at any sample sizes, and where it is known to miss."""
+"""The theory of one task and learner on one scale: its columns at any samples."""
 
 import math
-from typing import Any, TypeAlias
+from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from replica_solver.api._model import BAYES, Model
-from replica_solver.core._errors import warn
-from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK
+from replica_solver.core._errors import InputError, warn
+from replica_solver.core._result import OK
 from replica_solver.core._types import FloatArray
-from replica_solver.model._legacy import old_penalty
-from replica_solver.model._loss import as_loss
-from replica_solver.model._sizes import Scale, Sizes
-from replica_solver.saddle._bayes import bayes_columns
-from replica_solver.saddle._best import solve_at_best
+from replica_solver.model._learner import Learner
+from replica_solver.model._sizes import Scale
+from replica_solver.model._task import Task
+from replica_solver.saddle._caveats import Caveat, caveat_column, caveats
+from replica_solver.saddle._columns import column_names, columns, statuses
+from replica_solver.saddle._solution import Solution
 from replica_solver.saddle._solver import Solver
-
-Columns: TypeAlias = dict[str, NDArray[Any]]
-
-_SMALLEST_TRUSTED_N = 13
-_LARGEST_RESIDUAL = 1e-9
+from replica_solver.saddle.questions._bayes import bayes_columns
+from replica_solver.saddle.questions._best import solve_at_best
 
 
-def predict(solver: Solver, samples: FloatArray) -> Columns:
-    """`status` and the observables at samples in any order. A sample is m, or α in the limit."""
-    model = solver.model
-    increasing, order = np.unique(samples, return_inverse=True)
-    if model.loss == BAYES:
-        columns, inseparable = (
-            bayes_columns(model, solver.levels, increasing),
-            np.zeros(len(increasing), bool),
-        )
-    elif isinstance(model.C, str):
-        columns, inseparable, _ = solve_at_best(solver, as_loss(model.loss), increasing)
-    else:
-        columns, inseparable, _ = solver.solve(as_loss(model.loss), model.C, increasing)
-    solved = (columns["residual"] <= _LARGEST_RESIDUAL) & ~np.isnan(columns["error"])
-    if not solved.all():
-        for name, column in columns.items():
-            if name != "C":
-                column[~solved] = math.nan
-    status = np.where(solved, OK, np.where(inseparable, NOT_SEPARABLE, NOT_CONVERGED))
-    return {name: column[order] for name, column in ({"status": status} | columns).items()}
+class Theory:
+    """The machine at its own C. A sample is m, or α in the limit, and at most `largest`."""
+
+    def __init__(self, task: Task, learner: Learner, scale: Scale, largest: float) -> None:
+        self.solver = Solver(task, learner, scale, largest)
+        if self.solver.needs_overlap and math.isinf(min(self.solver.capacities)):
+            raise InputError(
+                "C", "this loss has no minimum at C = inf, since the kernel separates any number of these "
+                "examples; give a finite C, or take --loss hard"
+            )  # fmt: skip
+
+    def solve(self, samples: FloatArray) -> tuple[Solution, FloatArray]:
+        """For increasing samples, the solution and the C of each."""
+        C = math.inf if self.solver.penalty.is_hard else self.solver.learner.C
+        return self.solver.solve(samples), np.full(len(samples), C)
+
+    def _increasing(self, samples: FloatArray) -> tuple[dict[str, Any], dict[Caveat, Any]]:
+        solution, C = self.solve(samples)
+        lazy = columns(solution, self.solver.task.labels, self.solver.setting.cosines)
+        return lazy | {"status": statuses(solution), "C": C}, caveats(self.solver, solution, samples)
+
+    def predict(self, samples: FloatArray) -> tuple[dict[str, Any], dict[Caveat, Any]]:
+        """What `LazyColumns` takes, at samples in any order, and the caveats that apply somewhere."""
+        ordered = len(samples) == 1 or bool((samples[1:] > samples[:-1]).all())
+        increasing, order = (samples, None) if ordered else np.unique(samples, return_inverse=True)
+        values, found = self._increasing(increasing)
+        values["caveat"] = caveat_column(found, len(increasing))
+        values = {
+            name: values[name] for name in ("status", *column_names(self.solver.setting.cosines), "caveat")
+        }
+        if order is None:
+            return values, found
+        groups = {
+            compute: partial(_reordered, compute, order) for compute in values.values() if callable(compute)
+        }
+        return {
+            name: groups[value] if callable(value) else value[order] for name, value in values.items()
+        }, found
+
+    def note_the_task(self) -> None:
+        """Say what users may not have meant."""
+        setting = self.solver.setting
+        if setting.is_blind:
+            warn(
+                "The kernel has no weight on any level of the teacher, and so cannot learn it. A polynomial's "
+                "coefficients start at degree 0, and a teacher's shares at degree 1."
+            )
+        if setting.omits_a_plane:
+            warn(
+                f"At N = {setting.scale.N} the teacher's field can equal the threshold. Such inputs have no label and "
+                "are left out, which acts as a gap. An odd N, or Gaussian teacher weights, avoids that."
+            )
 
 
-def predict_sizes(model: Model, sizes: Sizes) -> Columns:
-    samples = sizes.alpha if sizes.scale.N is None else sizes.m
-    warn_of_misses(model, sizes.scale, float(samples.max()))
-    solver = Solver(model, sizes.scale, float(samples.max()))
-    columns = predict(solver, samples)
-    _warn_of_slow_limit(solver, samples, columns)
-    return columns
+class BestTheory(Theory):
+    """The machine at the C with the lowest error."""
+
+    def solve(self, samples: FloatArray) -> tuple[Solution, FloatArray]:
+        return solve_at_best(self.solver, samples)
 
 
-def _warn_of_slow_limit(solver: Solver, samples: FloatArray, columns: Columns) -> None:
-    """A lower level is held in check by the examples on the margin, and at its bound the hinge has none."""
-    model, levels = solver.model, solver.levels
-    if model.loss == BAYES or not levels.weight[levels.size == 0].any():
-        return
-    capped = math.isfinite(old_penalty(as_loss(model.loss), 1.0).upper)
-    inside = (columns["support_fraction"] > 0.999) & np.isfinite(columns["C"]) & (samples > 0)
-    if capped and np.any(columns["C"][inside] * columns["chi"][inside] < 1):
-        warn(
-            "At some points nearly every example has the weight C, and the limit N → ∞ is then approached so "
-            "slowly that it misses real training at any practical N. Give N, or raise C."
-        )
+class BayesTheory(Theory):
+    """No machine, but the lowest error that any can reach."""
+
+    def _increasing(self, samples: FloatArray) -> tuple[dict[str, Any], dict[Caveat, Any]]:
+        solver = self.solver
+        values: dict[str, Any] = {
+            name: np.full(len(samples), math.nan) for name in column_names(solver.setting.cosines)
+        }
+        values |= bayes_columns(solver.task, solver.scale, samples) | {"status": np.full(len(samples), OK)}
+        return values, caveats(solver, None, samples)
+
+    def note_the_task(self) -> None:
+        pass
 
 
-def warn_of_misses(model: Model, scale: Scale, largest_m: float) -> None:
-    N = scale.N
-    if N is not None and N < _SMALLEST_TRUSTED_N:
-        warn(
-            f"The theory treats fields as Gaussian, and misses real training for N < {_SMALLEST_TRUSTED_N}. "
-            "Check it with simulate."
-        )
-    elif N is not None and model.spectrum is None and N < 1000 and largest_m > 2.0**N / 16:
-        warn(
-            f"The theory treats inputs as distinct, and misses real training for m > 2^N/16 = {2.0**N / 16:.6g}."
-        )
+def _reordered(compute: Any, order: Any) -> dict[str, Any]:
+    return {name: column[order] for name, column in compute().items()}

@@ -7,8 +7,8 @@ import numpy as np
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._learner import Learner
-from replica_solver.training._problem import RampProblem, pose
 from replica_solver.training._judge import Trained
+from replica_solver.training._problem import RampProblem, pose
 from replica_solver.training._space import Space
 
 _FEWEST = 700  # Fewer examples are not worth searching for repeats.

@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from replica_solver.api._model import Model
 from replica_solver.core._errors import warn
-from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK
+from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK, LazyColumns
 from replica_solver.core._types import FloatArray
 from replica_solver.model._sizes import Scale
-from replica_solver.saddle._errors import log_errors
-from replica_solver.saddle._search import lowest_between
-from replica_solver.saddle._solver import Solver
-from replica_solver.saddle._theory import predict
+from replica_solver.model._task import Task
+from replica_solver.saddle._noise_floor import least_error
+from replica_solver.saddle._theory import Theory
+from replica_solver.saddle.numerics._search import lowest_between
 
 UNREACHABLE = "unreachable"
 _SMALLEST_ALPHA, _LARGEST_ALPHA = 1e-6, 1e8
@@ -26,34 +25,42 @@ class Crossing(NamedTuple):
     reason: str
 
 
+def end_of_search(task: Task, scale: Scale) -> float:
+    """At finite N the search goes on to the scale on which the whole teacher is learnt."""
+    degree = len(task.teacher.shares) if task.inputs.highest_order > 1 else 1
+    return _LARGEST_ALPHA * (1.0 if scale.N is None else float(scale.N) ** max(scale.order, degree))
+
+
 class TargetSearch:
     """The error need not fall steadily, so the whole curve is scanned first, with its peaks and dips."""
 
-    def __init__(self, model: Model, scale: Scale) -> None:
-        self.scale, self.name = scale, "α" if scale.N is None else "m"
-        # At finite N the search goes on to the scale on which the whole teacher is learnt.
-        unit = 1.0 if scale.N is None else float(scale.N) ** max(scale.order, len(model.teacher or ()))
-        self.solver = Solver(model, scale, _LARGEST_ALPHA * unit)
-        self.samples = self._grid(1.0 if scale.N else _SMALLEST_ALPHA, _LARGEST_ALPHA * unit)
-        scan = predict(self.solver, self.samples)
+    def __init__(self, theory: Theory) -> None:
+        self.theory, self.solver, self.scale = theory, theory.solver, theory.solver.scale
+        self.name = "α" if self.scale.N is None else "m"
+        self.samples = self._grid(1.0 if self.scale.N else _SMALLEST_ALPHA, self.solver.largest)
+        scan = self._predict(self.samples)
         if scan["status"][-1] == NOT_SEPARABLE:
-            close = self._whole(self.solver.capacity * (1 - np.geomspace(0.3, 1e-6, 12)))
-            self.samples = np.union1d(self.samples, close[close < self.solver.capacity])
-            scan = predict(self.solver, self.samples)
+            capacity = min(self.solver.capacities)
+            close = self._whole(capacity * (1 - np.geomspace(0.3, 1e-6, 12)))
+            self.samples = np.union1d(self.samples, close[close < capacity])
+            scan = self._predict(self.samples)
         self.samples = np.union1d(self.samples, self._dips(scan["log_error"]))
-        self.scan = predict(self.solver, self.samples)
+        self.scan = self._predict(self.samples)
+
+    def _predict(self, samples: FloatArray) -> LazyColumns:
+        return LazyColumns(self.theory.predict(samples)[0])
 
     def _whole(self, samples: FloatArray) -> FloatArray:
         return samples if self.scale.N is None else np.rint(samples)
 
     def _grid(self, first: float, last: float) -> FloatArray:
-        levels = self.solver.levels
-        peaks = np.cumsum(np.sort(levels.size[levels.weight > 0]))[:64]
+        levels = self.solver.setting.spectrum
+        peaks = np.cumsum(np.sort(levels.size[levels.drive > 0]))[:64]
         spaced = np.geomspace(first, last, 1 + round(_POINTS_PER_DECADE * math.log10(last / first)))
         return np.unique(self._whole(np.concatenate([[0.0], spaced, peaks[peaks < last]])))
 
     def _log_error(self, sample: float) -> float:
-        return float(predict(self.solver, self._whole(np.array([sample])))["log_error"][0])
+        return float(self._predict(self._whole(np.array([sample])))["log_error"][0])
 
     def _dips(self, logs: FloatArray) -> FloatArray:
         dips = 2 + np.flatnonzero(logs[2:-1] < np.minimum(logs[1:-2], logs[3:]) - 1e-10)
@@ -80,14 +87,14 @@ class TargetSearch:
         while high - low > max(1e-13 * high, 1.0 if self.scale.N else 1e-300):
             middle = float(self._whole(np.array((low + high) / 2)))
             value = self._log_error(middle)
-            if math.isnan(value):
+            if math.isnan(value) and statuses[first - 1] == OK:
                 return Crossing(math.nan, NOT_CONVERGED, "a point of the search did not converge")
             low, high = (low, middle) if value <= goal else (middle, high)
         return Crossing(float(high), OK, "")
 
     def _why_not(self, target: float) -> str:
-        model, errors, name = self.solver.model, self.scan["error"], self.name
-        floor = model.noise**2 if model.regression else math.exp(log_errors(self.solver.field, 1.0, 0.0)[0])
+        errors, name, setting = self.scan["error"], self.name, self.solver.setting
+        floor = float(np.mean([least_error(setting, field) for field in setting.fields]))
         if target <= floor:
             return f"the noise in the labels keeps every learner's error at or above {floor:.6g}"
         if np.isnan(errors).all():
@@ -95,12 +102,12 @@ class TargetSearch:
         lowest = int(np.nanargmin(errors))
         least = f"the lowest error is {errors[lowest]:.6g}, at {name} = {self.samples[lowest]:.6g}"
         if self.scan["status"][-1] == NOT_SEPARABLE:
-            return f"{least}, and no hard margin exists beyond {name} = {self.solver.capacity:.6g}"
+            return f"{least}, and no hard margin exists beyond {name} = {min(self.solver.capacities):.6g}"
         if errors[lowest] < errors[-1] * (1 - 1e-6):
             return f"{least}; with more examples it rises again"
         if errors[-1] < errors[-1 - _POINTS_PER_DECADE] * (1 - 1e-3):
             return f"{least}, where the search ends; it is still falling there"
-        levels = self.solver.levels
-        higher = levels.share[np.isinf(levels.size) & (levels.weight > 0)].any()
+        levels, shares = setting.spectrum, np.array(setting.task.teacher.shares)
+        higher = shares[(np.isinf(levels.size) & (levels.weight > 0))[1 : len(shares) + 1]].any()
         remedy = "; the rest of the teacher is learnt on a higher scale, so raise the order or give N"
         return f"the error ends on a plateau at {errors[-1]:.6g}{remedy if higher else ''}"

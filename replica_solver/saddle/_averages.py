@@ -1,0 +1,149 @@
+"""Averages over (u, y, ω) at solved rows. Those of training take prox(ω) for ω."""
+
+import math
+
+import numpy as np
+
+from replica_solver.core._jit import compiled
+from replica_solver.core._types import FloatArray
+from replica_solver.model._gaussian import log_normal_cdf, normal_cdf
+from replica_solver.model._penalty import fill_moments, fill_turns, mean_loss
+from replica_solver.saddle import _state as at
+from replica_solver.saddle._equations import System, Workspace, set_shortfall
+from replica_solver.saddle._law import END, FACTOR, FIRST, MASS, NOISE, PEAK, SIGN, Law
+from replica_solver.saddle._mean_field import HEAD, OFFSET, shortfall_at
+from replica_solver.saddle.numerics._nodes import WEIGHT, X, place_nodes
+
+
+@compiled(inner=True, allocates=False)
+def _log_above(
+    law: Law, branch: int, x: FloatArray, sigma: float, nodes: FloatArray, turns: FloatArray
+) -> float:
+    """ln P(x(u) + σz > 0, and the branch). It stays finite where the probability underflows."""
+    turns[0, 0], turns[0, 1], turns[0, 2] = 0.0, sigma, 0.0
+    peak, total = -math.inf, 0.0  # The sum is total·e^peak.
+    for segment in range(int(law.branches[branch, FIRST]), int(law.branches[branch, END])):
+        scale, highest, part = law.segments[segment, PEAK], -math.inf, 0.0
+        if scale < peak - 60:
+            continue
+        count = place_nodes(law, segment, x, turns[:1], math.inf, scale, nodes, 0)
+        for j in range(count):
+            highest = max(highest, nodes[X, j] / sigma)
+        depth = log_normal_cdf(highest) if highest < -25 else 0.0
+        for j in range(count):
+            z = nodes[X, j] / sigma
+            part += nodes[WEIGHT, j] * (math.exp(log_normal_cdf(z) - depth) if depth else normal_cdf(z))
+        if part != 0 and depth > -math.inf:
+            top = max(peak, scale + depth)
+            total, peak = total * math.exp(peak - top) + part * math.exp(scale + depth - top), top
+    return peak + math.log(total) if peak > -math.inf else peak
+
+
+@compiled(allocates=False)
+def log_probabilities(
+    law: Law, rows: FloatArray, sigmas: FloatArray, offsets: FloatArray, work: Workspace, out: FloatArray
+) -> None:
+    """out[branch, i] = ln P(offsets[branch, i] + y − sign·f > 0), where y counts for real targets only."""
+    for i in range(len(rows)):
+        for branch in range(len(law.branches)):
+            offset = offsets[branch, i]
+            if math.isnan(rows[i, at.RESIDUAL]) or not offset > -1e150:
+                out[branch, i] = -math.inf
+            elif offset > 1e150:
+                out[branch, i] = math.log(law.branches[branch, MASS])
+            else:
+                set_shortfall(law, rows[i], law.branches[branch, SIGN], offset, work.field)
+                sigma = math.hypot(sigmas[i], math.sqrt(law.branches[branch, NOISE]))
+                out[branch, i] = _log_above(law, branch, work.field, sigma, work.nodes, work.turns)
+
+
+@compiled(inner=True, allocates=False)
+def _branch_nodes(law: Law, branch: int, x: FloatArray, turns: FloatArray, nodes: FloatArray) -> int:
+    count = 0
+    for segment in range(int(law.branches[branch, FIRST]), int(law.branches[branch, END])):
+        count = place_nodes(law, segment, x, turns, 0.0, 0.0, nodes, count)
+    return count
+
+
+@compiled(allocates=False)
+def branch_nodes(
+    law: Law, branch: int, row: FloatArray, offset: float, turns: FloatArray, work: Workspace
+) -> int:
+    """Fill `work.nodes` for the shortfall of the row, and return their count."""
+    set_shortfall(law, row, law.branches[branch, SIGN], offset, work.field)
+    return _branch_nodes(law, branch, work.field, turns, work.nodes)
+
+
+@compiled()
+def squared_errors(system: System, rows: FloatArray, work: Workspace) -> FloatArray:
+    """E x(u)² without σ and noise, and the mean square of the shortfall after training, x − χ·g."""
+    law, nodes, moments, out = system.law, work.nodes, work.moments, np.zeros((2, len(rows)))
+    for i in range(len(rows)):
+        for branch in range(0 if math.isnan(rows[i, at.RESIDUAL]) else len(law.branches)):
+            variance, chi = math.exp(2 * rows[i, at.LOG_SIGMA]) + law.branches[branch, NOISE], rows[i, at.CHI]
+            turns = work.turns[: fill_turns(system.penalty, 1.0, math.sqrt(variance), chi, work.turns)]
+            set_shortfall(law, rows[i], 1.0, 0.0, work.field)
+            count = _branch_nodes(law, branch, work.field, turns, nodes)
+            fill_moments(system.penalty, 1.0, nodes[X, :count], math.sqrt(variance), chi, moments[:count])
+            for j in range(count):
+                x, A, A1, M = nodes[X, j], moments[j, 0], moments[j, 1], moments[j, 2]
+                out[0, i] += nodes[WEIGHT, j] * x * x
+                out[1, i] += nodes[WEIGHT, j] * (
+                    x * x + variance - 2 * chi * (x * A + variance * A1) + chi * chi * M
+                )
+    return out
+
+
+@compiled()
+def mean_losses(
+    system: System, rows: FloatArray, trained: bool, C: float, value: int, work: Workspace
+) -> FloatArray:
+    """E ℓ on new examples, or on the training set."""
+    law, nodes, out = system.law, work.nodes, np.zeros(len(rows))
+    for i in range(len(rows)):
+        for branch in range(0 if math.isnan(rows[i, at.RESIDUAL]) else len(law.branches)):
+            sigma = math.sqrt(math.exp(2 * rows[i, at.LOG_SIGMA]) + law.branches[branch, NOISE])
+            factor, chi = law.branches[branch, FACTOR], rows[i, at.CHI] * trained
+            turns = work.turns[: fill_turns(system.penalty, factor, sigma, chi, work.turns)]
+            set_shortfall(law, rows[i], law.branches[branch, SIGN], law.unit, work.field)
+            for j in range(_branch_nodes(law, branch, work.field, turns, nodes)):
+                out[i] += nodes[WEIGHT, j] * mean_loss(
+                    system.penalty, factor, nodes[X, j], sigma, chi, C, value
+                )
+    return out
+
+
+@compiled()
+def misranked(
+    law: Law, rows: FloatArray, sigmas: FloatArray, edges: FloatArray, work: Workspace
+) -> FloatArray:
+    """1 − auc: the chance that a negative example scores above a positive one, with `sigmas` for the pair."""
+    positive = work.field
+    outer, score, out = np.empty((3, law.room)), np.empty_like(work.field), np.zeros(len(rows))
+    negative, turns = len(law.branches) - 1, np.zeros((len(edges), 3))  # A mirrored law is its own negative.
+    for i in range(len(rows)):
+        if math.isnan(rows[i, at.RESIDUAL]):
+            continue
+        set_shortfall(law, rows[i], 1.0, 0.0, positive)  # −F
+        set_shortfall(law, rows[i], law.branches[negative, SIGN], 0.0, score)  # F of a negative example
+        for n in range(len(edges)):
+            turns[n, 0], turns[n, 1] = -shortfall_at(law, 0, positive, edges[n]), sigmas[i]
+        count = _branch_nodes(law, negative, score, turns, outer)
+        shared = sigmas[i] > 0.5 * abs(positive[HEAD, 1]) and len(law.beta) == 2
+        inner = _branch_nodes(law, 0, positive, turns, work.nodes) if shared else 0
+        for j in range(count):
+            if abs(outer[WEIGHT, j]) < 1e-13:
+                continue
+            if shared:  # F turns so slowly that one set of nodes serves every negative example.
+                chance = 0.0
+                for n in range(inner):
+                    if abs(outer[WEIGHT, j] * work.nodes[WEIGHT, n]) > 1e-14:
+                        chance += work.nodes[WEIGHT, n] * normal_cdf(
+                            (outer[X, j] + work.nodes[X, n]) / sigmas[i]
+                        )
+            else:
+                positive[OFFSET, 0] = outer[X, j]
+                chance = math.exp(_log_above(law, 0, positive, sigmas[i], work.nodes, work.turns))
+            out[i] += outer[WEIGHT, j] * chance
+        out[i] /= law.branches[0, MASS] * law.branches[negative, MASS]
+    return out

@@ -1,0 +1,74 @@
+"""The levels' side of the equations: what the kernel makes of the examples' mean stiffness c."""
+
+import math
+from typing import NamedTuple
+
+from replica_solver.core._jit import compiled
+from replica_solver.core._types import FloatArray, IntArray
+
+KAPPA, SPREAD, SPREAD_SLOPE, H_BAR = range(4)  # the rows that `close` fills, with a column for each order
+
+
+class Levels(NamedTuple):
+    """Level l has the drive μ_l = sample/resistance[l]. Entry 0 is the constant."""
+
+    resistance: FloatArray
+    size: FloatArray  # n_l, in the units of the sample; 0 without a drive
+    rest: float  # the weight without a drive, which acts as a ridge
+    orders: IntArray  # the k of the unknown R_k
+    share: FloatArray  # w_kl, with a row for each of `orders`
+
+
+class LevelSums(NamedTuple):
+    chi: float  # Σ b_l
+    constant: float  # h_0·b_0
+    overfit: float  # Σ h_l·b_l over the other levels
+    constant_slope: float  # the derivatives of these two by ln c
+    overfit_slope: float
+    concentration: float  # Σ (h_l·b_l)²/n_l over all levels
+    strongest: float  # the largest drive: c matters only once c·μ_l does
+
+
+@compiled(inner=True, allocates=False)
+def response(levels: Levels, level: int, sample: float, c: float) -> tuple[float, float]:
+    """h_l = 1/(1/μ_l + c), and e_l = 1 − c·h_l, which is what stays unlearnt."""
+    inverse_drive = levels.resistance[level] / sample
+    h = 1 / (inverse_drive + c)
+    return h, inverse_drive * h if h else 1.0
+
+
+@compiled(inner=True, allocates=False)
+def close(levels: Levels, sample: float, c: float, out: FloatArray) -> LevelSums:
+    """The sums over levels. For each order, κ_k = 1/h̄_k − c and the spread Σ w_kl (h_l/h̄_k − 1)² go to `out`."""
+    chi, concentration, strongest = levels.rest, 0.0, 0.0
+    constant = overfit = constant_slope = overfit_slope = 0.0
+    for level in range(len(levels.size)):
+        h = response(levels, level, sample, c)[0]
+        b = levels.size[level] / sample * h
+        chi, strongest = chi + b, max(strongest, sample / levels.resistance[level])
+        if b:
+            concentration += h * b * (h * b) / levels.size[level]
+        if level:
+            overfit, overfit_slope = overfit + h * b, overfit_slope - 2 * c * h * h * b
+        else:
+            constant, constant_slope = h * b, -2 * c * h * h * b
+    for k in range(len(levels.orders)):
+        h_bar = e_bar = spread = skew = 0.0
+        for level in range(len(levels.size)):
+            if levels.share[k, level]:
+                h, e = response(levels, level, sample, c)
+                h_bar, e_bar = h_bar + levels.share[k, level] * h, e_bar + levels.share[k, level] * e
+        for level in range(len(levels.size)):
+            if 0 < levels.share[k, level] < 1:
+                h, e = response(levels, level, sample, c)
+                excess = (e_bar - e) / (1 - e_bar) if e_bar < 0.5 else h / h_bar - 1  # h/h̄ − 1 would cancel.
+                spread += levels.share[k, level] * excess * excess
+                skew += levels.share[k, level] * excess * excess * excess
+        out[KAPPA, k], out[SPREAD, k], out[H_BAR, k] = e_bar / h_bar, spread, h_bar
+        out[SPREAD_SLOPE, k] = 2 * c * h_bar * (spread * spread - spread - skew)
+    return LevelSums(chi, constant, overfit, constant_slope, overfit_slope, concentration, strongest)
+
+
+def feature_count(levels: Levels) -> float:
+    """In the units of the sample."""
+    return math.inf if levels.rest else float(levels.size.sum())

@@ -1,0 +1,152 @@
+"""From a task and a learner on one scale to the arrays that the equations take."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from replica_solver.core._types import FloatArray
+from replica_solver.model._field_law import FieldLaw
+from replica_solver.model._kernel import Kernel
+from replica_solver.model._labels import Labels
+from replica_solver.model._levels import KernelLevels
+from replica_solver.model._sizes import Scale
+from replica_solver.model._task import Task
+from replica_solver.saddle._closure import Levels
+from replica_solver.saddle._law import Law, tabulate
+
+VANISHING = 1e-32  # stands for a sample, a size or a ridge of 0
+_FREE = 1e20  # An intercept is a constant of this weight.
+_NEGLIGIBLE = 1e-10  # An order is left out if its h̄ is below this share of the largest.
+
+law_of = lru_cache(maxsize=256)(tabulate)
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """All that does not depend on the loss. It serves samples up to `largest`."""
+
+    task: Task
+    kernel: Kernel
+    intercept: bool
+    scale: Scale
+    largest: float
+
+    @cached_property
+    def fields(self) -> tuple[FieldLaw, ...]:
+        return self.task.inputs.field_laws(self.task.teacher, self.scale.N)
+
+    @property
+    def cosines(self) -> int:
+        """How many levels have their cosine reported."""
+        return self.task.inputs.reported_levels(self.task.teacher)
+
+    @cached_property
+    def spectrum(self) -> KernelLevels:
+        N, order = self.scale.N, self.scale.order
+        # The domain's largest m sets the cut, so that a point does not depend on the others in its list.
+        largest = max(self.largest, 1e8 * self.scale.unit) if N else 0.0
+        weight, size, drive, rest = self.task.inputs.levels(self.kernel, N, order, self.cosines, largest)
+        if self.intercept:
+            drive = np.append(_FREE if N else math.inf, drive[1:])
+        return KernelLevels(weight, size, drive, rest)
+
+    @cached_property
+    def is_saturated(self) -> bool:
+        """Whether, in the limit, the kernel has no weight on this scale or above. α then plays no part."""
+        weight, size, _, rest = self.spectrum
+        return not rest and not weight[size > 0].any()
+
+    @cached_property
+    def is_blind(self) -> bool:
+        """Whether a polynomial kernel has no weight on any of the teacher's levels, at any N."""
+        terms, shares = self.kernel.coefficients, self.task.teacher.shares
+        seen = terms is None or any(any(terms[level::2]) for level, share in enumerate(shares, 1) if share)
+        return not seen and not self.spectrum.weight[1 : len(shares) + 1] @ np.array(shares)
+
+    @cached_property
+    def omits_a_plane(self) -> bool:
+        """Whether the field of a linear teacher can equal a threshold that has no gap around it."""
+        field, excluded = self.fields[0], self.task.labels.excluded
+        if not (field.step and self.task.teacher.is_linear and excluded and excluded[0] == excluded[1]):
+            return False
+        return abs(math.remainder(excluded[0] / field.step - field.phase, 1)) < 1e-12
+
+    @cached_property
+    def _every_order(self) -> Levels:
+        """With a last level for the share of ψ_k that lies above the spectrum."""
+        weight, size, drive, rest = self.spectrum
+        if self.is_saturated:
+            size, drive = (
+                np.where(weight > 0, VANISHING, 0.0),
+                np.where(weight > 0, weight / VANISHING, drive),
+            )
+        driven = drive > 0
+        with np.errstate(divide="ignore"):
+            resistance = np.append(1 / drive, math.inf)
+        # ψ_k(u) lies on level l with the coefficient of t^l in (Σ τ_j t^j)^k.
+        teacher, top = np.append(0.0, self.task.teacher.shares), len(size)
+        highest = len(self.fields[0].recurrence(self.task.inputs.highest_order)) - 1
+        share = np.zeros((max(min(highest, top - 1), 1) + 1, top + 1))
+        power = np.ones(1)
+        for row in share:
+            row[: min(len(power), top)], row[top] = power[:top], power[top:].sum()
+            power = np.convolve(power, teacher)
+        orders = np.flatnonzero(share[:, :top] @ driven)
+        sizes = np.append(np.where(driven, size, 0.0), 0.0)
+        return Levels(resistance, sizes, rest + float(weight[~driven].sum()), orders, share[orders])
+
+    def levels(self, mirrored: bool) -> Levels:
+        """With the orders that matter. A mirrored law has no even ones."""
+        return self._odd_orders if mirrored else self._orders
+
+    @cached_property
+    def _orders(self) -> Levels:
+        levels = self._every_order
+        if len(levels.orders) and levels.orders[-1] > 2 and self.scale.N:
+            h_bar = levels.share @ (1 / (levels.resistance / self.largest + self._largest_c()))
+            kept = (h_bar > _NEGLIGIBLE * h_bar[levels.orders > 0].max()) | (levels.orders < 2)
+            return levels._replace(orders=levels.orders[kept], share=levels.share[kept])
+        return levels
+
+    @cached_property
+    def _odd_orders(self) -> Levels:
+        levels = self._orders
+        kept = (levels.orders % 2 == 1) & (self.task.labels.flip != 0.5)
+        resistance = levels.resistance.copy()
+        if not levels.size[0]:  # The constant has no part in any equation.
+            resistance[0] = math.inf
+        return levels._replace(resistance=resistance, orders=levels.orders[kept], share=levels.share[kept])
+
+    def _largest_c(self) -> float:
+        """c·χ is the share of the examples that respond to a force, and so at most 1."""
+        levels, c = self._every_order, np.geomspace(1e-20, 1e30, 51)[:, None]
+        chi = levels.rest + (levels.size / (levels.resistance + c * self.largest)).sum(axis=1)
+        return float(c[min(np.searchsorted(c[:, 0] * chi, 1.0), 50), 0])
+
+    def is_mirrored(self, field: FieldLaw) -> bool:
+        return field.is_symmetric and self._symmetric_labels
+
+    @cached_property
+    def _symmetric_labels(self) -> bool:
+        return self.task.labels.is_symmetric
+
+    def law(self, field: FieldLaw, mirrored: bool, labels: Labels | None = None) -> Law:
+        orders = self.levels(mirrored).orders
+        return law_of(
+            field, labels or self.task.labels, max(int(orders[-1]), 1) if len(orders) else 1, mirrored
+        )
+
+    def stand_ins(self, samples: FloatArray) -> FloatArray:
+        return np.ones(len(samples)) if self.is_saturated else np.maximum(samples, VANISHING**1.25)
+
+
+@lru_cache(maxsize=256)
+def _setting(task: Task, kernel: Kernel, intercept: bool, scale: Scale, decade: int) -> Setting:
+    return Setting(task, kernel, intercept, scale, 10.0**decade)
+
+
+def setting_of(task: Task, kernel: Kernel, intercept: bool, scale: Scale, largest: float) -> Setting:
+    """Optimisers and sweeps ask for one point at a time, so settings are kept."""
+    return _setting(task, kernel, intercept, scale, math.ceil(math.log10(max(largest, 1))) if scale.N else 0)

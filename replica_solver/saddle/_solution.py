@@ -1,0 +1,85 @@
+"""The solved rows of a list of points.
+
+A point is a weighted mean of rows: over the classes of teachers, and over the constant's fluctuation ξ.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from replica_solver.core._types import BoolArray, FloatArray, IntArray
+from replica_solver.model._field_law import FieldLaw
+from replica_solver.saddle import _state as at
+from replica_solver.saddle._equations import System
+
+if TYPE_CHECKING:
+    from replica_solver.saddle._solver import Solver
+
+
+@dataclass
+class Part:
+    """Rows of one system. Row i counts towards `points[i]` with `weights[i]`."""
+
+    solver: "Solver"
+    field: FieldLaw
+    mirrored: bool
+    system: System
+    rows: FloatArray
+    points: IntArray
+    weights: Any  # one for each row, or for all
+    halved: bool = False  # whether each row also stands for its mirror image, with ξ and the classes reversed
+    perfect: bool = (
+        False  # whether the teacher is learnt exactly. The rows then hold F up to the factor `gain`.
+    )
+    gain: float = 1.0
+
+    def weighted(self, weights: FloatArray) -> "Part":
+        kept = weights > 0
+        return replace(self, rows=self.rows[kept], points=self.points[kept], weights=weights[kept])
+
+    def moved(self, old: int, new: int) -> "Part":
+        """The rows of one point, as those of another."""
+        part = self.weighted(np.where(self.points == old, self.weights, 0.0))
+        return replace(part, points=np.full(len(part.rows), new))
+
+
+class Solution:
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.parts: list[Part] = []
+        self.plain: list[Part] = []  # the same without the average over ξ
+        self.inseparable, self.separable, self.peak = np.zeros((3, count), dtype=bool)
+
+    def take(self, other: "Solution", old: int, new: int) -> None:
+        """Make a point of another solution a point of this one."""
+        self.parts += [part.moved(old, new) for part in other.parts if old in part.points]
+        self.plain += [part.moved(old, new) for part in other.plain if old in part.points]
+        self.inseparable[new], self.peak[new] = other.inseparable[old], other.peak[old]
+
+    def solved(self) -> BoolArray:
+        return ~np.isnan(self.mean(lambda part: part.rows[:, at.RESIDUAL]))
+
+    def mean(self, measure: Callable[[Part], FloatArray], *, plain: bool = False) -> FloatArray:
+        """Of a value of each row, or of several stacked ones. NaN where a row is not solved."""
+        parts = self.plain if plain else self.parts
+        if len(parts) == 1 and len(parts[0].rows) == self.count and isinstance(parts[0].weights, float):
+            return np.where(np.isnan(parts[0].rows[:, at.RESIDUAL]), math.nan, measure(parts[0]))
+        total, counted = None, np.zeros(self.count, dtype=bool)
+        for part in parts:
+            values = np.where(np.isnan(part.rows[:, at.RESIDUAL]), math.nan, measure(part))
+            total = np.zeros((*values.shape[:-1], self.count)) if total is None else total
+            with np.errstate(invalid="ignore"):
+                np.add.at(total.T, part.points, (values * part.weights).T)
+            counted[part.points] = True
+        return np.where(counted, math.nan if total is None else total, math.nan)
+
+    def log_mean(self, measure: Callable[[Part], FloatArray]) -> FloatArray:
+        """ln of the mean, from the logarithms of the values."""
+        total = np.full(self.count, -math.inf)
+        with np.errstate(invalid="ignore"):
+            for part in self.parts:
+                np.logaddexp.at(total, part.points, measure(part) + np.log(part.weights))
+        return np.where(self.solved(), total, math.nan)

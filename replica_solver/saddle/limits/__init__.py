@@ -1,0 +1,1 @@
+"""Answers where the equations have no finite solution."""

@@ -1,0 +1,1 @@
+"""Quadrature, Newton's method, and the searches that need no first guess."""

@@ -1,0 +1,125 @@
+"""Newton's method in all unknowns at once, along a list of points that each give the next its first guess."""
+
+import math
+
+from replica_solver.core._jit import compiled
+from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.model._penalty import dual
+from replica_solver.saddle import _state as at
+from replica_solver.saddle._closure import close
+from replica_solver.saddle._equations import BY_C, BY_SIGMA, STEP, System, Workspace, linearise
+
+TOLERANCE = 2e-11  # on the undamped residual, and on the Newton step, which estimates the error
+ROUNDING_LIMIT = 3e-9  # the same, where rounding stops all progress
+_LONGEST_STEP = 2.0
+_MAX_STEPS = 40
+
+
+@compiled(inner=True, allocates=False)
+def move(
+    orders: IntArray, row: FloatArray, steps: FloatArray, share: float, by_sigma: float, by_c: float
+) -> None:
+    """A share of the step in R, and the given changes of ln σ and ln c, with R following them.
+
+    R follows linearly in σ and in χ ∼ 1/c. That is exact where the margin is pinned to an edge as both vanish.
+    """
+    row[at.LOG_SIGMA] += by_sigma
+    row[at.LOG_C] += by_c
+    along_sigma, along_c = math.expm1(by_sigma), -math.expm1(-max(by_c, -_LONGEST_STEP))
+    for k in range(len(orders)):
+        change = share * steps[STEP, k] + along_sigma * steps[BY_SIGMA, k] + along_c * steps[BY_C, k]
+        at.add_to_field(row, orders[k], change)
+
+
+@compiled(inner=True, allocates=False)
+def start_cold(system: System, row: FloatArray, work: Workspace) -> None:
+    """No mean field yet, and the c and σ of examples that all lack 1."""
+    c = 1 / (system.levels.rest + 1.0)
+    g = 1.0
+    for _ in range(3):
+        sums = close(system.levels, row[at.SAMPLE], c, work.closure)
+        g = dual(system.penalty, 1.0, 1.0 + system.law.slope, sums.chi) / (1.0 + system.law.slope)
+        row[at.LOG_SIGMA] = 0.5 * math.log(min(g * g * (sums.overfit + sums.constant), 1.0) + 1e-60)
+        c = min(max(g, 1e-100), 4 * c)
+    row[at.LOG_C] = math.log(c)
+    for j in range(at.FIELD, len(row)):
+        row[j] = 0.0
+
+
+@compiled(inner=True, allocates=False)
+def _extrapolate(rows: FloatArray, places: FloatArray, first: int, now: int) -> None:
+    """The polynomial through the last few solved rows, as functions of `places`."""
+    stride, terms = abs(places[now] - places[now - 1]), (rows.shape[1] - at.FIELD) // 2
+    first = max(first, now - (6 if stride < 0.2 else 3 if stride < 0.5 else 2))
+    for i in range(first, now - 1):
+        if abs(places[i + 1] - places[i]) <= stride / 4:  # Close neighbours would extrapolate their noise.
+            first = i + 1
+    row, last = rows[now], rows[now - 1]
+    for j in range(at.LOG_SIGMA, len(row)):
+        row[j] = last[j]
+    for i in range(first, now - 1):
+        weight = 1.0
+        for j in range(first, now):
+            if j != i:
+                weight *= (places[now] - places[j]) / (places[i] - places[j])
+        row[at.LOG_SIGMA] += weight * (rows[i, at.LOG_SIGMA] - last[at.LOG_SIGMA])
+        row[at.LOG_C] += weight * (rows[i, at.LOG_C] - last[at.LOG_C])
+        for k in range(terms):
+            head, tail = at.FIELD + k, at.FIELD + terms + k
+            at.add_to_field(row, k, weight * ((rows[i, head] - last[head]) + (rows[i, tail] - last[tail])))
+    row[at.LOG_C] = min(max(row[at.LOG_C], -345.0), last[at.LOG_C] + 5)
+
+
+@compiled(allocates=False)
+def follow(
+    system: System, rows: FloatArray, places: FloatArray, start: int, stop: int, work: Workspace
+) -> int:
+    """Solve the rows from `start` on, each from the unknowns that it holds, its solved neighbours, or cold.
+
+    Returns the index of the first that fails, which keeps a RESIDUAL of NaN, or else `stop`.
+    """
+    first = start
+    while first > max(start - 6, 0) and not math.isnan(rows[first - 1, at.RESIDUAL]):
+        first -= 1
+    for now in range(start, stop):
+        row = rows[now]
+        if math.isnan(row[at.LOG_SIGMA]):
+            if first < now:
+                _extrapolate(rows, places, first, now)
+            else:
+                start_cold(system, row, work)
+        row[at.RESIDUAL] = math.nan
+        before = math.inf
+        for _ in range(_MAX_STEPS):
+            at_row = linearise(system, row, work)
+            c = math.exp(row[at.LOG_C])
+            relevance = min(c * math.exp(max(at_row.c_miss, 0.0)) * at_row.drive, 1.0)
+            residual = max(abs(at_row.sigma_miss), relevance * abs(at_row.c_miss), at_row.field_miss)
+            jacobian = at_row.sigma_by_sigma * at_row.c_by_c - at_row.sigma_by_c * at_row.c_by_sigma
+            by_sigma = (at_row.sigma_by_c * at_row.c_after - at_row.c_by_c * at_row.sigma_after) / jacobian
+            by_c = (
+                at_row.c_by_sigma * at_row.sigma_after - at_row.sigma_by_sigma * at_row.c_after
+            ) / jacobian
+            error = max(residual, abs(by_sigma), relevance * abs(by_c))
+            if not error + by_sigma + by_c + at_row.sigma_miss + at_row.field_miss < math.inf:
+                return now
+            if error <= TOLERANCE or before / 2 < error <= ROUNDING_LIMIT:
+                row[at.RESIDUAL] = residual
+                if error <= TOLERANCE and relevance == 1:
+                    move(system.levels.orders, row, work.steps, 1.0, by_sigma, by_c)
+                break
+            before = error
+            pull = max(
+                abs(at_row.sigma_after - at_row.sigma_miss), relevance * abs(at_row.c_after - at_row.c_miss)
+            )
+            if pull > _LONGEST_STEP or jacobian < 0:  # too far from the root for the linear model of σ and c
+                by_sigma, by_c = (at_row.sigma_miss, at_row.c_miss) if pull < _LONGEST_STEP else (0.0, 0.0)
+            slack = max(-math.log(c * at_row.drive), 0.0)  # how far ln c is from having any effect
+            felt = (by_c - slack if by_c > slack else 0.0) if slack else abs(by_c)
+            shrink = _LONGEST_STEP / max(abs(by_sigma), felt, _LONGEST_STEP)
+            by_c = min(by_c, slack + _LONGEST_STEP) if slack else shrink * by_c
+            by_c = max(by_c, -346 - row[at.LOG_C])
+            move(system.levels.orders, row, work.steps, 1.0, shrink * by_sigma, by_c)
+        if math.isnan(row[at.RESIDUAL]):
+            return now
+    return stop

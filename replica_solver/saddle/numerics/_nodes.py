@@ -1,0 +1,155 @@
+"""Quadrature in u. Panels follow the places where the shortfall x(u) passes a turn of the integrand."""
+
+import math
+
+from replica_solver.core._jit import compiled
+from replica_solver.core._types import FloatArray
+from replica_solver.model._quadrature import MAX_ORDER, MAX_WIDTHS, REACH, gauss_node, order_for
+from replica_solver.saddle._law import (
+    GREGORY,
+    HIGH,
+    LOW,
+    PEAK,
+    SHARPNESS,
+    STEP,
+    TARGET_TERMS,
+    Law,
+)
+from replica_solver.saddle._mean_field import (
+    HEAD,
+    monotone_until,
+    place_of,
+    secant,
+    series_at,
+    shortfall_at,
+)
+
+U, X, WEIGHT = range(3)  # the rows of `nodes`
+_MAX_PANELS = 400  # of a monotone piece
+_SMOOTH_LATTICE = 0.1  # Where the integrand turns over ten steps, Gregory's formula errs by about 1e-12.
+
+
+@compiled(inner=True, allocates=False)
+def _next_level(turns: FloatArray, x: float, end: float, start: float, cut: float) -> tuple[float, float]:
+    """Going from x towards `end` on a piece that began at `start`: where the integrand's character next changes,
+    and until there the inverse of the width in x on which it turns, or −1 if it vanishes.
+
+    `cut` > 0 says that it does so below the first turn, and how many widths down its tail still counts.
+    """
+    direction = 1.0 if end > start else -1.0
+    stop, sharpness, here = direction * end, 0.0, direction * x
+    for n in range(len(turns)):
+        centre, width = turns[n, 0], turns[n, 1]
+        if turns[n, 2]:
+            scale = max(abs(x - centre), REACH * width, 1.0)
+            if abs(x - centre) >= REACH * width * (1 - 1e-9):
+                stop, sharpness = min(stop, here + 0.7 * scale), max(sharpness, 10 / scale)
+        # Seen from a distance, a Gaussian's tail is shorter and steeper than its bell.
+        distance = max(centre - max(start, end), min(start, end) - centre, 0.0)
+        tail = cut > 0 and n == 0 and centre > max(start, end)
+        if distance > (cut if tail else 12.0) * width:
+            if tail:
+                return end, -1.0
+            continue
+        length = max(
+            (REACH * width) ** 2 / (math.hypot(distance, REACH * width) + distance), 1e-12 * distance
+        )
+        low, high = direction * centre - (distance + length), direction * centre + (distance + length)
+        if cut > 0 and n == 0 and (here < low if direction > 0 else here >= high):
+            return direction * min(stop, low) if direction > 0 else end, -1.0
+        if here < low:
+            stop = min(stop, low)
+        elif here < high:
+            stop, sharpness = min(stop, high), max(sharpness, REACH / length)
+    return direction * stop, sharpness
+
+
+@compiled(inner=True, allocates=False)
+def _add_panel(
+    law: Law, segment: int, x: FloatArray, origin: float, offset: float, start: float, length: float,
+    turning: float, nodes: FloatArray, count: int,
+) -> int:  # fmt: skip
+    """From u = origin + offset, where x = start. The integrand turns over 1/turning.
+
+    On a lattice the panel runs from one point to another, and is summed by Gregory's formula if that is shorter.
+    """
+    first, step, degree = law.segments[segment, LOW], law.segments[segment, STEP], x.shape[1] - 1
+    curved = degree > 1 or law.segments[segment, TARGET_TERMS] > 1
+    panels = int(length * turning / (MAX_WIDTHS / 2 if curved else MAX_WIDTHS)) + 1
+    order = min(order_for(length * turning / panels) + (2 * (degree // 2) + 4 if curved else 0), MAX_ORDER)
+    points = listed = index = 0
+    if step:
+        points, index = int(length / step + 1.5), int((origin - first) / step + 0.5)
+        listed = 2 * len(GREGORY)
+        if step * turning > _SMOOTH_LATTICE or points < panels * order + listed:
+            listed, panels = points, 0
+        elif series_at(law, segment, 0, origin + length) < law.segments[segment, PEAK] - 34:
+            listed = len(GREGORY)
+    if not 0 <= count + listed + panels * order < law.room - len(law.segments):
+        nodes[U, 0], nodes[X, 0], nodes[WEIGHT, 0] = 0.0, 0.0, math.nan
+        return max(count, 1)
+    for j in range(listed):
+        u = first + step * (index + (points - 1 + len(GREGORY) - j if panels and j >= len(GREGORY) else j))
+        nodes[U, count], nodes[X, count] = u, shortfall_at(law, segment, x, u)
+        nodes[WEIGHT, count] = GREGORY[j % len(GREGORY)] if panels else 1.0
+        count += 1
+    for panel in range(panels):
+        for j in range(order):
+            place, weight = gauss_node(order, j)
+            delta = length / panels * (panel + place)
+            u = origin + (offset + delta)
+            nodes[U, count] = u
+            nodes[X, count] = start + delta * (secant(law, segment, x, origin, u) if curved else x[HEAD, 1])
+            nodes[WEIGHT, count] = weight * (length / (panels * (step or 1.0)))
+            count += 1
+    return count
+
+
+@compiled(inner=True, allocates=False)
+def place_nodes(
+    law: Law,
+    segment: int,
+    x: FloatArray,
+    turns: FloatArray,
+    cut: float,
+    scale: float,
+    nodes: FloatArray,
+    count: int,
+) -> int:
+    """Append the segment's nodes, with weights divided by e^scale. Returns the new count.
+
+    `turns` is as from `fill_turns`. If there is no room the first weight becomes NaN, so that the result cannot
+    pass for an integral.
+    """
+    first, last, step = law.segments[segment, LOW], law.segments[segment, HIGH], law.segments[segment, STEP]
+    u, here, begin, point = first, shortfall_at(law, segment, x, first), count, 0
+    if first == last:
+        nodes[U, count], nodes[X, count], nodes[WEIGHT, count] = u, here, 1.0
+        count += 1
+    while u < last:
+        piece_end = monotone_until(law, segment, x, u)
+        start, end, tail = here, shortfall_at(law, segment, x, piece_end), 0.0
+        for remaining in range(_MAX_PANELS, -1, -1):
+            level, sharpness = _next_level(turns, here, end, start, cut)
+            final = not (level - end) * (start - end) > 0 or not remaining
+            stop, stop_tail = piece_end, 0.0
+            if not final:
+                stop, stop_tail = place_of(law, segment, x, level, u, piece_end, end > start)
+            length = (stop - u) + (stop_tail - tail)
+            slope = max(abs(secant(law, segment, x, u, u)), abs(secant(law, segment, x, stop, stop)))
+            slope = max(slope, 2 * abs(secant(law, segment, x, u, stop)) - slope)
+            turning = math.hypot(law.segments[segment, SHARPNESS], slope * sharpness)
+            origin, offset, at_origin = u, tail, here
+            if step:  # The panel holds the lattice points from `point` on.
+                following = int((stop - first) / step + (1.5 if stop >= last and final else 1.0))
+                origin, offset, length = first + step * point, 0.0, (following - point - 1) * step
+                point, at_origin = max(point, following), shortfall_at(law, segment, x, origin)
+            if sharpness >= 0 and length >= 0 and turning < math.inf:
+                count = _add_panel(law, segment, x, origin, offset, at_origin, length, turning, nodes, count)
+            u, tail, here = stop, stop_tail, level
+            if final:
+                break
+        here = end
+    for j in range(begin, count):
+        nodes[WEIGHT, j] *= math.exp(series_at(law, segment, 0, nodes[U, j]) - scale)
+    return count

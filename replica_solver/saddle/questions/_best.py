@@ -1,0 +1,116 @@
+"""The C with the lowest error: a grid in ln C, refined at each dip, and compared with both limits."""
+
+import math
+
+import numpy as np
+
+from replica_solver.core._errors import warn
+from replica_solver.core._types import FloatArray
+from replica_solver.model._loss import as_loss
+from replica_solver.saddle._columns import log_error
+from replica_solver.saddle._solution import Solution
+from replica_solver.saddle._solver import Solver
+from replica_solver.saddle.numerics._search import lowest_between
+
+_DECADES = np.arange(-12.0, 8.1, 0.5)
+# A loss that only fades nears the hard margin as 1/ln C, so its best C can lie far out.
+_FAR_DECADES = np.array([10.0, 13.0, 17.0, 22.0, 30.0])
+_TIE = 1e-10
+
+
+def solve_at_best(solver: Solver, samples: FloatArray) -> tuple[Solution, FloatArray]:
+    """The solution at the best C of each sample, and these C."""
+    if solver.penalty.is_hard:
+        return solver.solve(samples), np.full(len(samples), math.inf)
+    unlimited, becomes_hard = _at_infinity(solver, samples)
+    decades, grid, badness = _scan(solver, samples, far=becomes_hard)
+    limit = np.full(len(samples), math.nan) if unlimited is None else _badness(solver, unlimited)
+    solution, best_C = Solution(len(samples)), np.full(len(samples), math.nan)
+    for i in range(len(samples)):
+        if _has_gap(badness[: len(_DECADES), i], limit[i]):
+            continue  # The minimum could hide there: not converged.
+        scores = np.where(np.isnan(badness[:, i]), math.inf, badness[:, i])
+        tied = np.flatnonzero(scores <= _tied_with(scores.min()))
+        k = min(tied, key=lambda k: abs(decades[k]))
+        best, place, score, best_C[i] = grid[k], i, scores[k], 10 ** decades[k]
+        for dip in _dips(scores):
+            C = _refine(solver, samples[i : i + 1], decades[dip - 1 : dip + 2])
+            found = solver.with_learner(C=C).solve(samples[i : i + 1])
+            if (lower := _badness(solver, found)[0]) < score:
+                best, place, score, best_C[i] = found, 0, lower, C
+        if unlimited is not None and limit[i] <= _tied_with(score):
+            best, place, best_C[i] = unlimited, i, math.inf
+            if becomes_hard:
+                warn("Where the best C is inf, this loss becomes the hard margin, whose values are given.")
+        elif best is grid[k] and tied[0] == 0 and len(tied) < len(decades):
+            warn("At some points the error is lowest as C → 0 (Hebb's rule): any smaller C does as well.")
+        elif best is grid[-1]:
+            warn(
+                f"At some points the error is lowest at the largest C that is searched, {10 ** decades[-1]:g}."
+            )
+        solution.take(best, place, i)
+    return solution, best_C
+
+
+def _at_infinity(solver: Solver, samples: FloatArray) -> tuple[Solution | None, bool]:
+    """The solution at C = ∞ if the loss has one, and whether it takes the hard margin to reach it."""
+    loss = solver.learner.loss
+    if solver.penalty.is_linear or loss.penalty(math.inf).is_hard:
+        return solver.with_learner(C=math.inf).solve(samples), False
+    if loss.fades:
+        return solver.with_learner(loss=as_loss("hard")).solve(samples), True
+    return None, False
+
+
+def _scan(solver: Solver, samples: FloatArray, far: bool) -> tuple[FloatArray, list[Solution], FloatArray]:
+    """The grid. It goes on to the far decades only while some error still falls."""
+    decades = np.append(_DECADES, _FAR_DECADES) if far else _DECADES
+    grid: list[Solution] = []
+    badness: list[FloatArray] = []
+    for decade in decades:
+        if decade > _DECADES[-1] and not np.any(badness[-1] < badness[-2] - 1e-7):
+            break
+        grid.append(solver.with_learner(C=10**decade).solve(samples))
+        badness.append(_badness(solver, grid[-1]))
+    return decades[: len(grid)], grid, np.array(badness)
+
+
+def _has_gap(scores: FloatArray, limit: float) -> bool:
+    """Whether some C failed, other than after the error had settled on its value at C = ∞."""
+    failed = np.flatnonzero(np.isnan(scores))
+    return len(failed) > 0 and not (
+        failed[0] > 0 and math.isclose(scores[failed[0] - 1], limit, rel_tol=1e-6)
+    )
+
+
+def _badness(solver: Solver, solution: Solution) -> FloatArray:
+    """ln(error). A trace of the clean error keeps it sensitive where the error is all but its floor."""
+    labels = solver.task.labels
+    clean = log_error(solution, labels, clean=True)
+    if labels == labels.clean() or not labels.are_classes:
+        return clean
+    return log_error(solution, labels) + 1e-3 * np.arcsinh(np.maximum(clean, -1e300))
+
+
+def _tied_with(score: float) -> float:
+    return score + _TIE * max(1.0, abs(score)) if math.isfinite(score) else score
+
+
+def _dips(scores: FloatArray) -> list[int]:
+    return [
+        k
+        for k in range(1, len(scores) - 1)
+        if _tied_with(min(scores[k - 1], scores[k + 1])) >= scores[k]
+        and max(scores[k - 1], scores[k + 1]) > _tied_with(scores[k])
+    ]
+
+
+def _refine(solver: Solver, sample: FloatArray, decades: FloatArray) -> float:
+    def badness(decade: float) -> float:
+        return float(_badness(solver, solver.with_learner(C=10**decade).solve(sample))[0])
+
+    # The hinge loss dips just before the plateau of the hard margin, on which a search would go astray.
+    finer = np.linspace(decades[0], decades[-1], 13)
+    scores = np.nan_to_num([badness(decade) for decade in finer], nan=math.inf, neginf=-math.inf)
+    k = min(max(int(np.argmax(scores <= _tied_with(scores.min()))), 1), len(finer) - 2)
+    return float(10 ** lowest_between(badness, finer[k - 1], finer[k + 1]))

@@ -1,0 +1,35 @@
+"""Gardner's capacity at a margin: the sample at which the hard margin has shrunk to κ."""
+
+import math
+
+import numpy as np
+
+from replica_solver.core._errors import NotConvergedError
+from replica_solver.saddle._observables import weights_by_level
+from replica_solver.saddle._solver import Solver
+
+
+def sample_at_margin(solver: Solver, kappa: float) -> float:
+    """1/κ² = α·‖w‖²/m grows with the sample, and is infinite at the capacity."""
+    from scipy.optimize import brentq
+
+    unit = solver.scale.unit if solver.scale.N else 1.0
+
+    def excess(log_sample: float) -> float:
+        sample = math.exp(log_sample)
+        if sample >= min(solver.capacities) * (1 - 1e-7):
+            return 1.0
+        norm = float(solver.solve(np.array([sample])).mean(weights_by_level)[0, 0])
+        if math.isnan(norm):
+            raise NotConvergedError(f"the search for the margin did not converge at α = {sample / unit:.6g}")
+        return 1 - 2 / (1 + sample / unit * norm * kappa**2)
+
+    high = math.log(unit)
+    while excess(high) < 0:
+        if (high := high + 2) > math.log(solver.largest):
+            return math.inf
+    low = high - 2
+    while excess(low) > 0:
+        if (low := low - 4) < -60:
+            return 0.0
+    return math.exp(brentq(excess, low, high, xtol=1e-13))
