@@ -16,6 +16,8 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 
+from replica_solver.core._interrupts import interruptible
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[2]
@@ -70,7 +72,7 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
 
     def compile(self, sig: Any) -> Any:
         types = tuple(sigutils.normalize_signature(sig)[0])
-        with global_compiler_lock:
+        with global_compiler_lock, interruptible():
             if types in self.overloads or self._load(types):
                 return self.overloads[types].entry_point
             _LOG.info("compiling, which takes some seconds. Later calls reuse the result.")
@@ -124,6 +126,7 @@ def compiled(*, reassociate: bool = False, inner: bool = False, allocates: bool 
     return decorate
 
 
+@interruptible()
 def callback(function: Callable[..., Any], signature: str) -> Any:
     """Compile to a C function. Its `.address` is a plain argument, so its callers still cache."""
     # A user's function may read globals that change between runs, so only our own are cached.

@@ -6,6 +6,7 @@ import gc
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -119,7 +120,8 @@ def toy(tmp_path):
     """A package with our compiler and two small functions, of which one calls the other from another file."""
     package = tmp_path / "replica_solver"
     (package / "core").mkdir(parents=True)
-    shutil.copy(PACKAGE / "core" / "_jit.py", package / "core")
+    for name in ("_jit.py", "_interrupts.py"):
+        shutil.copy(PACKAGE / "core" / name, package / "core")
     header = "from replica_solver.core._jit import compiled\n"
     (package / "__init__.py").touch()
     (package / "_callee.py").write_text(f"{header}@compiled(inner=True)\ndef factor(): return 2\n")
@@ -166,6 +168,24 @@ def test_the_cache_survives_a_race_damage_and_an_upgrade(toy, tmp_path):
 def test_a_cache_that_cannot_be_written_is_done_without(toy, tmp_path):
     assert finish(toy([1], "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))"))[0] == b"[2]"
     assert not list((tmp_path / "cache").rglob("*.nb?"))
+
+
+def test_ctrl_c_inside_the_compilers_callback_is_not_lost(monkeypatch):
+    from llvmlite.binding import ExecutionEngine
+
+    from replica_solver.core._jit import compiled
+
+    def interrupted(engine, module, find=ExecutionEngine._find_module_ptr):
+        signal.raise_signal(signal.SIGINT)
+        return find(engine, module)
+
+    function, handler = compiled()(lambda x: x), signal.signal(signal.SIGINT, signal.default_int_handler)
+    function(1)
+    monkeypatch.setattr(ExecutionEngine, "_find_module_ptr", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        function(1.5)
+    assert signal.signal(signal.SIGINT, handler) is signal.default_int_handler
+    assert function(1.5) == 1.5
 
 
 def test_the_command_line_says_once_that_it_compiles(cli, monkeypatch):
