@@ -14,6 +14,7 @@ from replica_solver.core._errors import (
     NotSeparableError,
     ReplicaError,
     ReplicaWarning,
+    SeparableError,
     WorkerLostError,
     suggestion,
 )
@@ -26,12 +27,11 @@ if TYPE_CHECKING:
     from replica_solver.api._model import Model
     from replica_solver.api._simulate import Simulation, simulate
     from replica_solver.api._sweep import Sweep, sweep
+    from replica_solver.api._train import Fit, train
     from replica_solver.api._validate import Validation, validate
     from replica_solver.core._result import Result
     from replica_solver.experiments._reproduce import Reproduction, reproduce
     from replica_solver.model._loss import Loss
-    from replica_solver.training._fit import Fit
-    from replica_solver.training._train import train
 
 __all__ = [
     "Capacity",
@@ -47,6 +47,7 @@ __all__ = [
     "ReplicaWarning",
     "Reproduction",
     "Result",
+    "SeparableError",
     "Simulation",
     "Sweep",
     "Validation",
@@ -73,8 +74,7 @@ _HOMES = {
     "experiments._reproduce": ("Reproduction", "reproduce"),
     "api._model": ("Model",),
     "model._loss": ("Loss",),
-    "training._fit": ("Fit",),
-    "training._train": ("train",),
+    "api._train": ("Fit", "train"),
 }
 
 

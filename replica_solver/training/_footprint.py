@@ -2,9 +2,7 @@
 
 from typing import Literal
 
-from replica_solver.model._kernel_choice import as_kernel
 from replica_solver.model._learner import Learner
-from replica_solver.model._loss import as_loss
 from replica_solver.model.kernels._rbf import RadialKernel
 from replica_solver.training._bits import row_bytes
 from replica_solver.training._linalg import FACTOR_LIMIT, GRAM_LIMIT
@@ -33,10 +31,8 @@ def layout(m: int, N: int, learner: Learner, signs: bool) -> Layout:
     return "gram" if stored else "kernel"
 
 
-def training_bytes(m: int, N: int, learner: Learner, loss: str = "", *, signs: bool = True) -> int:
+def training_bytes(m: int, N: int, learner: Learner, *, signs: bool = True) -> int:
     """An estimate from above of what training allocates beside X itself. `signs` says that X is ±1."""
-    if loss:  # for callers that have no Learner yet
-        learner = Learner(as_kernel(learner), as_loss(loss), 1.0)
     held = layout(m, N, learner, signs)
     rank = min(m, _features(N, low_degree(learner.kernel)))
     inputs = 4 * m * row_bytes(N) if signs else 32 * m * N

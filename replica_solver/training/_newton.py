@@ -122,7 +122,7 @@ class _Iterate:
         space, size = self.space, min(len(rows), self.space.rank)
         possible = space.factorises(len(rows))
         if size > self.factorise_up_to or not possible:
-            steps = 10 + size // _ROWS_PER_PRODUCT if possible else MAX_STEPS
+            steps = 6 + size // _ROWS_PER_PRODUCT if possible else MAX_STEPS
             x, b, done = conjugate_gradients(space.take(rows), ridge, right, total, accuracy, steps)
             if done or not possible:
                 return x, b

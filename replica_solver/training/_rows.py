@@ -49,6 +49,7 @@ class RealRows:
 
     def diagonal(self, kernel: Kernel) -> FloatArray:
         with _naming(kernel):
+            _refuse_poles(kernel, self.X)
             return _finite(kernel.diagonal(self.X))
 
     def linear_form(self, weights: FloatArray) -> FloatArray:
@@ -121,6 +122,8 @@ def checked_gram(kernel: Kernel, X: FloatArray, Y: FloatArray | None = None) -> 
     """K(X, Y) with no temporary of its size. A kernel that has no finite value on these rows is named."""
     others = X if Y is None else Y
     with _naming(kernel):
+        if Y is None:
+            _refuse_poles(kernel, X)
         if isinstance(kernel, RadialKernel):  # It works in place, and lies between 0 and 1.
             return kernel.gram(X, Y)
         if len(parts := blocks(len(X), 8 * len(others))) == 1:
@@ -141,6 +144,15 @@ def _naming(kernel: Kernel) -> Iterator[None]:
             "kernel",
             f"{kernel.name} overflows or has a pole on these rows; standardise their columns, or take rbf",
         ) from None
+
+
+def _refuse_poles(kernel: Kernel, X: FloatArray) -> None:
+    """A user's k(z) is a series of positive terms, so up to the longest row it can fall only beyond a pole."""
+    if not kernel.named and len(X):
+        longest = X[np.einsum("ij,ij->i", X, X).argmax()]
+        values = kernel.diagonal(np.linspace(0, 1, 500)[:, None] * longest)
+        if np.any(np.diff(values) < -1e-9 * np.abs(values[1:])):
+            raise OverflowError
 
 
 def _finite(values: FloatArray) -> FloatArray:

@@ -12,14 +12,16 @@ from replica_solver.training._box import Box, midpoint
 from replica_solver.training._judge import Judge, Trained
 from replica_solver.training._pairs import MAX_ROWS, optimise_block
 
-_ALL_AT_ONCE = 400
+_ALL_AT_ONCE = 400  # examples
 _NEWCOMERS = 128  # from each side
-_INNER = 0.1
-_FINAL = 1e-3
-_MAX_CHECKS = 12
+_SPREAD = 0.85  # the share of them that need not be the worst
+_CROWDED_GAIN, _GAIN = (
+    0.1,
+    1e-3,
+)  # by which a working set shrinks the gap, if others are waiting and if none are
+_SHRINK = 0.7  # Examples drop out once no more than this share would stay.
 _SINGLE_ROUNDING = 1e-7
-_SHRINK = 0.7
-_SPREAD = 0.85
+_MAX_CHECKS = 12
 
 
 def decompose(judge: Judge, box: Box, found: Trained) -> Trained:
@@ -38,6 +40,7 @@ def decompose(judge: Judge, box: Box, found: Trained) -> Trained:
 
 
 def _run_rounds(judge: Judge, box: Box, coefficients: FloatArray, pull: FloatArray) -> bool:
+    """Improve the coefficients in place. Says whether the gap between the demands on the intercept has closed."""
     space, has_intercept, tol = judge.space, judge.problem.has_intercept, 0.9 * judge.problem.tol
     active, c = np.arange(len(pull)), coefficients.copy()
     noise = None
@@ -55,7 +58,7 @@ def _run_rounds(judge: Judge, box: Box, coefficients: FloatArray, pull: FloatArr
             return False
         whole = len(rows) == len(c)
         after, inner = c[rows], pull[rows]
-        aim = tol if whole else max(0.5 * tol, (_INNER if crowded else _FINAL) * gap)
+        aim = tol if whole else max(0.5 * tol, (_CROWDED_GAIN if crowded else _GAIN) * gap)
         solved = optimise_block(space.block(rows), box.take(rows), after, inner, has_intercept, aim)
         change = np.zeros(len(c))
         change[rows] = after - c[rows]
@@ -79,6 +82,7 @@ def _choose(
     """The free examples, and from each side those whose demands on the intercept are furthest from being met.
 
     The worst lie close together and hinder each other. So most newcomers are spread over all whose demand is unmet.
+    Also says whether some of those have to wait.
     """
     chosen = at_least == at_most
     free = int(np.count_nonzero(chosen))

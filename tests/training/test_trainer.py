@@ -56,14 +56,15 @@ def test_equals_an_independent_solver(loss, kernel, signs, stored, monkeypatch):
     assert fit.norm2 == pytest.approx(exact @ K @ exact, rel=1e-5)
 
 
-@pytest.mark.parametrize(("m", "N"), [(3000, 63), (3000, 64), (2500, 31), (1500, 201)])
+@pytest.mark.parametrize(("m", "N"), [(2000, 63), (2000, 64), (1500, 31), (1200, 201)])
 @pytest.mark.parametrize(("loss", "C"), [("hard", np.inf), ("hinge", 0.5)])
-@pytest.mark.parametrize("tol", [1e-3, 1e-7])
-def test_the_tolerance_bounds_the_violation_on_every_example(m, N, loss, C, tol):
+@pytest.mark.parametrize(("tol", "intercept"), [(1e-3, False), (1e-7, False), (1e-5, True)])
+def test_the_tolerance_bounds_the_violation_on_every_example(m, N, loss, C, tol, intercept):
     X, y = problem(N, m, N, flip=0.05 * (loss == "hinge"))
-    fit = rs.train(X.astype(np.int8), y, loss=loss, C=C, tol=tol)
-    a, margins = y * fit.coefficients, y * (gram("quadratic", X, X) @ fit.coefficients)
+    fit = rs.train(X.astype(np.int8), y, loss=loss, C=C, tol=tol, intercept=intercept)
+    a, margins = y * fit.coefficients, y * (gram("quadratic", X, X) @ fit.coefficients + fit.intercept)
     assert fit.method.startswith("quadratic")
+    assert abs(fit.coefficients.sum() if intercept else fit.intercept) < 1e-9
     assert 0 <= a.min() <= a.max() <= C
     assert margins[a < C].min() >= 1 - tol
     assert margins[a > 0].max() <= 1 + tol
@@ -73,11 +74,13 @@ def test_the_tolerance_bounds_the_violation_on_every_example(m, N, loss, C, tol)
 @pytest.mark.parametrize("seed", range(30))
 def test_separability_is_decided_as_a_linear_programme_does(seed):
     X, y = problem(seed, 40, 20, signs=seed % 2, flip=0.5)
-    if optimize.linprog(np.zeros(20), -y[:, None] * X, -np.ones(40), bounds=(None, None)).status == 0:
-        assert rs.train(X, y, "linear").margins.min() >= 1 - 1e-3
+    intercept = seed % 3 == 0
+    signed = y[:, None] * np.column_stack([X, np.full(40, intercept)])
+    if optimize.linprog(np.zeros(21), -signed, -np.ones(40), bounds=(None, None)).status == 0:
+        assert rs.train(X, y, "linear", intercept=intercept).margins.min() >= 1 - 1e-3
     else:
         with pytest.raises(rs.NotSeparableError, match="soft margin"):
-            rs.train(X, y, "linear")
+            rs.train(X, y, "linear", intercept=intercept)
 
 
 @pytest.mark.parametrize("kernel", ["quadratic", "rbf:2", "relu"])
@@ -110,6 +113,13 @@ def test_regression_without_a_ridge_is_least_squares_of_least_norm(m):
         ([[1], [2]], [0, 1], {}, "−1 or \\+1"),
         ([["a"]], [1], {}, "real numbers"),
         ([[1e200]], [1], {}, "overflows"),
+        ([[0.5], [2**0.5]], [1, 1], {"kernel": "poly:0,0,0,1e101"}, "kernel: poly.*overflows"),
+        ([[0.5], [2.0], [1.0]], [1, 1, 1], {"kernel": lambda z: 1 / (2 - z)}, "function <lambda>.* pole"),
+        ([[0.5], [2.0], [1.0]], [1, 1, 1], {"kernel": lambda z: (2 - z) ** -2}, "function <lambda>.* pole"),
+        ([[1]], [0.5], {"loss": "huber", "class_weight": 2}, "class_weight"),
+        ([[1]], [1], {"loss": "hinge", "regression": True}, "loss: hinge is for labels"),
+        ([[1]], [1], {"loss": "absolute", "C": np.inf}, "C: must be finite"),
+        ([[1]], [1], {"intercept": "no"}, "intercept"),
         ([[1]], [1], {"tol": 0}, "tol"),
         ([[1]], [1], {"loss": "bayes"}, "loss"),
     ],

@@ -1,0 +1,85 @@
+"""The private entry point: weights on rows, warm starts, and the RBF matrix on rows far from their centre."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import replica_solver as rs
+from replica_solver.model._kernel_choice import as_kernel
+from replica_solver.model._learner import as_learner
+from replica_solver.training import _newton, _working_set
+from replica_solver.training._solve import solve
+from replica_solver.training._spaces import gram_space, space_of
+
+RBF = as_kernel("rbf")
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(900, 5))
+U = 0.5 + X[:, 0] * X[:, 1] + 0.3 * RANDOM.normal(size=900)
+DRAWS = RANDOM.poisson(1.0, 900)
+LOSSES = ["hinge", "squared-hinge", "square", "logistic", "huber:0.2", "epsilon-insensitive"]
+
+
+def machine(loss, C, intercept=True):
+    regression = loss in LOSSES[-2:]
+    learner = as_learner(RBF, loss, C, intercept, None if regression else "balanced", regression=regression)
+    return learner, U if regression else np.sign(U)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_weight_is_a_number_of_draws_from_any_start(loss, intercept):
+    (learner, y), drawn = machine(loss, 3, intercept), np.repeat(np.arange(120), DRAWS[:120])
+    K = RBF.gram(X[:120])
+    copies = solve(gram_space(K[np.ix_(drawn, drawn)]), y[drawn], learner, 1e-9)
+    others = [solve(gram_space(K), y[:120], machine(loss, C, intercept)[0]) for C in (0.3, 3, 30)]
+    for start in [None, *others]:
+        trained = solve(gram_space(K), y[:120], learner, 1e-9, weights=DRAWS[:120], start=start)
+        assert not trained.coefficients[DRAWS[:120] == 0].any()
+        assert trained.fields == pytest.approx(K[:, drawn] @ copies.coefficients + copies.intercept, abs=1e-6)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_merged_repeats_give_the_machine_of_the_stored_matrix(loss):
+    (learner, y), drawn = machine(loss, 2), np.repeat(np.arange(400), 2 * DRAWS[:400])
+    y = y[drawn] * np.where(np.arange(len(drawn)) % 50, 1, -1)  # Some twins differ in their target.
+    K = RBF.gram(X[drawn])
+    stored, merged = (
+        solve(space, y, learner, 1e-8) for space in (gram_space(K), space_of(learner, X[drawn]))
+    )
+    assert merged.fields == pytest.approx(stored.fields, abs=1e-6)
+    assert K @ merged.coefficients + merged.intercept == pytest.approx(stored.fields, abs=1e-6)
+
+
+def test_more_free_examples_than_a_working_set_holds(monkeypatch):
+    learner, y = machine("squared-hinge", 0.1)
+    exact = solve(gram_space(RBF.gram(X)), y, learner, 1e-8)
+    monkeypatch.setattr(_working_set, "MAX_ROWS", 300)
+    trained = solve(space_of(learner, X), y, learner, 1e-6)
+    assert np.count_nonzero(trained.coefficients) > 600
+    assert trained.method == "kernel, working sets"
+    assert trained.fields == pytest.approx(exact.fields, abs=1e-5)
+
+
+def test_a_tolerance_out_of_reach_is_an_error_that_holds_the_best_machine(monkeypatch):
+    monkeypatch.setattr(_newton, "MAX_STEPS", 2)
+    with pytest.raises(rs.NotConvergedError) as caught:
+        rs.train(X[:50], np.sign(U[:50]), "rbf", "logistic", 10, 1e-9)
+    assert caught.value.fit.violation > 1e-9
+    assert np.mean(caught.value.fit.predict(X[:50]) == np.sign(U[:50])) > 0.7
+
+
+@pytest.mark.parametrize("spread", [0, 30, 1e4, 1e9, 1e200])
+def test_the_rbf_matrix_keeps_its_digits_between_near_rows_far_from_the_centre(spread):
+    rows = X[:300] + spread * np.outer(np.arange(300) % 7, [1, 0, 0, 0, 0])
+    exact = np.exp(-cdist(rows, rows, "sqeuclidean") / 10)
+    assert np.abs(RBF.gram(rows) - exact).max() < 1e-13
+    assert np.abs(RBF.gram(rows[:9], rows) - exact[:9]).max() < 1e-13
+    points = RBF.points(rows)
+    assert points.product(points, U[:300]) == pytest.approx(exact @ U[:300], abs=1e-11)
+    assert points.product(points, U[:300], rough=True) == pytest.approx(exact @ U[:300], abs=1e-3)
+
+
+@pytest.mark.parametrize("m", [60, 900])
+@pytest.mark.parametrize("scale", [1e8, 1e9, 1e200])
+def test_rows_far_apart_make_the_rbf_matrix_the_identity(m, scale):
+    assert rs.train(X[:m] * scale, np.sign(X[:m, 0]), "rbf").norm2 == pytest.approx(m)
