@@ -1,15 +1,18 @@
-"""The trainer at N = 201 on one core, beside scikit-learn's SVC and Intel's, on the same data at tolerance 1e-3.
+"""The trainer on the chapter's task at N = 201, on one core, at tolerance 1e-3.
 
-pip install '.[benchmarks]'; python -m benchmarks.trainer [--no-peers]
+pip install '.[benchmarks]'; python -m benchmarks.trainer [--slow-peers] [--against CHECKOUT]
 
-The peers fit a bias, so only their time is compared. Each size runs in a process of its own, for its memory.
+Each size runs in a process of its own, for its memory. The peers always fit an intercept. `--against` times another
+checkout of the package on the same data, and the compiling that either needs before its first fits.
 """
 
 import argparse
-import multiprocessing
-import resource
-from concurrent.futures import ProcessPoolExecutor
+import os
+import subprocess
+import sys
+import tempfile
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,24 +21,39 @@ from threadpoolctl import threadpool_limits
 import replica_solver as rs
 from benchmarks._timing import seconds
 from replica_solver.montecarlo._setup import Trial, make_setup
-from replica_solver.montecarlo._trial import draw, run_trial
+from replica_solver.montecarlo._trial import draw
 from replica_solver.training._bits import unpack
 
 N = 201
-PEERS = {2010: "scikit-learn", 10_100: "scikit-learn", 40_401: "intelex", 101_002: None}
+SIZES = (2010, 10_100, 40_401, 101_002)
+PEERS = {2010: "scikit-learn", 10_100: "scikit-learn", 40_401: "intelex"}
+
+# It uses only the public interface, so that any release can run it. It prints seconds of processor time, and MB.
+_FITS = """
+import resource, sys, time, numpy as np, replica_solver as rs, scipy.linalg
+data, train = np.load(sys.argv[1]), rs.train
+X, y, options = data["X"], data["y"], {"intercept": True} if sys.argv[2] == "True" else {}
+def timed(m):
+    start = time.process_time()
+    train(X[:m], y[:m], **options)
+    return time.process_time() - start
+first = timed(200) + timed(2010)
+best = min(timed(len(y)) for _ in range(20 if len(y) < 5000 else 5 if len(y) < 20_000 else 2))
+print(first, best, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+"""
+
+
+def fits(checkout: Path, data: Path, intercept: bool = False, **environment: str) -> list[float]:
+    """The time of the first two small fits, the best time on all the data, and the peak memory."""
+    variables = os.environ | {"PYTHONPATH": str(checkout), "OPENBLAS_NUM_THREADS": "1"} | environment
+    command = [sys.executable, "-c", _FITS, str(data), str(intercept)]
+    output = subprocess.run(command, cwd=checkout, env=variables, stdout=subprocess.PIPE, check=True).stdout
+    return [float(word) for word in output.split()]
 
 
 def peer(name: str) -> Any:
-    # ((x·x′/N + ½)² − ¼)/2 is our kernel. The constant only moves the bias, and the factor only scales C.
-    options = {
-        "kernel": "poly",
-        "degree": 2,
-        "gamma": 1 / N,
-        "coef0": 0.5,
-        "C": 1e6,
-        "tol": 1e-3,
-        "cache_size": 12_000,
-    }
+    # ((x·x′/N + ½)² − ¼)/2 is our kernel. The constant only moves the intercept, and the factor only scales C.
+    options = {"kernel": "poly", "degree": 2, "gamma": 1 / N, "coef0": 0.5, "C": 1e6, "cache_size": 12_000}
     if name == "intelex":
         from sklearnex.svm import SVC
 
@@ -45,34 +63,32 @@ def peer(name: str) -> Any:
     return svm.SVC(**options)
 
 
-def measure(m: int, with_peers: bool) -> str:
-    model = rs.Model()
-    setup, trial = make_setup(model.task, model.learner, N, 0, 10_000), Trial(m, 0)
-    sample, (_, y) = draw(setup, trial)
-    X = unpack(sample.training.X.bits, N)
-    with threadpool_limits(1):
-        run_trial(setup, Trial(2010, 0))  # compiles
-        repeats = 20 if m < 5000 else 3
-        ours = seconds(partial(rs.train, X, y), repeats)
-        run = seconds(partial(run_trial, setup, trial), repeats)
-        megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        row = f"{m:8,} {ours:9.3f} {run:13.3f} {megabytes:11.0f}"
-        if with_peers and (name := PEERS[m]):
-            theirs = seconds(
-                partial(peer(name).fit, X.astype(np.float64), y), repeats if m < 5000 else 1
-            )
-            row += f" {name:>13} {theirs:8.2f} {theirs / ours:6.0f}"
-    return row
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--no-peers", action="store_true")
-    with_peers = not parser.parse_args().no_peers
-    print("       m  train, s  whole run, s  memory, MB          peer  peer, s  ratio")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as processes:
-        for m in PEERS:
-            print(processes.submit(measure, m, with_peers).result(), flush=True)
+    parser.add_argument(
+        "--slow-peers", action="store_true", help="race the peers above m = 2,010 too: minutes"
+    )
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
+    options, here, model = parser.parse_args(), Path(__file__).parents[1], rs.Model()
+    setup = make_setup(model.task, model.learner, N, 0, 10_000)
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        data = Path(folder, "data.npz")
+        for m in SIZES:
+            sample, (_, y) = draw(setup, Trial(m, 0))
+            X = unpack(sample.training.X.bits, N)
+            np.savez(data, X=X, y=y)
+            (_, plain, megabytes), (_, shifted, _) = fits(here, data), fits(here, data, intercept=True)
+            row = f"m = {m:7,}: {plain:.3f} s, {megabytes:.0f} MB; with an intercept {shifted / plain:.2f} of that"
+            if options.against:
+                row += f"; the other checkout {fits(options.against.resolve(), data)[1]:.3f} s"
+            if m == SIZES[0] or (options.slow_peers and m in PEERS):
+                theirs = seconds(partial(peer(PEERS[m]).fit, X.astype(np.float64), y), 3 if m < 5000 else 1)
+                row += f"; {PEERS[m]} {theirs:.2f} s, {theirs / shifted:.0f} times ours with an intercept"
+            print(row, flush=True)
+            if options.against and m == SIZES[0]:
+                for name, checkout in (("this", here), ("the other", options.against.resolve())):
+                    first = fits(checkout, data, NUMBA_CACHE_DIR=str(Path(folder, name)))[0]
+                    print(f"  first fits of {name} checkout with an empty cache: {first:.1f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -67,7 +67,8 @@ class RadialPoints:
         self, others: "RadialPoints", rough: bool, out: FloatArray | None = None
     ) -> Iterator[tuple[slice, NDArray[Any]]]:
         """Tiles of whole rows. They lie in `out`, or else each overwrites the last."""
-        left, count = self._single if rough else self.extended, len(self.index)
+        left: NDArray[Any] = self._single if rough else self.extended
+        count = len(self.index)
         right = np.array(others.extended.T, left.dtype, order="C")
         right[-2], right[-1] = 1.0, others.extended[:, -2]
         step = max(16, 2 * len(right), (1 + rough) * _TILE // max(right.shape[1], 1))

@@ -5,6 +5,7 @@ A smooth loss is minimised directly. A ramp is solved by the proximal method of 
 steps, then the centre moves to the solution and χ shrinks. A step factorises only the examples on the margin.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -106,10 +107,9 @@ class _Iterate:
         aim = np.where(coupling > 1, self.coefficients + guess, called_for - coupling * guess)
         total = -float(aim.sum()) if self.problem.has_intercept else None
         if not len(rows):  # The loss is linear in the intercept here. The line search finds where that ends.
-            balanced = total is None or abs(total) <= 1e-14 * np.abs(aim).sum()
-            return aim, 0.0 if balanced else -np.sign(total) * (
-                1 + np.abs(self.problem.y - self.fields).max()
-            )
+            if total is None or abs(total) <= 1e-14 * np.abs(aim).sum():
+                return aim, 0.0
+            return aim, math.copysign(1 + np.abs(self.problem.y - self.fields).max(), -total)
         right = (space.diagonal * guess - space.apply(guess))[rows]
         rest, rise = self._solve(rows, 1 / stiffness[rows], right, total, accuracy)
         aim[rows] += rest

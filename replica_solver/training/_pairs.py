@@ -32,7 +32,7 @@ def optimise_block(
     """Improve c, and keep its pull up to date. Says whether no two demands on the intercept conflict by over tol."""
     size, diagonal = len(c), gram.diagonal() + box.ridge
     largest = float(diagonal.max()) or 1.0
-    steps = size // 2 + _walk_cost(np.count_nonzero(box.is_free(c))) // size
+    steps = size // 2 + _walk_cost(int(np.count_nonzero(box.is_free(c)))) // size
     for _ in range(_MAX_WALKS):
         steps = min(steps, _ENTRIES_PER_CALL // size)
         if _exchange(gram, diagonal, *box[1:], c, pull, has_intercept, tol, 1e-16 * largest, steps):
@@ -50,7 +50,8 @@ def optimise_block(
             [pull[free] + (side.target - part.target), np.full(len(free), float(has_intercept))]
         )
         after, change = before.copy(), np.zeros(size)
-        _walk(factor.T, *lapack.dtrtrs(factor, rights.T, lower=True)[0].T, after, side.lower, side.upper)
+        halves = lapack.dtrtrs(factor, rights.T, lower=True)[0].T
+        _walk(factor.T, halves[0], halves[1], after, side.lower, side.upper)
         c[free], change[free] = after, after - before
         pull -= gram @ change + box.ridge * change
     return False
@@ -64,8 +65,8 @@ def _walk_cost(free: int) -> int:
 @compiled(inner=True)
 def _key(value: float, row: int) -> int:
     """An integer in the order of the value, with the row in its last bits: its maximum vectorises."""
-    bits = np.float64(value).view(np.int64)
-    return ((bits if bits >= 0 else bits ^ 0x7FFFFFFFFFFFFFFF) & ~_INDEX) | row  # type: ignore[return-value]
+    bits = int(np.float64(value).view(np.int64))
+    return ((bits if bits >= 0 else bits ^ 0x7FFFFFFFFFFFFFFF) & ~_INDEX) | row
 
 
 @compiled()
@@ -104,7 +105,7 @@ def _exchange(
         for k in range(size):
             gain, curvature = top - pull[k] - falling[k], own + diagonal[k] - 2 * row_i[k]
             score = gain * gain / (curvature if curvature > floor else floor) if gain > tol else 0.0
-            best = max(best, (np.float64(score).view(np.int64) & ~_INDEX) | k)
+            best = max(best, (int(np.float64(score).view(np.int64)) & ~_INDEX) | k)
         j = best & _INDEX
         gain, curvature = top - pull[j] - falling[j], max(own + diagonal[j] - 2 * row_i[j], floor)
         row_j = gram[j]

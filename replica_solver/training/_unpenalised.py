@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from replica_solver.core._errors import SeparableError
-from replica_solver.core._types import FloatArray
+from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.training._descent import MAX_STEPS, descend
 from replica_solver.training._judge import Judge, Trained
 from replica_solver.training._linalg import FACTOR_LIMIT, GRAM_LIMIT, cholesky, not_a_kernel, solve_factored
@@ -127,7 +127,7 @@ def _separates(margins: FloatArray) -> bool:
     return bool(margins.min() > -_LEVEL * margins.max() < 0)
 
 
-def _factorise(space: Space) -> tuple[FloatArray, FloatArray]:
+def _factorise(space: Space) -> tuple[FloatArray, IntArray]:
     """Cholesky's method with pivoting: a factor with as many columns as K has rank, and the order of its rows."""
     m = len(space.diagonal)
     floor = max(m, 500) * _EPSILON * space.diagonal.max()
@@ -135,7 +135,7 @@ def _factorise(space: Space) -> tuple[FloatArray, FloatArray]:
     return factor[:, :rank], pivots - 1
 
 
-def _features(space: Space, factor: FloatArray, order: FloatArray) -> FloatArray:
+def _features(space: Space, factor: FloatArray, order: IntArray) -> FloatArray:
     features: FloatArray = np.tril(factor)[np.argsort(order)]
     if (space.diagonal - np.einsum("ij,ij->i", features, features)).min() < -1e-6 * space.diagonal.max():
         raise not_a_kernel()
