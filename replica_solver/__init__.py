@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from replica_solver import data, estimators
     from replica_solver.api._capacity import Capacity, capacity
     from replica_solver.api._curve import Curve, curve
+    from replica_solver.api._levels import LevelWeights, level_weights
+    from replica_solver.api._margins import Margins, margins
     from replica_solver.api._model import Model
     from replica_solver.api._simulate import Simulation, simulate
     from replica_solver.api._sweep import Sweep, sweep
@@ -39,7 +41,9 @@ __all__ = [
     "DiskFullError",
     "Fit",
     "InputError",
+    "LevelWeights",
     "Loss",
+    "Margins",
     "Model",
     "NotConvergedError",
     "NotSeparableError",
@@ -57,6 +61,8 @@ __all__ = [
     "curve",
     "data",
     "estimators",
+    "level_weights",
+    "margins",
     "reproduce",
     "simulate",
     "sweep",
@@ -67,6 +73,8 @@ __all__ = [
 _HOMES = {
     "api._capacity": ("Capacity", "capacity"),
     "api._curve": ("Curve", "curve"),
+    "api._levels": ("LevelWeights", "level_weights"),
+    "api._margins": ("Margins", "margins"),
     "api._simulate": ("Simulation", "simulate"),
     "api._sweep": ("Sweep", "sweep"),
     "api._validate": ("Validation", "validate"),

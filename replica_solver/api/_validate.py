@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from replica_solver.api._curve import Curve, curve
+from replica_solver.api._curve import Curve, curve, quiet_curve
 from replica_solver.api._documented import documented
 from replica_solver.api._model import Model, ModelOptions, as_model
 from replica_solver.api._plots import draw_validation
@@ -114,7 +114,7 @@ def validate(
 
 def _limit(model: Model, alpha: FloatArray, order: int) -> FloatArray | float:
     try:
-        return curve(model, alpha=alpha, order=order).error
+        return quiet_curve(model, alpha=alpha, order=order)[0].error
     except InputError as error:  # A function can be a kernel at this N and not in the limit.
         warn(f"There is no limit N → ∞: {error}")
         return math.nan

@@ -63,9 +63,15 @@ class Kernel(ABC):
         """Λ_0 … Λ_top and then the rest, for a top that the space has. A weight that vanishes is exactly 0."""
         return exact_weights(self.profile, N, top, space)
 
+    @property
+    def is_positive(self) -> bool:
+        """Whether k is known to be a kernel on every space, which spares the check."""
+        return False
+
     def require_positive(self, N: int | None, space: Space = CUBE) -> None:
         """Refuse a function that is not a kernel on this space, or with N = None on real inputs."""
-        self.level_weights(N, max(len(self.coefficients or ()), 8 if N is None or N > 64 else N), space)
+        if not self.is_positive:
+            self.level_weights(N, max(len(self.coefficients or ()), 8 if N is None or N > 64 else N), space)
 
 
 def _mean_square(X: FloatArray) -> FloatArray:

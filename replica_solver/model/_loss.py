@@ -127,6 +127,8 @@ class Loss:
         if self.value is None:
             return np.full(x.shape, math.nan)
         origin, direction = self._line
+        if self.ramp is not None:  # The pieces were checked against the value, and take whole arrays.
+            return RampPenalty(*Ramp(*self.ramp(1.0))).cost(x) + self.value(origin)
         return np.array([self.value(t) for t in (origin + direction * x).ravel().tolist()]).reshape(x.shape)
 
     def check(self, C: float, regression: bool) -> None:

@@ -41,9 +41,13 @@ class SmoothPenalty(NamedTuple):
 
     is_sparse = is_linear = is_kinked = is_hard  # type: ignore[misc]
 
+    @property
+    def corners(self) -> tuple[float, ...]:
+        return ()
+
     def reach(self, weight: float, chi: FloatArray, bound: bool, labels: bool) -> FloatArray | None:
         """g never reaches a bound. Labels inside the margin count as support."""
-        return np.zeros(len(chi)) if labels and not bound else None
+        return np.full(len(chi), math.inf if bound else 0.0) if labels or bound else None
 
 
 def _call_address(context: Any, address: Any, argument: Any) -> tuple[Any, Any]:

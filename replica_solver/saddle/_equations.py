@@ -169,13 +169,15 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
             overlap /= closure[4, i]
             for j in range(count + orders):
                 basis[k, j] -= overlap * basis[i, j]
-        norm = force = A2 = M1 = spread = 0.0
+        norm = force = rounding = A2 = M1 = spread = 0.0
         for j in range(count + orders):
             norm, force = norm + moments[j, 1] * basis[k, j] ** 2, force + moments[j, 0] * basis[k, j]
+            rounding += abs(moments[j, 0] * basis[k, j])
             if j < count:
                 A2, M1 = A2 + moments[j, 3] * basis[k, j], M1 + moments[j, 5] * basis[k, j]
             else:
                 spread += moments[j, 2] * basis[k, j]
+        force = force if abs(force) > 1e-15 * rounding else 0.0  # Else a flat direction would drift.
         norm = closure[4, k] = max(norm, 1e-14 * abs(force), 1e-290)
         step, by_sigma, by_c = force / norm, variance * A2 / norm, (-chi_by_c * M1 / 2 - c * spread) / norm
         on_sigma, on_c = (2 * spread - M1 * overfit) / (2 * total), -A2 / stiffness

@@ -23,6 +23,10 @@ class PolynomialKernel(Kernel):
     def coefficients(self) -> tuple[float, ...]:
         return self.terms
 
+    @property
+    def is_positive(self) -> bool:
+        return min(self.terms) >= 0
+
     def profile(self, z: Any, math: Any = np) -> Any:
         value = 0 * z + self.terms[-1]
         for coefficient in self.terms[-2::-1]:

@@ -10,25 +10,33 @@ from replica_solver.core._types import FloatArray
 from replica_solver.model._kernel import Kernel
 from replica_solver.model._radial import RadialPoints, radial_points
 from replica_solver.model._spaces import CUBE, Space
+from replica_solver.model._weights import series_weights
 
 
 @dataclass(frozen=True)
 class RadialKernel(Kernel):
     width: float
 
+    @property
+    def is_positive(self) -> bool:
+        return True
+
     def profile(self, z: Any, math: Any = np) -> Any:
         return math.exp(2 * (z - 1) / self.width)
 
     def raw_weights(self, N: int | None, top: int, space: Space) -> FloatArray:
         """On the cube the kernel is a product over places, so the weights are binomial; in the limit, Poisson."""
-        if space is not CUBE:
-            return super().raw_weights(N, top, space)
         from scipy import special
+
+        if space is not CUBE:  # The Taylor coefficients are the limit's weights.
+            if (terms := top + 60 + int(8 / self.width)) > 2000:
+                return super().raw_weights(N, top, space)
+            return series_weights(self.raw_weights(None, terms, CUBE)[:-1], N, top, space)
 
         levels = np.arange(top + 1)
         if N is None:
             mean = 2 / self.width
-            weights = np.exp(-mean) * np.cumprod(np.append(1.0, mean / levels[1:]))
+            weights = np.exp(levels * np.log(mean) - mean - special.gammaln(levels + 1))
             return np.append(weights, special.pdtrc(top, mean))
         p = -np.expm1(-4 / (self.width * N)) / 2
         ratios = (N - levels[:-1]) / levels[1:] * p / (1 - p)

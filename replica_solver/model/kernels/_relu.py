@@ -11,6 +11,10 @@ from replica_solver.model._kernel import Kernel
 
 @dataclass(frozen=True)
 class ReluKernel(Kernel):
+    @property
+    def is_positive(self) -> bool:
+        return True
+
     def profile(self, z: Any, math: Any = np) -> Any:
         return (math.sqrt(1 - z * z) + z * (math.pi - math.acos(z))) / math.pi
 

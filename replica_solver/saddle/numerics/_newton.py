@@ -25,7 +25,8 @@ def move(
     """
     row[at.LOG_SIGMA] += by_sigma
     row[at.LOG_C] += by_c
-    along_sigma, along_c = math.expm1(by_sigma), -math.expm1(-max(by_c, -_LONGEST_STEP))
+    along_sigma = math.expm1(by_sigma) if by_sigma < 0 else by_sigma
+    along_c = -math.expm1(-by_c) if by_c > 0 else max(by_c, -_LONGEST_STEP)
     for k in range(len(orders)):
         change = share * steps[STEP, k] + along_sigma * steps[BY_SIGMA, k] + along_c * steps[BY_C, k]
         at.add_to_field(row, orders[k], change)
@@ -40,7 +41,7 @@ def start_cold(system: System, row: FloatArray, work: Workspace) -> None:
         sums = close(system.levels, row[at.SAMPLE], c, work.closure)
         g = dual(system.penalty, 1.0, 1.0 + system.law.slope, sums.chi) / (1.0 + system.law.slope)
         row[at.LOG_SIGMA] = 0.5 * math.log(min(g * g * (sums.overfit + sums.constant), 1.0) + 1e-60)
-        c = min(max(g, 1e-100), 4 * c)
+        c = min(max(g, 1e-100), 1.5 * c)
     row[at.LOG_C] = math.log(c)
     for j in range(at.FIELD, len(row)):
         row[j] = 0.0
