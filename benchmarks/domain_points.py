@@ -56,7 +56,12 @@ def _general_point(rng: np.random.Generator) -> dict[str, Any]:
     link, kind = str(rng.choice(_LINKS)), rng.choice(["sign", "sign", "logistic", "clusters", "real"])
     if kind == "real":
         loss = str(rng.choice(["square", "huber:", "absolute", "epsilon-insensitive:"]))
-        point |= {"regression": True, "link": link, "noise": _often_zero(rng, 3), "C": _spread(rng, 1e-3, 1e4)}
+        point |= {
+            "regression": True,
+            "link": link,
+            "noise": _often_zero(rng, 3),
+            "C": _spread(rng, 1e-3, 1e4),
+        }
         outliers = {"outliers": rng.uniform(0, 0.5), "outlier_noise": _spread(rng, 0.1, 30)}
         loss += f"{_spread(rng, 0.01, 1):.3g}" if loss.endswith(":") else ""
         return point | {"loss": loss} | (outliers if rng.random() < 0.5 else {})

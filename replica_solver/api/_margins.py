@@ -51,7 +51,9 @@ class Margins(Result):
     def _draw(self, ax: "Axes", **style: Any) -> None:
         edges, look = np.append(self.low, self.high[-1]), line(len(ax.lines)) | {"label": "theory"} | style
         if "training_density" in self:
-            ax.stairs(self.training_density, edges, fill=True, color=look["color"], alpha=0.25, label="training")
+            ax.stairs(
+                self.training_density, edges, fill=True, color=look["color"], alpha=0.25, label="training"
+            )
         jumps = np.flatnonzero(np.isin(self.low, list(self.atoms)))  # The density jumps at an atom.
         centres = (self.low + self.high) / 2
         ax.plot(np.insert(centres, jumps, math.nan), np.insert(self.density, jumps, math.nan), **look)
@@ -127,7 +129,9 @@ def margins(
             atom["training"], free = float(near.mean()), free & ~near
         columns["training_density"] = np.histogram(trained[free], edges)[0] / (len(trained) * np.diff(edges))
     size = {"alpha": float(sizes.alpha[0]), "m": int(samples[0]) if scale.N else None}
-    return Margins(model.to_dict() | scale.to_dict(), columns, size | {"runs": runs, "seed": seed, "atoms": atoms})
+    return Margins(
+        model.to_dict() | scale.to_dict(), columns, size | {"runs": runs, "seed": seed, "atoms": atoms}
+    )
 
 
 def _solved(theory: Theory, samples: FloatArray) -> Solution:
@@ -136,9 +140,13 @@ def _solved(theory: Theory, samples: FloatArray) -> Solution:
     if status == NOT_CONVERGED:
         raise NotConvergedError("the equations did not converge at this sample size")
     if status != OK:
-        raise NotSeparableError(f"no machine exists at this sample size: the examples are {status.replace('-', ' ')}")
+        raise NotSeparableError(
+            f"no machine exists at this sample size: the examples are {status.replace('-', ' ')}"
+        )
     if any(part.perfect for part in solution.parts) or solution.peak[0]:
-        raise InputError("order", "the margins are degenerate in this limit; give --N, or another sample size")
+        raise InputError(
+            "order", "the margins are degenerate in this limit; give --N, or another sample size"
+        )
     warn_of(caveats(theory.solver, solution, samples))
     return solution
 
@@ -146,6 +154,15 @@ def _solved(theory: Theory, samples: FloatArray) -> Solution:
 def _edges(low: float, high: float, bins: int, corners: tuple[float, ...]) -> FloatArray:
     """Bins of about equal width, whose edges include the corners of the loss."""
     width = max(high - low, 1e-6) / bins
-    stops = sorted({*corners, min(low, *(c - width for c in corners or (high,))), max(high, *(c + width for c in corners or (low,)))})
-    parts = [np.linspace(a, b, min(max(round((b - a) / width), 1), bins) + 1) for a, b in zip(stops, stops[1:], strict=False)]
+    stops = sorted(
+        {
+            *corners,
+            min(low, *(c - width for c in corners or (high,))),
+            max(high, *(c + width for c in corners or (low,))),
+        }
+    )
+    parts = [
+        np.linspace(a, b, min(max(round((b - a) / width), 1), bins) + 1)
+        for a, b in zip(stops, stops[1:], strict=False)
+    ]
     return np.unique(np.concatenate(parts))

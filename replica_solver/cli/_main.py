@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError, ReplicaWarning
+from replica_solver.core._interpreter import INTERPRETER
 from replica_solver.core._plugins import load_plugin, plugin_names
 from replica_solver.core._version import VERSION
 
@@ -110,4 +111,5 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # Greek letters must not crash a narrow console.
     os.environ["MPLBACKEND"] = "agg"  # One inherited from Jupyter may not be installed here.
+    INTERPRETER.seconds = 2.0
     program(prog_name="replica-solver")

@@ -16,6 +16,7 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 
+from replica_solver.core._interpreter import INTERPRETER
 from replica_solver.core._interrupts import interruptible
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -67,8 +68,17 @@ def _named_for_cache(function: Any, signature: object) -> FunctionType:
     return twin
 
 
+class _Inner(CPUDispatcher):  # type: ignore[misc]
+    """Has no entry from Python, which therefore runs its source."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        return INTERPRETER.step_into(self.py_func, arguments)
+
+
 class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
     """Compiles in memory whenever its cache cannot be read or written."""
+
+    brief = False
 
     def compile(self, sig: Any) -> Any:
         types = tuple(sigutils.normalize_signature(sig)[0])
@@ -80,6 +90,16 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
             with suppress(OSError, RuntimeError):  # The disk is full, or no folder is writable.
                 self._save(types)
             return entry
+
+    def __call__(self, *arguments: Any) -> Any:
+        if INTERPRETER.deadline:
+            return self.py_func(*arguments)
+        if self.brief and not self.overloads and INTERPRETER.is_willing(arguments):
+            with global_compiler_lock:
+                kept = self._load(tuple(map(numba.typeof, arguments)))
+            if not kept and (result := INTERPRETER.attempt(self.py_func, arguments)):
+                return result[0]
+        return super().__call__(*arguments)
 
     def _load(self, types: tuple[Any, ...]) -> bool:
         try:
@@ -101,13 +121,16 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
                 path.unlink(missing_ok=True)
 
 
-def compiled(*, reassociate: bool = False, inner: bool = False, allocates: bool = True) -> Callable[[Function], Function]:
+def compiled(
+    *, reassociate: bool = False, inner: bool = False, allocates: bool = True, brief: bool = False
+) -> Callable[[Function], Function]:
     """`numba.njit` with a disk cache, IEEE division and no GIL.
 
     `reassociate` lets sums vectorise. Full fastmath is never used: it makes isinf(inf) false.
-    An `inner` function is for compiled callers only, and calling it from Python crashes. It is spared the
+    An `inner` function is for compiled callers only. It is spared the
     entry from Python and a cache of its own, which shortens the first call. A function that neither
-    `allocates` nor returns arrays is spared the counting of references to them.
+    `allocates` nor returns arrays is spared the counting of references to them. A `brief` one takes
+    microseconds for each row of its arguments, so that the interpreter may stand in for it.
     """
     options = {
         "nopython": True,
@@ -120,8 +143,12 @@ def compiled(*, reassociate: bool = False, inner: bool = False, allocates: bool 
     }
 
     def decorate(function: Function) -> Function:
-        kind = CPUDispatcher if inner or function.__closure__ else _Dispatcher
-        return function if numba.config.DISABLE_JIT else kind(function, targetoptions=dict(options))
+        if numba.config.DISABLE_JIT:
+            return function
+        kind = _Inner if inner else CPUDispatcher if function.__closure__ else _Dispatcher
+        dispatcher: Any = kind(function, targetoptions=dict(options))
+        dispatcher.brief = brief
+        return dispatcher  # type: ignore[no-any-return]
 
     return decorate
 

@@ -35,7 +35,13 @@ Penalty: TypeAlias = RampPenalty | SmoothPenalty
 MAX_BENDS = 8
 MAX_TURNS = 2 * MAX_BENDS
 
-_OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True, "no_cpython_wrapper": True, "_nrt": True}
+_OPTIONS = {
+    "error_model": "numpy",
+    "fastmath": False,
+    "no_cfunc_wrapper": True,
+    "no_cpython_wrapper": True,
+    "_nrt": True,
+}
 
 
 def by_kind(ramp: Callable[..., Any], smooth: Callable[..., Any]) -> Callable[..., Any]:
@@ -78,7 +84,7 @@ def gaussian_averages(
     return out
 
 
-@compiled()
+@compiled(brief=True)
 def duals(penalty: Penalty, weight: float, x: FloatArray, chi: float) -> FloatArray:
     out = np.empty(len(x))
     for j in range(len(x)):

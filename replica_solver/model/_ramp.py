@@ -51,7 +51,11 @@ class RampPenalty(NamedTuple):
     @property
     def corners(self) -> tuple[float, ...]:
         """The shortfalls at which the loss has a corner, where training leaves a finite share of the examples."""
-        return () if self.ridge or self.is_linear else tuple(sorted({self.tube, -self.tube if self.lower else self.tube}))
+        return (
+            ()
+            if self.ridge or self.is_linear
+            else tuple(sorted({self.tube, -self.tube if self.lower else self.tube}))
+        )
 
     def reach(self, weight: float, chi: FloatArray, bound: bool, labels: bool) -> FloatArray | None:
         """The |x| beyond which g is at its bound, or an example counts as support; None if that has no meaning."""

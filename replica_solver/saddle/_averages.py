@@ -39,7 +39,7 @@ def _log_above(
     return peak + math.log(total) if peak > -math.inf else peak
 
 
-@compiled(allocates=False)
+@compiled(allocates=False, brief=True)
 def log_probabilities(
     law: Law, rows: FloatArray, sigmas: FloatArray, offsets: FloatArray, work: Workspace, out: FloatArray
 ) -> None:
@@ -65,7 +65,7 @@ def _branch_nodes(law: Law, branch: int, x: FloatArray, turns: FloatArray, nodes
     return count
 
 
-@compiled(allocates=False)
+@compiled(allocates=False, brief=True)
 def branch_nodes(
     law: Law, branch: int, row: FloatArray, offset: float, turns: FloatArray, work: Workspace
 ) -> int:
@@ -74,7 +74,7 @@ def branch_nodes(
     return _branch_nodes(law, branch, work.field, turns, work.nodes)
 
 
-@compiled()
+@compiled(brief=True)
 def squared_errors(system: System, rows: FloatArray, work: Workspace) -> FloatArray:
     """E x(u)² without σ and noise, and the mean square of the shortfall after training, x − χ·g."""
     law, nodes, moments, out = system.law, work.nodes, work.moments, np.zeros((2, len(rows)))
@@ -94,7 +94,7 @@ def squared_errors(system: System, rows: FloatArray, work: Workspace) -> FloatAr
     return out
 
 
-@compiled()
+@compiled(brief=True)
 def mean_losses(
     system: System, rows: FloatArray, trained: bool, C: float, value: int, work: Workspace
 ) -> FloatArray:
@@ -113,7 +113,7 @@ def mean_losses(
     return out
 
 
-@compiled()
+@compiled(brief=True)
 def misranked(
     law: Law, rows: FloatArray, sigmas: FloatArray, edges: FloatArray, work: Workspace
 ) -> FloatArray:

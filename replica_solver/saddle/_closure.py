@@ -6,7 +6,7 @@ from typing import NamedTuple
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
 
-KAPPA, SPREAD, SPREAD_SLOPE, H_BAR = range(4)  # the rows that `close` fills, with a column for each order
+KAPPA, SPREAD, SPREAD_SLOPE = range(3)  # the rows that `close` fills, with a column for each order
 
 
 class Levels(NamedTuple):
@@ -64,7 +64,7 @@ def close(levels: Levels, sample: float, c: float, out: FloatArray) -> LevelSums
                 excess = (e_bar - e) / (1 - e_bar) if e_bar < 0.5 else h / h_bar - 1  # h/h̄ − 1 would cancel.
                 spread += levels.share[k, level] * excess * excess
                 skew += levels.share[k, level] * excess * excess * excess
-        out[KAPPA, k], out[SPREAD, k], out[H_BAR, k] = e_bar / h_bar, spread, h_bar
+        out[KAPPA, k], out[SPREAD, k] = e_bar / h_bar, spread
         out[SPREAD_SLOPE, k] = 2 * c * h_bar * (spread * spread - spread - skew)
     return LevelSums(chi, constant, overfit, constant_slope, overfit_slope, concentration, strongest)
 

@@ -23,8 +23,11 @@ from replica_solver.saddle.numerics._nodes import WEIGHT, U, X, place_nodes
 LEAST_SIGMA = 1e-21  # of the size of F. A solution that wants σ = 0 settles just above this.
 LEAST_C = 1e-150
 # The rows of `Workspace.steps`: E[g·ψ_k] − κ_k·R_k, the Newton step in R at fixed σ and c, and how the root
-# in R moves with ln σ and ln c.
-FORCE, STEP, BY_SIGMA, BY_C = range(4)
+# in R moves with ln σ and ln c. The last is the direction of a line search.
+FORCE, STEP, BY_SIGMA, BY_C, DIRECTION = range(5)
+NORM = (
+    3  # the row of `Workspace.closure`, after those of `close`, with the curvature along each new direction
+)
 
 
 class System(NamedTuple):
@@ -68,8 +71,8 @@ def workspace(law: Law, levels: Levels) -> Workspace:
         np.empty((orders, room + orders)),
         np.empty((MAX_TURNS, 3)),
         np.empty((3, top)),
-        np.empty((5, orders)),
-        np.empty((4, orders)),
+        np.empty((NORM + 1, orders)),
+        np.zeros((5, orders)),
     )
 
 
@@ -166,7 +169,7 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
             overlap = 0.0
             for j in range(count + orders):
                 overlap += moments[j, 1] * basis[i, j] * basis[k, j]
-            overlap /= closure[4, i]
+            overlap /= closure[NORM, i]
             for j in range(count + orders):
                 basis[k, j] -= overlap * basis[i, j]
         norm = force = rounding = A2 = M1 = spread = 0.0
@@ -178,7 +181,7 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
             else:
                 spread += moments[j, 2] * basis[k, j]
         force = force if abs(force) > 1e-15 * rounding else 0.0  # Else a flat direction would drift.
-        norm = closure[4, k] = max(norm, 1e-14 * abs(force), 1e-290)
+        norm = closure[NORM, k] = max(norm, 1e-14 * abs(force), 1e-290)
         step, by_sigma, by_c = force / norm, variance * A2 / norm, (-chi_by_c * M1 / 2 - c * spread) / norm
         on_sigma, on_c = (2 * spread - M1 * overfit) / (2 * total), -A2 / stiffness
         sigma_after, c_after = sigma_after + on_sigma * step, c_after + on_c * step

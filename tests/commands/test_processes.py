@@ -120,7 +120,7 @@ def toy(tmp_path):
     """A package with our compiler and two small functions, of which one calls the other from another file."""
     package = tmp_path / "replica_solver"
     (package / "core").mkdir(parents=True)
-    for name in ("_jit.py", "_interrupts.py"):
+    for name in ("_jit.py", "_interpreter.py", "_interrupts.py"):
         shutil.copy(PACKAGE / "core" / name, package / "core")
     header = "from replica_solver.core._jit import compiled\n"
     (package / "__init__.py").touch()

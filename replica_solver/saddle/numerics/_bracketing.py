@@ -28,13 +28,25 @@ def _falling_root(measure: Callable[[float], tuple[float, float, float]], tolera
         place += step
         low, high = (place, high) if miss > 0 else (low, place)
         if 1e-9 < abs(step) < 0.01 and abs(miss) > 0.05 * abs(previous):
-            slope = (miss - previous) / step  # The terms of the constant's fluctuation are not in the Jacobian.
+            slope = (
+                miss - previous
+            ) / step  # The terms of the constant's fluctuation are not in the Jacobian.
         newton = -miss / slope if slope < 0 else math.copysign(1e3, miss)
-        if relevance * max(abs(miss), abs(newton)) < tolerance or high - low < tolerance / 100 or abs(miss) < 2e-15:
+        if (
+            relevance * max(abs(miss), abs(newton)) < tolerance
+            or high - low < tolerance / 100
+            or abs(miss) < 2e-15
+        ):
             return
         if math.isfinite(high - low) and not (low < place + newton < high and abs(newton) < 0.7 * before):
             newton = (low + high) / 2 - place
-        reach = _LONGEST_STEP if relevance > 1e-3 else 400.0 if newton < 0 else _LONGEST_STEP - math.log(relevance)
+        reach = (
+            _LONGEST_STEP
+            if relevance > 1e-3
+            else 400.0
+            if newton < 0
+            else _LONGEST_STEP - math.log(relevance)
+        )
         before, step, previous = abs(step) or math.inf, min(max(newton, -reach), reach), miss
     raise ArithmeticError("no root within reach")
 

@@ -2,16 +2,14 @@
 
 import math
 
-import numpy as np
-
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
 from replica_solver.saddle import _state as at
-from replica_solver.saddle._equations import FORCE, STEP, Linearised, System, Workspace, linearise
+from replica_solver.saddle._equations import DIRECTION, FORCE, STEP, Linearised, System, Workspace, linearise
 from replica_solver.saddle.numerics._newton import move, start_cold
 
 
-@compiled()
+@compiled(allocates=False, brief=True)
 def minimise(system: System, row: FloatArray, work: Workspace, by_sigma: float, by_c: float) -> Linearised:
     """Move ln σ and ln c, or with NaN start cold. Then solve for R, by Newton steps with a line search."""
     orders, steps = system.levels.orders, work.steps
@@ -19,7 +17,7 @@ def minimise(system: System, row: FloatArray, work: Workspace, by_sigma: float, 
         start_cold(system, row, work)
     else:
         move(orders, row, steps, 0.0, by_sigma, by_c)
-    direction = np.zeros(len(orders))
+    direction = steps[DIRECTION]
     initial = length = low = high = at_low = at_high = 0.0
     before, trials = math.inf, 0
     for _ in range(1500):
@@ -58,5 +56,3 @@ def minimise(system: System, row: FloatArray, work: Workspace, by_sigma: float, 
         for k in range(len(orders)):
             at.add_to_field(row, orders[k], (length - taken) * direction[k])
     return at_row
-
-

@@ -71,7 +71,7 @@ def _extrapolate(rows: FloatArray, places: FloatArray, first: int, now: int) -> 
     row[at.LOG_C] = min(max(row[at.LOG_C], -345.0), last[at.LOG_C] + 5)
 
 
-@compiled(allocates=False)
+@compiled(allocates=False, brief=True)
 def follow(
     system: System, rows: FloatArray, places: FloatArray, start: int, stop: int, work: Workspace
 ) -> int:
