@@ -1,7 +1,7 @@
 """`curve`: the theoretical learning curve."""
 
 import math
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -13,7 +13,7 @@ from replica_solver.core._checks import NumberList, number, number_list
 from replica_solver.core._errors import InputError
 from replica_solver.core._result import OK, LazyColumns, Result
 from replica_solver.core._types import FloatArray, TextArray
-from replica_solver.model._sizes import as_scale, as_sizes
+from replica_solver.model._sizes import Scale, as_scale, as_sizes
 from replica_solver.saddle._caveats import Caveat, warn_of
 from replica_solver.saddle._theory import BayesTheory, BestTheory, Theory
 from replica_solver.saddle.questions._target import TargetSearch, end_of_search
@@ -132,27 +132,34 @@ def quiet_curve(
 ) -> tuple[Curve, Theory, dict[Caveat, Any]]:
     """`curve` without its notes, and what they are made from."""
     scale = as_scale(model.task, N, order)
-    kind = BayesTheory if model.loss == BAYES else BestTheory if model.C == BEST else Theory
+    columns: LazyColumns
     if target_error is None:
         sizes = as_sizes(scale, alpha, m, _DEFAULT_ALPHA)
         samples = sizes.m if scale.N else sizes.alpha
-        theory = kind(model.task, model._machine, scale, float(samples.max()))
-        values, caveats = theory.predict(samples)
-        columns = {"alpha": sizes.alpha, "m": sizes.m, **values}
+        theory, described = _theory(model, scale, float(samples.max()) if scale.N else 0.0)
+        columns = prediction = theory.predict(samples, {"alpha": sizes.alpha, "m": sizes.m})
+        caveats = prediction.caveats
     elif alpha is None and m is None:
         targets = _checked_targets(model, target_error)
-        theory = kind(model.task, model._machine, scale, end_of_search(model.task, scale))
+        theory, described = _theory(model, scale, end_of_search(model.task, scale))
         columns, caveats = _at_targets(theory, targets)
     else:
         raise InputError("target_error", "finds the sample size itself; leave out --alpha and --m")
-    columns["margin"] = partial(_margin, LazyColumns(columns))
-    return Curve(model.to_dict() | scale.to_dict(), LazyColumns(columns)), theory, caveats
+    return Curve(described, columns), theory, caveats
 
 
-def _margin(columns: LazyColumns) -> dict[str, FloatArray]:
-    """Gardner's κ"""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return {"margin": 1 / np.sqrt(columns["alpha"] * columns["norm2_per_example"])}
+def _theory(model: Model, scale: Scale, largest: float) -> tuple[Theory, dict[str, Any]]:
+    theory, described = _kept_theory(model, scale, 10.0 ** math.ceil(math.log10(max(largest, 1))))
+    return theory, model.to_dict() | scale.to_dict() if model.spectrum else described | {
+        "teacher": [*described["teacher"]]
+    }
+
+
+@lru_cache(maxsize=256)
+def _kept_theory(model: Model, scale: Scale, largest: float) -> tuple[Theory, dict[str, Any]]:
+    """Optimisers ask for one point at a time, and setting up takes longer than solving."""
+    kind = BayesTheory if model.loss == BAYES else BestTheory if model.C == BEST else Theory
+    return kind(model.task, model._machine, scale, largest), model.to_dict() | scale.to_dict()
 
 
 def _checked_targets(model: Model, target_error: NumberList) -> FloatArray:
@@ -165,15 +172,16 @@ def _checked_targets(model: Model, target_error: NumberList) -> FloatArray:
     return targets
 
 
-def _at_targets(theory: Theory, targets: FloatArray) -> tuple[dict[str, Any], dict[Caveat, Any]]:
+def _at_targets(theory: Theory, targets: FloatArray) -> tuple[LazyColumns, dict[Caveat, Any]]:
     samples, status, reason = map(np.array, zip(*map(TargetSearch(theory).crossing, targets), strict=True))
-    found = status == OK
+    found, (alpha, m) = status == OK, theory.solver.scale.alpha_and_m(samples)
     # A target that is not reached borrows another's sample, so that it adds no caveat of its own.
-    values, caveats = theory.predict(np.where(found, samples, np.nan_to_num(samples).max()))
-    alpha, m = theory.solver.scale.alpha_and_m(samples)
-    blanked = {
-        name: np.where(found, column, math.nan if column.dtype.kind == "f" else "")
-        for name, column in LazyColumns(values).items()
-    }
-    columns = {"alpha": alpha, "m": m, **blanked, "status": status, "target_error": targets, "reason": reason}
-    return columns, caveats if found.any() else {}
+    values = theory.predict(np.where(found, samples, np.nan_to_num(samples).max()), {"alpha": alpha, "m": m})
+
+    def blanked(name: str) -> dict[str, Any]:
+        return {name: np.where(found, values[name], "" if name == "caveat" else math.nan)}
+
+    columns = {name: partial(blanked, name) for name in values} | {"status": status}
+    return LazyColumns(
+        columns | {"target_error": targets, "reason": reason}
+    ), values.caveats if found.any() else {}

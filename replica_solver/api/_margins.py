@@ -135,7 +135,7 @@ def margins(
 
 
 def _solved(theory: Theory, samples: FloatArray) -> Solution:
-    solution = theory.solve(samples)[0]
+    solution = theory.solve(samples)
     status = statuses(solution)[0]
     if status == NOT_CONVERGED:
         raise NotConvergedError("the equations did not converge at this sample size")

@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property, lru_cache
 from typing import Any, Unpack
 
 from replica_solver.api._documented import documented
@@ -92,6 +93,26 @@ class Model:
         self.__dict__.update(given, _given=given)
         self.__dict__.update(self._with_task())
         self.__dict__.update(self._with_machine())
+        self._note_idle_options()
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self._task, self.C, self._machine.class_weight, self._machine.loss.fingerprint))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Text has another hash in another process."""
+        return {name: value for name, value in self.__dict__.items() if name != "_hash"}
+
+    def _note_idle_options(self) -> None:
+        if self.loss == "hard" and self.C not in (1, math.inf):
+            warn(
+                "C plays no part for the hard margin, which is the default loss. For a soft margin take the loss hinge."
+            )
+        if self.loss == "hard" and self.class_weight is not None:
+            warn("Class weights play no part for the hard margin. For a soft margin take the loss hinge.")
 
     def _with_task(self) -> dict[str, Any]:
         binary = choice("teacher_weights", self.teacher_weights, ("binary", "gaussian")) == "binary"
@@ -153,12 +174,6 @@ class Model:
             self.class_weight,
             regression=self.regression,
         )
-        if loss == "hard" and (best or machine.C not in (1, math.inf)):
-            warn(
-                "C plays no part for the hard margin, which is the default loss. For a soft margin take the loss hinge."
-            )
-        if loss == "hard" and machine.class_weight != 1:
-            warn("Class weights play no part for the hard margin. For a soft margin take the loss hinge.")
         return {
             "_machine": machine,
             "loss": BAYES if loss == BAYES else machine.loss.name if isinstance(loss, str) else machine.loss,
@@ -215,10 +230,24 @@ def _read_spectrum(source: Any) -> Spectrum:
     return as_spectrum(source)
 
 
+_PLAIN = {
+    str,
+    int,
+    float,
+    bool,
+    type(None),
+}  # Values that mean the same each time, as a file or a function may not.
+_UNKEPT = {"C", "class_weight"}  # With the hard margin they get a note, at every call.
+_plain_model = lru_cache(maxsize=256, typed=True)(Model)
+
+
 def as_model(model: Model | None, options: ModelOptions) -> Model:
     """What every call does with its first argument and its keywords."""
     if model is None:
-        return Model(**options)
+        noted = options.get("loss") in (None, "hard") and not _UNKEPT.isdisjoint(options)
+        if noted or "spectrum" in options or not _PLAIN.issuperset(map(type, options.values())):
+            return Model(**options)
+        return _plain_model(**options)
     if not isinstance(model, Model):
         raise InputError(None, f"the first argument must be a Model; give the rest by name. Got {model!r}")
     return model.replace(**options) if options else model

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,7 +22,7 @@ _DIRECT_SUM_UP_TO = 400  # Above this N, overlaps |z| > ½ have probability belo
 
 @dataclass(frozen=True)
 class FunctionKernel(Kernel):
-    function: Callable[[Any], Any]
+    function: Callable[[Any], Any] = field(hash=False)  # numpy's polynomials have no hash.
     samples: bytes  # A function that reads a changed global is another kernel, and must miss the cache.
 
     named: ClassVar[bool] = False

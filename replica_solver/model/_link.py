@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,7 +21,7 @@ _MAX_DEGREE = 16
 @dataclass(frozen=True)
 class Link:
     name: str
-    function: Callable[[Any], Any] = field(compare=False, repr=False)
+    function: Callable[[Any], Any] = field(repr=False, hash=False)
     fingerprint: str = ""  # of a user's function, whose name does not determine it
 
     @property
@@ -59,13 +59,24 @@ def as_link(link: LinkLike) -> Link:
     if isinstance(link, Link):
         return link
     if callable(link):
-        return Link(function_name(link), link, fingerprint(evaluate("link", "u", link, _PROBE)))
+        # The place of a jump falls between any two samples, so the places where it crosses its midrange join them.
+        values, own = evaluate("link", "u", link, _PROBE), Link(function_name(link), link)
+        return replace(
+            own, fingerprint=fingerprint([*values, *own.crossings((values.min() + values.max()) / 2)[:20]])
+        )
     if isinstance(link, str) and link in _NAMED:
         return _NAMED[link]
     if not (isinstance(link, str) and link.startswith("hermite:")):
         raise InputError("link", f"must be {', '.join(_NAMED)}, hermite:c0,c1,… or a function; got {link!r}")
+    return _hermite(link)
+
+
+@lru_cache(maxsize=256)
+def _hermite(link: str) -> Link:
     terms = [number("link", text, -1e6, 1e6) for text in link.removeprefix("hermite:").split(",")]
     if len(terms) > _MAX_DEGREE + 1:
         raise InputError("link", f"the degree is limited to {_MAX_DEGREE}")
+    if link != (name := "hermite:" + ",".join(repr(c).removesuffix(".0") for c in terms)):
+        return _hermite(name)
     series = [term / math.sqrt(math.factorial(k)) for k, term in enumerate(terms)]
-    return Link("hermite:" + ",".join(repr(c).removesuffix(".0") for c in terms), partial(hermeval, c=series))
+    return Link(name, partial(hermeval, c=series))

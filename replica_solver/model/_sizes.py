@@ -64,4 +64,4 @@ def as_sizes(
         counts = number_list("m", m, integers=True)
         return Sizes(scale, counts / scale.unit, counts)
     loads = number_list("alpha", default_alpha if alpha is None else alpha, high=1e100)
-    return Sizes(scale, loads, np.rint(loads * scale.unit))
+    return Sizes(scale, loads, np.rint(loads * scale.unit) if scale.N else loads * math.nan)

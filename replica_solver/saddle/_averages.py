@@ -47,7 +47,9 @@ def log_probabilities(
     for i in range(len(rows)):
         for branch in range(len(law.branches)):
             offset = offsets[branch, i]
-            if math.isnan(rows[i, at.RESIDUAL]) or not offset > -1e150:
+            if math.isnan(rows[i, at.RESIDUAL]):
+                out[branch, i] = math.nan
+            elif not offset > -1e150:
                 out[branch, i] = -math.inf
             elif offset > 1e150:
                 out[branch, i] = math.log(law.branches[branch, MASS])

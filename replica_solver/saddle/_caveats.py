@@ -62,7 +62,7 @@ def caveats(solver: Solver, solution: Solution | None, samples: FloatArray) -> d
     found = _of_sizes(solver, samples) if solver.scale.N else ()
     if solution is not None:
         found = (*found, *_of_solution(solver, solution, samples))
-    return {caveat: where for caveat, where in found if np.any(where)}
+    return {caveat: where for caveat, where in found if where is True or (where is not False and where.any())}
 
 
 def _of_sizes(solver: Solver, samples: FloatArray) -> Iterator[tuple[Caveat, Any]]:
@@ -77,7 +77,7 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
     if not solver.task.teacher.is_linear and len(levels.orders) and levels.orders[-1] > 1:
         yield MIXED_LEVELS, solution.mean(_higher_share, plain=True) > 0.02
     if not solver.scale.N:
-        if math.isfinite(solver.penalty.bound) and (levels.resistance == 0).any():
+        if math.isfinite(solver.penalty.bound) and solver.setting.has_infinite_drive:
             yield SLOW_LIMIT, (solution.mean(_constant_at_large_N, plain=True) > 1) & (samples > 0)
         return
     yield FEW_MODES, modes(solution) < _FEWEST_MODES
@@ -140,12 +140,11 @@ def _conflicts(solver: Solver, samples: FloatArray) -> FloatArray:
 
 
 def caveat_column(found: dict[Caveat, Any], count: int) -> TextArray:
-    labels = np.zeros(count, dtype=object) if found else np.zeros(count, dtype=np.str_)
-    if found:
-        labels[:] = ""
-    for caveat, where in found.items():
-        labels[np.broadcast_to(where, count)] += f"; {caveat.label}"
-    return np.array([label.removeprefix("; ") for label in labels]) if found else labels
+    rows = zip(*(np.broadcast_to(where, count).tolist() for where in found.values()), strict=True)
+    labels = [
+        "; ".join(caveat.label for caveat, applies in zip(found, row, strict=True) if applies) for row in rows
+    ]
+    return np.array(labels or [""] * count)
 
 
 def warn_of(found: dict[Caveat, Any]) -> None:

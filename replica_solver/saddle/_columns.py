@@ -2,43 +2,51 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK, SEPARABLE
 from replica_solver.core._types import FloatArray, TextArray
-from replica_solver.model._labels import Labels
 from replica_solver.saddle import _observables as observe
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._solution import Part, Solution
 
+Group: TypeAlias = dict[str, Any]
+
 _STATUSES = np.array([NOT_CONVERGED, OK, NOT_SEPARABLE, SEPARABLE])
-_FIRST = (
-    "residual error log_error clean_error training_error support_fraction norm2_per_example R q sigma chi"
-)
+_FIRST = "status residual error log_error clean_error training_error support_fraction norm2_per_example R q sigma chi"
 _LAST = (
     "C modes scatter offset false_positive_rate false_negative_rate balanced_error auc test_loss training_loss "
-    "bound_fraction"
+    "bound_fraction margin caveat"
 )
 
 
-def column_names(cosines: int) -> list[str]:
-    return [*_FIRST.split(), *(f"cosine_{level + 1}" for level in range(cosines)), *_LAST.split()]
+@cache
+def column_names(cosines: int) -> tuple[str, ...]:
+    return (*_FIRST.split(), *(f"cosine_{level + 1}" for level in range(cosines)), *_LAST.split())
 
 
 def statuses(solution: Solution) -> TextArray:
     return _STATUSES[np.maximum(solution.solved(), 2 * solution.inseparable + 3 * solution.separable)]
 
 
-def log_error(solution: Solution, labels: Labels, clean: bool = False) -> FloatArray:
-    if not labels.are_classes:
+def log_error(solution: Solution, clean: bool = False) -> FloatArray:
+    if not solution.labels.are_classes:
         with np.errstate(divide="ignore"):
             return np.log(_real_errors(solution)[0 if clean else 1])
-    against = labels.clean() if clean else labels
-    logs = solution.log_mean(lambda part: np.logaddexp.reduce(observe.log_class_errors(part, against)))
-    return np.where(solution.peak, -math.log(2), logs)
+    against = solution.labels.clean() if clean else None
+    logs = solution.log_mean(lambda part: _log_sum(observe.log_class_errors(part, against)))
+    logs[solution.peak] = -math.log(2)
+    return logs
+
+
+def _log_sum(logs: FloatArray) -> FloatArray:
+    if len(logs) == 1:
+        return np.asarray(logs[0])
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.logaddexp.reduce(logs))
 
 
 def _real_errors(solution: Solution) -> FloatArray:
@@ -46,20 +54,21 @@ def _real_errors(solution: Solution) -> FloatArray:
     return np.where(solution.peak & (errors[0] > 0), math.inf, errors)
 
 
-def _errors(solution: Solution, labels: Labels) -> dict[str, FloatArray]:
-    logs = log_error(solution, labels)
-    return {"log_error": logs, "error": np.exp(logs) if labels.are_classes else _real_errors(solution)[1]}
-
-
-def _clean_error(solution: Solution, labels: Labels) -> dict[str, FloatArray]:
+def _errors(solution: Solution) -> Group:
+    logs = log_error(solution)
     return {
-        "clean_error": np.exp(log_error(solution, labels, True))
-        if labels.are_classes
-        else _real_errors(solution)[0]
+        "log_error": logs,
+        "error": np.exp(logs) if solution.labels.are_classes else _real_errors(solution)[1],
     }
 
 
-def _field(solution: Solution) -> dict[str, FloatArray]:
+def _clean_error(solution: Solution) -> Group:
+    return {
+        "clean_error": np.exp(log_error(solution, True)) if labels.are_classes else _real_errors(solution)[0]
+    }
+
+
+def _field(solution: Solution) -> Group:
     offset, R, offset2, higher, R2, variance, chi = solution.mean(observe.field_moments)
     variance = np.where(solution.peak & (variance > 0), math.inf, variance)
     with np.errstate(invalid="ignore"):  # What varies between the rows of a point is scatter too.
@@ -77,7 +86,8 @@ def _field(solution: Solution) -> dict[str, FloatArray]:
     }
 
 
-def _weights(solution: Solution, cosines: int) -> dict[str, FloatArray]:
+def _weights(solution: Solution) -> Group:
+    cosines = solution.cosines
     values = np.broadcast_to(solution.mean(observe.weights_by_level), (1 + cosines, solution.count)).copy()
     if solution.peak.any():
         infinite = np.isinf(_field(solution)["q"]) & solution.peak
@@ -85,7 +95,7 @@ def _weights(solution: Solution, cosines: int) -> dict[str, FloatArray]:
     return {"norm2_per_example": values[0]} | {f"cosine_{n}": values[n] for n in range(1, cosines + 1)}
 
 
-def _rates(solution: Solution) -> dict[str, FloatArray]:
+def _rates(solution: Solution) -> Group:
     negative, positive = np.where(solution.peak, 0.5, solution.mean(observe.class_rates))
     return {
         "false_positive_rate": positive,
@@ -105,38 +115,38 @@ def modes(solution: Solution) -> FloatArray:
     return solution.mean(count, plain=True)
 
 
-def columns(solution: Solution, labels: Labels, cosines: int) -> dict[str, Any]:
-    """For each name, the function that computes its group."""
-
-    def single(
-        name: str, measure: Callable[[Part], FloatArray], at_peak: float | None = None
-    ) -> dict[str, FloatArray]:
+def _single(
+    name: str, measure: Callable[[Part], FloatArray], at_peak: float | None = None
+) -> dict[str, Callable[[Solution], Group]]:
+    def compute(solution: Solution) -> Group:
         values = solution.mean(measure)
         return {name: values if at_peak is None else np.where(solution.peak & (values > 0), at_peak, values)}
 
-    def missing(*names: str) -> dict[str, FloatArray]:
-        return {name: np.full(solution.count, math.nan) for name in names}
+    return {name: compute}
 
-    rates = ("false_positive_rate", "false_negative_rate", "balanced_error")
-    groups: dict[tuple[str, ...], Any] = {
-        ("error", "log_error"): partial(_errors, solution, labels),
-        ("clean_error",): partial(_clean_error, solution, labels),
-        ("R", "q", "sigma", "chi", "scatter", "offset"): partial(_field, solution),
-        ("norm2_per_example", *(f"cosine_{n + 1}" for n in range(cosines))): partial(
-            _weights, solution, cosines
-        ),
-        rates: partial(_rates, solution) if labels.are_classes else partial(missing, *rates),
-        ("auc",): partial(single, "auc", observe.auc, 0.5) if labels.are_classes else partial(missing, "auc"),
-        ("modes",): lambda: {"modes": modes(solution)},
-        ("residual",): partial(single, "residual", lambda part: part.rows[:, at.RESIDUAL]),
-        ("training_error",): partial(single, "training_error", observe.training_error, 0.0),
-        ("support_fraction",): partial(
-            single, "support_fraction", partial(observe.support_and_bound, bound=False), 0.5
-        ),
-        ("bound_fraction",): partial(
-            single, "bound_fraction", partial(observe.support_and_bound, bound=True)
-        ),
-        ("test_loss",): partial(single, "test_loss", partial(observe.mean_loss, trained=False), math.inf),
-        ("training_loss",): partial(single, "training_loss", partial(observe.mean_loss, trained=True), 0.0),
-    }
-    return {name: compute for names, compute in groups.items() for name in names}
+
+_OF_CLASSES = ("false_positive_rate", "false_negative_rate", "balanced_error", "auc")
+_GROUPS: dict[str, Callable[[Solution], Group]] = {
+    **dict.fromkeys(("error", "log_error"), _errors),
+    **dict.fromkeys(("R", "q", "sigma", "chi", "scatter", "offset"), _field),
+    **dict.fromkeys(_OF_CLASSES, _rates),
+    "status": lambda solution: {"status": statuses(solution)},
+    "clean_error": _clean_error,
+    "modes": lambda solution: {"modes": modes(solution)},
+    **_single("auc", observe.auc, 0.5),
+    **_single("residual", lambda part: part.rows[:, at.RESIDUAL]),
+    **_single("training_error", observe.training_error, 0.0),
+    **_single("support_fraction", partial(observe.support_and_bound, bound=False), 0.5),
+    **_single("bound_fraction", partial(observe.support_and_bound, bound=True)),
+    **_single("test_loss", partial(observe.mean_loss, trained=False), math.inf),
+    **_single("training_loss", partial(observe.mean_loss, trained=True), 0.0),
+}
+
+
+def group_of(solution: Solution, name: str) -> Group:
+    """The named column, with those that come at no further cost."""
+    if name == "C":
+        return {"C": np.full(solution.count, solution.C)}
+    if name in _OF_CLASSES and not solution.labels.are_classes:
+        return {name: np.full(solution.count, math.nan)}
+    return _GROUPS.get(name, _weights)(solution)

@@ -85,7 +85,7 @@ def monotone_until(law: Law, segment: int, x: FloatArray, start: float) -> float
             low = high
         else:
             high, stride = low, stride / 4
-    return max(high, min(start + 1e-6, end))
+    return max(high, min(start + 1e-3, end))
 
 
 @compiled(inner=True, allocates=False)

@@ -4,34 +4,21 @@ import math
 
 import numpy as np
 
-from replica_solver.core._types import BoolArray, FloatArray
+from replica_solver.core._types import FloatArray
 from replica_solver.model._labels import Labels
 from replica_solver.model._penalty import duals
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._averages import log_probabilities, mean_losses, misranked, squared_errors
-from replica_solver.saddle._equations import LEAST_SIGMA, workspace
+from replica_solver.saddle._equations import workspace
 from replica_solver.saddle._law import FACTOR, MASS, NOISE, Law
-from replica_solver.saddle._setting import VANISHING
 from replica_solver.saddle._solution import Part
 
 _ROUNDING = 1e-13  # What a stand-in leaves in a quantity that is 0 in the limit lies below this.
 
 
-def _is_limit(part: Part) -> BoolArray:
-    """Where a stand-in, or the least σ, takes the place of 0."""
-    rows, solver = part.rows, part.solver
-    if solver.is_ridgeless or solver.setting.is_saturated:
-        return np.ones(len(rows), dtype=bool)
-    size = np.abs(at.heads(rows)).max(axis=1)
-    return np.asarray(
-        (np.exp(rows[:, at.LOG_SIGMA]) <= 300 * LEAST_SIGMA * size + 1e-90) | (rows[:, at.SAMPLE] < VANISHING)
-    )
-
-
-def settled(part: Part, values: FloatArray) -> FloatArray:
+def settled(part: Part, values: FloatArray, rounding: float = _ROUNDING) -> FloatArray:
     """Without what a stand-in leaves of 0."""
-    small = np.abs(values) < _ROUNDING
-    return np.where(small & _is_limit(part), 0.0, values) if small.any() else values
+    return values if part.limits is None else np.where((np.abs(values) < rounding) & part.limits, 0.0, values)
 
 
 def scatter(part: Part) -> FloatArray:
@@ -53,20 +40,23 @@ def _log_above(part: Part, law: Law, offsets: FloatArray | float) -> FloatArray:
     """ln P(offset + y − sign·f > 0, and the branch), with a row for each branch."""
     out, sigmas = np.empty((2, len(law.branches), len(part.rows))), scatter(part)
     out[0] = offsets
-    if not sigmas.all():  # Where σ = 0 the examples on the margin are within its stand-in of it.
+    if part.limits is not None:  # Where σ = 0 the examples on the margin are within its stand-in of it.
         tiny = np.exp(part.rows[:, at.LOG_SIGMA]) * (1.0 if np.any(offsets) else 1e-30)
         sigmas = np.where(sigmas == 0, tiny, sigmas)
     log_probabilities(law, part.rows, sigmas, out[0], workspace(law, part.system.levels), out[1])
     return np.asarray(out[1])
 
 
-def log_class_errors(part: Part, labels: Labels) -> FloatArray:
-    """ln P(wrong, and the branch). A machine f = 0 guesses."""
-    law = part.solver.setting.law(part.field, part.mirrored, labels)
+def log_class_errors(part: Part, labels: Labels | None = None) -> FloatArray:
+    """ln P(wrong, and the branch). By default against the task's own labels. A machine f = 0 guesses."""
+    law = part.solver.setting.law(part.field, part.mirrored, labels) if labels else part.system.law
     logs = _log_above(part, law, 0.0)
+    if part.limits is None and len(part.system.levels.orders):
+        return logs
+    labels = labels or part.solver.task.labels
     if (exact := scatter(part) == 0).any() and labels == labels.clean():
         logs[(logs < math.log(_ROUNDING)) & exact] = -math.inf
-    blank = ~settled(part, at.heads(part.rows).T).any(axis=0)
+    blank = ~settled(part, at.heads(part.rows).T).any(axis=0) & ~np.isnan(logs[0])
     if blank.any():
         logs[:, blank] = np.log(0.5 if part.mirrored else law.branches[:, MASS, None] / 2)
     return logs
@@ -74,7 +64,7 @@ def log_class_errors(part: Part, labels: Labels) -> FloatArray:
 
 def class_rates(part: Part) -> FloatArray:
     """The false negative and the false positive rate."""
-    rates = np.exp(log_class_errors(part, part.solver.task.labels)) / part.system.law.branches[:, MASS, None]
+    rates = np.exp(log_class_errors(part)) / part.system.law.branches[:, MASS, None]
     return np.array([rates.mean(axis=0)] * 2) if part.mirrored or part.halved else rates
 
 
@@ -126,8 +116,7 @@ def support_and_bound(part: Part, bound: bool) -> FloatArray:
 def mean_square_error(part: Part) -> FloatArray:
     """Against the link itself, and against the noisy target."""
     bias = squared_errors(part.system, part.rows, workspace(*part.system[:2]))[0]
-    clean = bias + scatter(part) ** 2
-    clean = np.where((clean < _ROUNDING**2) & _is_limit(part), 0.0, clean)
+    clean = settled(part, bias + scatter(part) ** 2, _ROUNDING**2)
     branches = part.system.law.branches
     return np.array([clean, clean + branches[:, NOISE] @ branches[:, MASS]])
 

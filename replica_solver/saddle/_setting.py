@@ -37,7 +37,7 @@ class Setting:
     def fields(self) -> tuple[FieldLaw, ...]:
         return self.task.inputs.field_laws(self.task.teacher, self.scale.N)
 
-    @property
+    @cached_property
     def cosines(self) -> int:
         """How many levels have their cosine reported."""
         return self.task.inputs.reported_levels(self.task.teacher)
@@ -57,6 +57,10 @@ class Setting:
         """Whether, in the limit, the kernel has no weight on this scale or above. α then plays no part."""
         weight, size, _, rest = self.spectrum
         return not rest and not weight[size > 0].any()
+
+    @cached_property
+    def has_infinite_drive(self) -> bool:
+        return bool(np.isinf(self.spectrum.drive).any())
 
     @cached_property
     def is_blind(self) -> bool:
@@ -142,11 +146,4 @@ class Setting:
         return np.ones(len(samples)) if self.is_saturated else np.maximum(samples, VANISHING**1.25)
 
 
-@lru_cache(maxsize=256)
-def _setting(task: Task, kernel: Kernel, intercept: bool, scale: Scale, decade: int) -> Setting:
-    return Setting(task, kernel, intercept, scale, 10.0**decade)
-
-
-def setting_of(task: Task, kernel: Kernel, intercept: bool, scale: Scale, largest: float) -> Setting:
-    """Optimisers and sweeps ask for one point at a time, so settings are kept."""
-    return _setting(task, kernel, intercept, scale, math.ceil(math.log10(max(largest, 1))) if scale.N else 0)
+setting_of = lru_cache(maxsize=256)(Setting)  # A sweep over C or the loss keeps its setting.

@@ -6,6 +6,7 @@ A point is a weighted mean of rows: over the classes of teachers, and over the c
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,10 +14,14 @@ import numpy as np
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.saddle import _state as at
-from replica_solver.saddle._equations import System
+from replica_solver.saddle._equations import LEAST_SIGMA, System
+from replica_solver.saddle._setting import VANISHING
 
 if TYPE_CHECKING:
     from replica_solver.saddle._solver import Solver
+
+
+WHOLE = np.float64(1)  # the weight of a part that is the whole solution
 
 
 @dataclass
@@ -36,6 +41,17 @@ class Part:
     )
     gain: float = 1.0
 
+    @cached_property
+    def limits(self) -> BoolArray | None:
+        """The rows in which a stand-in, or the least σ, takes the place of 0. None if there is no such row."""
+        rows, solver = self.rows, self.solver
+        if solver.is_ridgeless or solver.setting.is_saturated:
+            return np.ones(len(rows), dtype=bool)
+        if not len(rows) or (rows[:, at.LOG_SIGMA].min() > -20 and rows[0, at.SAMPLE] > VANISHING):
+            return None
+        least = 300 * LEAST_SIGMA * np.abs(at.heads(rows)).max(axis=1) + 1e-90
+        return np.asarray((np.exp(rows[:, at.LOG_SIGMA]) <= least) | (rows[:, at.SAMPLE] < VANISHING))
+
     def weighted(self, weights: FloatArray) -> "Part":
         kept = weights > 0
         return replace(self, rows=self.rows[kept], points=self.points[kept], weights=weights[kept])
@@ -47,11 +63,12 @@ class Part:
 
 
 class Solution:
-    def __init__(self, count: int) -> None:
-        self.count = count
+    def __init__(self, solver: "Solver", count: int) -> None:
+        self.labels, self.cosines, self.count = solver.task.labels, solver.setting.cosines, count
+        self.C: Any = math.inf if solver.penalty.is_hard else solver.learner.C  # of all points, or of each
         self.parts: list[Part] = []
         self.plain: list[Part] = []  # the same without the average over ξ
-        self.inseparable, self.separable, self.peak = np.zeros((3, count), dtype=bool)
+        self.inseparable, self.separable, self.peak = (np.zeros(count, dtype=bool) for _ in range(3))
 
     def take(self, other: "Solution", old: int, new: int) -> None:
         """Make a point of another solution a point of this one."""
@@ -65,7 +82,7 @@ class Solution:
     def mean(self, measure: Callable[[Part], FloatArray], *, plain: bool = False) -> FloatArray:
         """Of a value of each row, or of several stacked ones. NaN where a row is not solved."""
         parts = self.plain if plain else self.parts
-        if len(parts) == 1 and len(parts[0].rows) == self.count and isinstance(parts[0].weights, float):
+        if len(parts) == 1 and parts[0].weights is WHOLE:
             return np.where(np.isnan(parts[0].rows[:, at.RESIDUAL]), math.nan, measure(parts[0]))
         total, counted = None, np.zeros(self.count, dtype=bool)
         for part in parts:
@@ -77,7 +94,9 @@ class Solution:
         return np.where(counted, math.nan if total is None else total, math.nan)
 
     def log_mean(self, measure: Callable[[Part], FloatArray]) -> FloatArray:
-        """ln of the mean, from the logarithms of the values."""
+        """ln of the mean, from the logarithms of the values, which are NaN where a row is not solved."""
+        if len(self.parts) == 1 and self.parts[0].weights is WHOLE:
+            return measure(self.parts[0])
         total = np.full(self.count, -math.inf)
         with np.errstate(invalid="ignore"):
             for part in self.parts:

@@ -16,7 +16,7 @@ from replica_solver.saddle._closure import feature_count
 from replica_solver.saddle._equations import System, Workspace, workspace
 from replica_solver.saddle._law import FACTOR, MASS, SIGN
 from replica_solver.saddle._setting import VANISHING, setting_of
-from replica_solver.saddle._solution import Part, Solution
+from replica_solver.saddle._solution import WHOLE, Part, Solution
 from replica_solver.saddle.limits._perfect import perfect_field
 from replica_solver.saddle.numerics._bracketing import bracket
 from replica_solver.saddle.numerics._newton import follow
@@ -28,6 +28,7 @@ _XI_PLACES = np.arange(0.075, 3.4, 0.15)  # ξ = 0.3·sinh t, since the error ha
 _XI = 0.3 * np.sinh(_XI_PLACES)
 _XI_WEIGHTS = np.cosh(_XI_PLACES) * np.exp(-_XI * _XI / 2)
 _XI_WEIGHTS /= 2 * _XI_WEIGHTS.sum()
+_NO_ROWS, _NO_POINTS = np.empty((0, 0)), np.empty(0, np.int64)
 _NODES_PER_CALL = 3e7  # Ctrl-C waits for a compiled call.
 
 
@@ -60,18 +61,33 @@ class Solver:
         cut = 37.0 if self.penalty.is_sparse and law.unit else 0.0
         return System(law, self.setting.levels(mirrored), self.penalty, cut, learner.is_balanced)
 
+    @cached_property
+    def _blanks(self) -> list[Part]:
+        """A part without rows for each class of teachers."""
+        unweighted = self.learner.class_weight == 1 or self.learner.is_balanced or self.penalty.is_hard
+        fields, parts = self.setting.fields, []
+        for field in fields:
+            mirrored, weight = (
+                unweighted and self.setting.is_mirrored(field),
+                1 / len(fields) if fields[1:] else WHOLE,
+            )
+            parts.append(
+                Part(self, field, mirrored, self.system(field, mirrored), _NO_ROWS, _NO_POINTS, weight)
+            )
+        return parts
+
     def solve(self, samples: FloatArray) -> Solution:
         """`samples` are m, or α in the limit, and increase."""
-        solution, fields = Solution(len(samples)), self.setting.fields
-        unweighted = self.learner.class_weight == 1 or self.learner.is_balanced or self.penalty.is_hard
-        for index, field in enumerate(fields):
-            mirrored = unweighted and self.setting.is_mirrored(field)
-            system = self.system(field, mirrored)
+        solution = Solution(self, len(samples))
+        for index, blank in enumerate(self._blanks):
+            system = blank.system
             rows = at.blank_rows(self.setting.stand_ins(samples), len(system.law.beta) - 1)
-            part = Part(self, field, mirrored, system, rows, np.arange(len(samples)), 1 / len(fields))
+            part = Part(
+                self, blank.field, blank.mirrored, system, rows, np.arange(len(samples)), blank.weights
+            )
             if self.needs_overlap:
                 solution.separable |= samples <= self.capacities[index]
-            if not perfect_field(part):
+            if not (self.setting.has_infinite_drive and perfect_field(part)):
                 self._solve_rows(part, samples, index, solution)
             solution.plain.append(part)
             solution.parts += self._with_fluctuation(part) if self._may_fluctuate(system) else [part]
@@ -85,7 +101,7 @@ class Solver:
             rows[peak, at.SAMPLE] *= 2
             solution.peak |= peak
         work, places = workspace(*system[:2]), np.log(rows[:, at.SAMPLE])
-        now, stop = int(np.count_nonzero(solution.separable)), len(rows)
+        now, stop = int(solution.separable.sum()) if self.needs_overlap else 0, len(rows)
         if self.penalty.is_hard and self.setting.is_saturated:
             solution.inseparable |= samples >= self.capacities[index]
             stop = int(np.count_nonzero(~solution.inseparable))

@@ -18,7 +18,8 @@ RESIDUAL, CHI, D, D_CONSTANT, CONSTANT_PART, HIGHER_PART, CONCENTRATION = range(
 
 
 def blank_rows(samples: FloatArray, top: int) -> FloatArray:
-    rows = np.full((len(samples), FIELD + 2 * (top + 1)), math.nan)
+    rows = np.empty((len(samples), FIELD + 2 * (top + 1)))
+    rows.fill(math.nan)
     rows[:, SAMPLE] = samples
     return rows
 

@@ -1,23 +1,60 @@
 """The theory of one task and learner on one scale: its columns at any samples."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from replica_solver.core._errors import InputError, warn
-from replica_solver.core._result import OK
+from replica_solver.core._result import OK, LazyColumns
 from replica_solver.core._types import FloatArray
 from replica_solver.model._learner import Learner
 from replica_solver.model._sizes import Scale
 from replica_solver.model._task import Task
 from replica_solver.saddle._caveats import Caveat, caveat_column, caveats
-from replica_solver.saddle._columns import column_names, columns, statuses
+from replica_solver.saddle._columns import Group, column_names, group_of
 from replica_solver.saddle._solution import Solution
 from replica_solver.saddle._solver import Solver
 from replica_solver.saddle.questions._bayes import bayes_columns
 from replica_solver.saddle.questions._best import solve_at_best
+
+
+class Prediction(LazyColumns):
+    """The columns of a curve, and the caveats that apply somewhere on it. None stands for a column not yet read."""
+
+    def __init__(
+        self,
+        columns: Group,
+        compute: Callable[[str], Group],
+        found: dict[Caveat, Any],
+        count: int,
+        order: Any,
+    ) -> None:
+        self._columns, self._compute, self.caveats, self._count, self._order = (
+            columns,
+            compute,
+            found,
+            count,
+            order,
+        )
+
+    def __getitem__(self, name: str) -> Any:
+        if self._columns[name] is None:
+            if name == "margin":  # Gardner's κ
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    self._columns[name] = 1 / np.sqrt(self["alpha"] * self["norm2_per_example"])
+            else:
+                group = (
+                    {name: caveat_column(self.caveats, self._count)}
+                    if name == "caveat"
+                    else self._compute(name)
+                )
+                self._columns.update(
+                    group if self._order is None else {n: c[self._order] for n, c in group.items()}
+                )
+        return super().__getitem__(name)
 
 
 class Theory:
@@ -31,33 +68,20 @@ class Theory:
                 "examples; give a finite C, or take --loss hard"
             )  # fmt: skip
 
-    def solve(self, samples: FloatArray) -> tuple[Solution, FloatArray]:
-        """For increasing samples, the solution and the C of each."""
-        C = math.inf if self.solver.penalty.is_hard else self.solver.learner.C
-        return self.solver.solve(samples), np.full(len(samples), C)
+    def solve(self, samples: FloatArray) -> Solution:
+        """For increasing samples."""
+        return self.solver.solve(samples)
 
-    def _increasing(self, samples: FloatArray) -> tuple[dict[str, Any], dict[Caveat, Any]]:
-        solution, C = self.solve(samples)
-        lazy = columns(solution, self.solver.task.labels, self.solver.setting.cosines)
-        return lazy | {"status": statuses(solution), "C": C}, caveats(self.solver, solution, samples)
+    def _increasing(self, samples: FloatArray) -> tuple[Callable[[str], Group], dict[Caveat, Any]]:
+        solution = self.solve(samples)
+        return partial(group_of, solution), caveats(self.solver, solution, samples)
 
-    def predict(self, samples: FloatArray) -> tuple[dict[str, Any], dict[Caveat, Any]]:
-        """What `LazyColumns` takes, at samples in any order, and the caveats that apply somewhere."""
+    def predict(self, samples: FloatArray, sizes: Group) -> Prediction:
+        """At samples in any order. The columns `sizes` come first."""
         ordered = len(samples) == 1 or bool((samples[1:] > samples[:-1]).all())
         increasing, order = (samples, None) if ordered else np.unique(samples, return_inverse=True)
-        values, found = self._increasing(increasing)
-        values["caveat"] = caveat_column(found, len(increasing))
-        values = {
-            name: values[name] for name in ("status", *column_names(self.solver.setting.cosines), "caveat")
-        }
-        if order is None:
-            return values, found
-        groups = {
-            compute: partial(_reordered, compute, order) for compute in values.values() if callable(compute)
-        }
-        return {
-            name: groups[value] if callable(value) else value[order] for name, value in values.items()
-        }, found
+        columns = {**sizes, **dict.fromkeys(column_names(self.solver.setting.cosines))}
+        return Prediction(columns, *self._increasing(increasing), len(increasing), order)
 
     def note_the_task(self) -> None:
         """Say what users may not have meant."""
@@ -77,24 +101,19 @@ class Theory:
 class BestTheory(Theory):
     """The machine at the C with the lowest error."""
 
-    def solve(self, samples: FloatArray) -> tuple[Solution, FloatArray]:
+    def solve(self, samples: FloatArray) -> Solution:
         return solve_at_best(self.solver, samples)
 
 
 class BayesTheory(Theory):
     """No machine, but the lowest error that any can reach."""
 
-    def _increasing(self, samples: FloatArray) -> tuple[dict[str, Any], dict[Caveat, Any]]:
+    def _increasing(self, samples: FloatArray) -> tuple[Callable[[str], Group], dict[Caveat, Any]]:
         solver = self.solver
-        values: dict[str, Any] = {
-            name: np.full(len(samples), math.nan) for name in column_names(solver.setting.cosines)
-        }
-        values |= bayes_columns(solver.task, solver.scale, samples) | {"status": np.full(len(samples), OK)}
-        return values, caveats(solver, None, samples)
+        known = bayes_columns(solver.task, solver.scale, samples) | {"status": np.full(len(samples), OK)}
+        return lambda name: {name: known.get(name, np.full(len(samples), math.nan))}, caveats(
+            solver, None, samples
+        )
 
     def note_the_task(self) -> None:
-        pass
-
-
-def _reordered(compute: Any, order: Any) -> dict[str, Any]:
-    return {name: column[order] for name, column in compute().items()}
+        """The kernel plays no part."""

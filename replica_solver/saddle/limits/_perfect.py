@@ -56,7 +56,7 @@ def perfect_field(part: Part) -> bool:
     """Fill the rows and return True if the teacher is learnt exactly."""
     solver, levels = part.solver, part.system.levels
     loss, labels = solver.learner.loss, solver.task.labels
-    if solver.scale.N or not loss.fades or levels.resistance.min() > VANISHING**0.5 or solver.needs_overlap:
+    if not loss.fades or solver.needs_overlap:
         return False
     free = levels.orders[levels.share[:, levels.resistance > VANISHING**0.5].sum(axis=1) == 0]
     R = separating_field(part.field, labels, free, -60 if solver.penalty.is_sparse else -150)

@@ -18,14 +18,13 @@ _FAR_DECADES = np.array([10.0, 13.0, 17.0, 22.0, 30.0])
 _TIE = 1e-10
 
 
-def solve_at_best(solver: Solver, samples: FloatArray) -> tuple[Solution, FloatArray]:
-    """The solution at the best C of each sample, and these C."""
+def solve_at_best(solver: Solver, samples: FloatArray) -> Solution:
     if solver.penalty.is_hard:
-        return solver.solve(samples), np.full(len(samples), math.inf)
+        return solver.solve(samples)
     unlimited, becomes_hard = _at_infinity(solver, samples)
     decades, grid, badness = _scan(solver, samples, far=becomes_hard)
-    limit = np.full(len(samples), math.nan) if unlimited is None else _badness(solver, unlimited)
-    solution, best_C = Solution(len(samples)), np.full(len(samples), math.nan)
+    limit = np.full(len(samples), math.nan) if unlimited is None else _badness(unlimited)
+    solution, best_C = Solution(solver, len(samples)), np.full(len(samples), math.nan)
     for i in range(len(samples)):
         if _has_gap(badness[: len(_DECADES), i], limit[i]):
             continue  # The minimum could hide there: not converged.
@@ -36,7 +35,7 @@ def solve_at_best(solver: Solver, samples: FloatArray) -> tuple[Solution, FloatA
         for dip in _dips(scores):
             C = _refine(solver, samples[i : i + 1], decades[dip - 1 : dip + 2])
             found = solver.with_learner(C=C).solve(samples[i : i + 1])
-            if (lower := _badness(solver, found)[0]) < score:
+            if (lower := _badness(found)[0]) < score:
                 best, place, score, best_C[i] = found, 0, lower, C
         if unlimited is not None and limit[i] <= _tied_with(score):
             best, place, best_C[i] = unlimited, i, math.inf
@@ -49,7 +48,8 @@ def solve_at_best(solver: Solver, samples: FloatArray) -> tuple[Solution, FloatA
                 f"At some points the error is lowest at the largest C that is searched, {10 ** decades[-1]:g}."
             )
         solution.take(best, place, i)
-    return solution, best_C
+    solution.C = best_C
+    return solution
 
 
 def _at_infinity(solver: Solver, samples: FloatArray) -> tuple[Solution | None, bool]:
@@ -71,7 +71,7 @@ def _scan(solver: Solver, samples: FloatArray, far: bool) -> tuple[FloatArray, l
         if decade > _DECADES[-1] and not np.any(badness[-1] < badness[-2] - 1e-7):
             break
         grid.append(solver.with_learner(C=10**decade).solve(samples))
-        badness.append(_badness(solver, grid[-1]))
+        badness.append(_badness(grid[-1]))
     return decades[: len(grid)], grid, np.array(badness)
 
 
@@ -83,13 +83,13 @@ def _has_gap(scores: FloatArray, limit: float) -> bool:
     )
 
 
-def _badness(solver: Solver, solution: Solution) -> FloatArray:
+def _badness(solution: Solution) -> FloatArray:
     """ln(error). A trace of the clean error keeps it sensitive where the error is all but its floor."""
-    labels = solver.task.labels
-    clean = log_error(solution, labels, clean=True)
+    labels = solution.labels
+    clean = log_error(solution, clean=True)
     if labels == labels.clean() or not labels.are_classes:
         return clean
-    return log_error(solution, labels) + 1e-3 * np.arcsinh(np.maximum(clean, -1e300))
+    return log_error(solution) + 1e-3 * np.arcsinh(np.maximum(clean, -1e300))
 
 
 def _tied_with(score: float) -> float:
@@ -107,7 +107,7 @@ def _dips(scores: FloatArray) -> list[int]:
 
 def _refine(solver: Solver, sample: FloatArray, decades: FloatArray) -> float:
     def badness(decade: float) -> float:
-        return float(_badness(solver, solver.with_learner(C=10**decade).solve(sample))[0])
+        return float(_badness(solver.with_learner(C=10**decade).solve(sample))[0])
 
     # The hinge loss dips just before the plateau of the hard margin, on which a search would go astray.
     finer = np.linspace(decades[0], decades[-1], 13)

@@ -48,7 +48,7 @@ class TargetSearch:
         self.scan = self._predict(self.samples)
 
     def _predict(self, samples: FloatArray) -> LazyColumns:
-        return LazyColumns(self.theory.predict(samples)[0])
+        return self.theory.predict(samples, {})
 
     def _whole(self, samples: FloatArray) -> FloatArray:
         return samples if self.scale.N is None else np.rint(samples)
