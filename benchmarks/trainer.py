@@ -1,4 +1,4 @@
-"""The trainer on the chapter's task at N = 201, on one core, at tolerance 1e-3.
+"""The trainer on the chapter's task at N = 201, on one core under Linux, at tolerance 1e-3.
 
 pip install '.[benchmarks]'; python -m benchmarks.trainer [--slow-peers] [--against CHECKOUT]
 
@@ -29,8 +29,8 @@ SIZES = (2010, 10_100, 40_401, 101_002)
 PEERS = {2010: "scikit-learn", 10_100: "scikit-learn", 40_401: "intelex"}
 
 # It uses only the public interface, so that any release can run it. It prints seconds of processor time, and MB.
-_FITS = """
-import resource, sys, time, numpy as np, replica_solver as rs, scipy.linalg
+_FITS = r"""
+import re, sys, time, numpy as np, replica_solver as rs, scipy.linalg
 data, train = np.load(sys.argv[1]), rs.train
 X, y, options = data["X"], data["y"], {"intercept": True} if sys.argv[2] == "True" else {}
 def timed(m):
@@ -39,7 +39,7 @@ def timed(m):
     return time.process_time() - start
 first = timed(200) + timed(2010)
 best = min(timed(len(y)) for _ in range(20 if len(y) < 5000 else 5 if len(y) < 20_000 else 2))
-print(first, best, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+print(first, best, int(re.search(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[1]) / 1024)
 """
 
 

@@ -4,6 +4,7 @@ pip install '.[benchmarks]'; python -m benchmarks.trainer_tables DIR [--large]
 
 DIR holds spambase.csv, phoneme.csv and mammography.csv, at any depth, each with its class in the last column.
 The columns are standardised. SVC's tolerance of 1e-3 bounds the distance between two margins, so ours is 5e-4.
+ReHLine's is of another kind, and there both keep their defaults.
 """
 
 import argparse
@@ -48,7 +49,7 @@ def read(folder: Path, name: str) -> tuple[FloatArray, FloatArray]:
 
 
 def ours(X: FloatArray, y: FloatArray, kernel: str, C: float, intercept: bool) -> Callable[[], rs.Fit]:
-    return partial(rs.train, X, y, kernel, "hinge", C, TOL, intercept=intercept)
+    return partial(rs.train, X, y, kernel, "hinge", C, TOL if kernel == "rbf" else 1e-3, intercept=intercept)
 
 
 def radial(tables: dict[str, tuple[FloatArray, FloatArray]]) -> None:

@@ -19,6 +19,7 @@ from replica_solver.core._types import FloatArray, IntArray
 
 _TILE = 1 << 16  # entries
 _COLUMNS = 240  # of a product's tile. Rows a power of two apart collide in the cache.
+_BAND = 120
 _FAR = 32.0  # Up to this ½‖x‖², an entry errs by about 1e-14 in double precision and 4e-6 in single.
 _ROUGH_UP_TO = 500.0
 _LEAST_EXPONENT = -708.0  # Below this an entry is 0.
@@ -32,15 +33,22 @@ class RadialPoints:
     centre: FloatArray
     l2: float
 
-    def take(self, rows: IntArray) -> "RadialPoints":
-        return RadialPoints(self.X, self.index[rows], self.extended.take(rows, axis=0), self.centre, self.l2)
+    def take(self, rows: IntArray | slice) -> "RadialPoints":
+        return RadialPoints(self.X, self.index[rows], self.extended[rows], self.centre, self.l2)
 
     def gram(self, others: "RadialPoints") -> FloatArray:
-        gram = np.empty((len(self.index), len(others.index)))
-        for _, exponents in self._exponents(others, False, gram):
-            _exponentiate(exponents.reshape(-1))
+        count = len(self.index)
+        gram = np.empty((count, len(others.index)))
+        if others is not self or count <= _BAND or self.extended.shape[1] < 16:
+            for _, exponents in self._exponents(others, False, gram):
+                _exponentiate(exponents.reshape(-1))
+        else:  # Long rows make it worth computing half of the matrix, in bands.
+            for start in range(0, count, _BAND):
+                rows, end = slice(start, start + _BAND), min(start + _BAND, count)
+                band = self.take(slice(end)).gram(self.take(rows))
+                gram[:end, rows], gram[rows, :start] = band, band[:start].T
         if others is self:
-            gram.reshape(-1)[:: len(gram) + 1] = 1.0
+            gram.reshape(-1)[:: count + 1] = 1.0
         return gram
 
     def product(self, others: "RadialPoints", vector: FloatArray, rough: bool = False) -> FloatArray:
@@ -48,7 +56,7 @@ class RadialPoints:
         rough = rough and self._farthest < _ROUGH_UP_TO and 1e-20 < np.abs(vector).max(initial=0.0) < 1e20
         product = np.zeros(len(self.index))
         for start in range(0, len(vector), _COLUMNS):
-            part = np.arange(start, min(start + _COLUMNS, len(vector)))
+            part = slice(start, start + _COLUMNS)
             weights = vector[part].astype(np.float32) if rough else vector[part]
             for rows, exponents in self._exponents(others.take(part), rough):
                 (_exponentiate_roughly if rough else _exponentiate)(exponents.reshape(-1))

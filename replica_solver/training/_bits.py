@@ -27,6 +27,8 @@ def row_bytes(N: int) -> int:
 def pack_if_signs(X: NDArray[Any]) -> Bits | None:
     """The packed rows of X, or None unless every entry is ±1."""
     m, N = X.shape
+    if not (np.abs(X[:1]) == 1).all():
+        return None
     bits = np.zeros((m, row_bytes(N)), np.uint8)
     step = max(1, _CELLS_PER_BLOCK // N)
     for start in range(0, m, step):

@@ -12,7 +12,8 @@ from replica_solver.model._ramp import RampPenalty, ramp_dual
 from replica_solver.training._judge import Judge, Trained
 from replica_solver.training._problem import RampProblem
 
-_SWEEPS = 25  # in visits to all examples; sweeps grow shorter as examples drop out
+_MAX_SWEEPS = 40
+_VISITS = 12  # to an example on average, where they have features and drop out
 _ENTRIES_PER_CALL = 1 << 30
 _SPRING = 0.03  # times the diagonal of K
 _FIRM = 0.3  # An example drops out if it misses the margin by this share of the last sweep's violation.
@@ -29,7 +30,9 @@ def coordinate_descent(judge: Judge, problem: RampProblem, found: Trained) -> Tr
     order = np.repeat(
         np.arange(len(index)), np.ceil(0.99 * problem.weights / problem.weights.mean()).astype(int)
     )
-    visits = min(_SWEEPS * len(order), _ENTRIES_PER_CALL // matrix.shape[1])
+    visits = min(
+        (_VISITS if are_features else _MAX_SWEEPS) * len(order), _ENTRIES_PER_CALL // matrix.shape[1]
+    )
     c = found.coefficients.copy()
     image = c[used] @ matrix[index[used]] if len(used := np.flatnonzero(c)) else np.zeros(matrix.shape[1])
     state = c, image, found.intercept, float(c.sum())
@@ -58,7 +61,7 @@ def _sweep(
 ) -> None:
     """The image is the sum of the matrix's rows times c: the weight vector, or else the fields. `total` is Σc."""
     count, state, before = len(order), 1, np.inf
-    while visits > 0 and count > 0:
+    for _ in range(_MAX_SWEEPS):
         visits, kept, largest = visits - count, 0, 0.0
         for k in range(count):  # A fixed order is far slower when K has a few large eigenvalues.
             state = state * 48271 % 2147483647
@@ -83,5 +86,5 @@ def _sweep(
                 continue
             order[kept], kept = i, kept + 1
         count, before, intercept = kept, largest, intercept + spring * total
-        if largest + abs(spring * total) <= tol:
+        if largest + abs(spring * total) <= tol or visits <= 0:
             break

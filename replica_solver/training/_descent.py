@@ -20,6 +20,7 @@ from replica_solver.training._space import Space
 
 MAX_STEPS = 20_000
 _LONGEST_ROUND = 40
+_SINGLE_ERROR = 1e-4  # of a field in single precision, at most, relative to its largest term
 _SPRING = 5.0  # A round shrinks the intercept's error by about this factor.
 
 
@@ -88,18 +89,12 @@ class Descent:
         for _ in range(60):
             aim = self.coefficients + planned.change
             landing = self.box.clip(aim)
-            stopped = landing != aim
-            taken = momentum = planned
-            if stopped.any():
-                cut, lost = self._move(landing - aim), self._move(planned.change * stopped)
-                taken = _Move(
-                    landing - self.coefficients, planned.image + cut.image, planned.total + cut.total
-                )
-                momentum = _Move(
-                    planned.change - lost.change, planned.image - lost.image, planned.total - lost.total
-                )
+            taken = planned
+            if (cut := landing - aim).any():
+                _, image, total = self._move(cut)
+                taken = _Move(landing - self.coefficients, planned.image + image, planned.total + total)
             if self.gradient @ taken.change + self._curvature(taken, taken) / 2 < 0:
-                self.coefficients, self.previous = landing, momentum
+                self.coefficients, self.previous = landing, taken
                 self.gradient += self.space.fields(taken.image, rough=True)
                 self.gradient += self.box.ridge * taken.change + self.spring * taken.total
                 return True
@@ -108,18 +103,18 @@ class Descent:
 
 
 def descend(judge: Judge, whole: Box, found: Trained) -> Trained:
-    """Minimise a ramp loss in rounds. Each ends with an exact check of all examples, and a new working set.
+    """Minimise a ramp loss in rounds. Each ends with a look at all examples, and a new working set.
 
     Returns early once Newton's method has become the cheaper way to finish.
     """
     space, problem, m = judge.space, judge.problem, len(whole.target)
-    momentum = np.zeros(m)
+    momentum, rough = np.zeros(m), False
     # The mean of K bounds from above how far the intercept moves with Σc.
     spring = (
         _SPRING * (space.apply(np.full(m, 1 / m)).mean() + judge.scale / m) if problem.has_intercept else 0.0
     )
     # With more examples than features most of them soon leave the working set, so the first rounds are short.
-    steps, (length, growth) = 0, (3.0, 1.25) if m > space.rank else (8.0, 1.5)
+    steps, (length, growth) = 0, (4.0, 1.4) if m > space.rank else (10.0, 1.5)
     while steps < MAX_STEPS and not judge.satisfied:
         coefficients, free = found.coefficients.copy(), whole.is_free(found.coefficients)
         if steps >= space.patience and space.factorises(int(np.count_nonzero(free))):
@@ -135,11 +130,13 @@ def descend(judge: Judge, whole: Box, found: Trained) -> Trained:
         descent = Descent(
             space.take(rows), box.take(rows), coefficients[rows], -pull[rows], momentum[rows], spring
         )
-        steps += descent.run(round(length), 0.9 * problem.tol)
+        steps += (taken := descent.run(round(length), 0.9 * problem.tol))
         if np.array_equal(coefficients[rows], descent.coefficients):
             break
         coefficients[rows], momentum[rows] = descent.coefficients, descent.previous.change
         del descent  # It may hold a Gram matrix.
-        found = judge.check(coefficients, "conjugate gradients")
+        noise = _SINGLE_ERROR * judge.scale * np.abs(coefficients).max()
+        rough = taken == round(length) and found.violation > max(problem.tol, noise)
+        found = judge.estimate(coefficients) if rough else judge.check(coefficients, "conjugate gradients")
         length = min(length * growth, _LONGEST_ROUND)
-    return found
+    return judge.check(found.coefficients, "conjugate gradients") if rough else found

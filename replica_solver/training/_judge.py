@@ -68,6 +68,13 @@ class Judge:
                 raise not_separable(f"no margin exceeds {RESOLUTION:g} of their radius in feature space")
         return found
 
+    def estimate(self, coefficients: FloatArray) -> Trained:
+        """A cheaper look, in single precision, for an iteration that is far from done. It settles nothing."""
+        coefficients = self.problem.feasible(coefficients)
+        products = self.space.apply(coefficients, rough=True)
+        intercept, violation = self.problem.assess(coefficients, products, 0.0, self.scale)
+        return Trained(coefficients, intercept, products + intercept, violation, self.space.method)
+
     def _lift(self, coefficients: FloatArray) -> FloatArray:
         """Where few coefficients have changed since the last check, only their terms are computed again.
 
@@ -76,7 +83,7 @@ class Judge:
         if self._last is not None:
             before, image = self._last
             change = coefficients - before
-            few = 2 * np.count_nonzero(change) < np.count_nonzero(coefficients)
+            few = np.count_nonzero(change) < 0.8 * np.count_nonzero(coefficients)
             if few and 2 * np.abs(change).sum() < np.abs(coefficients).sum():
                 return image + self.space.lift(change)
         return self.space.lift(coefficients)

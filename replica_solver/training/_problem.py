@@ -89,14 +89,7 @@ class RampProblem(TrainingProblem):
 
     def response(self, fields: FloatArray, centre: FloatArray, chi: float) -> Response:
         """With the term ½χ‖c − centre‖² added to the programme, which rounds the kinks of the loss."""
-        box = self.box
-        stiffness, pull = 1 / (chi + box.ridge), box.target - fields + chi * centre
-        if box.tube:
-            stiffness *= np.abs(pull) >= box.tube
-            pull -= np.copysign(box.tube, pull)
-        free = pull * stiffness
-        called_for = box.clip(free)
-        return Response(called_for, (called_for == free) * stiffness)
+        return Response(*_ramp_response(*self.box, fields, centre, chi))
 
 
 @dataclass(frozen=True)
@@ -173,4 +166,24 @@ def _smooth_response(
     for i in range(len(signs)):
         g, stiffness[i] = derivatives(penalty, weights[i], signs[i] * residuals[i])
         called_for[i] = signs[i] * g
+    return called_for, stiffness
+
+
+@compiled()
+def _ramp_response(
+    target: FloatArray,
+    ridge: FloatArray,
+    lower: FloatArray,
+    upper: FloatArray,
+    tube: float,
+    fields: FloatArray,
+    centre: FloatArray,
+    chi: float,
+) -> tuple[FloatArray, FloatArray]:
+    called_for, stiffness = np.empty(len(target)), np.empty(len(target))
+    for i in range(len(target)):
+        pull, slope = target[i] - fields[i] + chi * centre[i], 1 / (chi + ridge[i])
+        free = (pull - min(max(pull, -tube), tube)) * slope
+        called_for[i] = min(max(free, lower[i]), upper[i])
+        stiffness[i] = slope if (called_for[i] == free) & (abs(pull) >= tube) else 0.0
     return called_for, stiffness
