@@ -15,7 +15,7 @@ from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, cross_val_pre
 from sklearn.svm import SVC, SVR
 
 import replica_solver as rs
-from replica_solver.realdata.fits import _pivots
+from replica_solver.realdata.fits import _tableau
 
 LOGISTIC = rs.Loss(
     value=lambda t: max(-t, 0) + math.log1p(math.exp(-abs(t))),
@@ -82,7 +82,7 @@ def test_following_a_fit_equals_training_again(loss, monkeypatch):
     X, y = table(2, 40, classes="hinge" in loss)
     X[:4], y[:4] = X[[9, 9, 10, 11]], y[[9, 9, 10, 11]]
     followed = rs.data.estimate(X, y, loss=loss, C=20).predictions
-    monkeypatch.setattr(_pivots, "_RIDGE_ALLOWED", 0)
+    monkeypatch.setattr(_tableau, "_RIDGE_ALLOWED", 0)
     assert rs.data.estimate(X, y, loss=loss, C=20).predictions == pytest.approx(followed, rel=1e-4, abs=1e-4)
 
 

@@ -17,7 +17,8 @@ from replica_solver.realdata._bands import band, band_caveats
 from replica_solver.realdata._caveats import caveat_words, warn_of
 from replica_solver.realdata._gram import GRAM_ROWS
 from replica_solver.realdata._metrics import Metric, as_metric, metric_name, misses, row_errors
-from replica_solver.realdata.fits._left_out import EXACT, VALUES, leave_out
+from replica_solver.realdata.fits._by_row import EXACT, VALUES
+from replica_solver.realdata.fits._left_out import leave_out
 from replica_solver.realdata.fits._machines import decide
 
 if TYPE_CHECKING:

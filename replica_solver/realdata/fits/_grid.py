@@ -15,7 +15,8 @@ from replica_solver.model._kernel import Kernel
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._metrics import RATES, Metric, row_errors
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata.fits._left_out import CLASSES, VALUES, leave_out_along
+from replica_solver.realdata.fits._by_row import SIGNS, VALUES
+from replica_solver.realdata.fits._left_out import leave_out_along
 from replica_solver.realdata.fits._machines import contests, decide
 
 ESTIMATE, EVIDENCE, PROFILED = CRITERIA = ("estimate", "evidence", "profiled-evidence")
@@ -75,7 +76,7 @@ def score_grid(
     scores = Scores(status, next(by_row), next(by_row), *(np.full(status.shape, math.nan) for _ in range(3)))
     order, learner = np.argsort(Cs), replace(learner, C=float(Cs.min()))
     Y, entered = map(np.array, zip(*contests(pool, learner), strict=True))
-    wanted = CLASSES if metric in RATES else VALUES
+    wanted = SIGNS if metric in RATES else VALUES
     with progress_bar(status.size, "Selecting") as bar:
         for i, kernel in enumerate(kernels):
             fits = leave_out_along(pool, replace(learner, kernel=kernel), Cs[order].tolist(), wanted)

@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.realdata._gram import require_memory, require_semidefinite
-from replica_solver.realdata.fits._row_fit import RowFit, from_others, isolated_rows
+from replica_solver.realdata.fits._row_fit import DROWNED, RowFit, mend_isolated
 
 
 def least_squares_fits(
@@ -35,8 +35,8 @@ def least_squares_fits(
     coefficients, intercepts, lacks, log_dets = map(np.concatenate, zip(*parts, strict=True))
     left_out = Y - lacks
     if not intercept and groups is None:
-        isolated = isolated_rows(K)
-        left_out[..., isolated] = from_others(K, isolated, coefficients)
+        faint = np.flatnonzero((np.abs(left_out) <= DROWNED * np.abs(Y).max()).any(axis=(0, 1)))
+        mend_isolated(left_out, faint, K[faint], coefficients)
     free = len(Y) * (len(K) - intercept)  # An intercept is integrated over, with a flat prior.
     return [
         RowFit(c, b, Y - c * (sigma2 / weights), out, *_evidences(np.vdot(Y, c), len(Y) * log_det, free))

@@ -65,7 +65,8 @@ class PoolTrainer:
         self.pool, self.tol, self.contests = pool, tol, contests(pool, learner)
         self.learner = learner
         self.unweighted = replace(learner, class_weight=1.0)
-        in_features = len(pool) > GRAM_ROWS or len(learner.kernel.coefficients or ()) == 2
+        self.is_linear = len(learner.kernel.coefficients or ()) == 2  # Then the features are the quicker way.
+        in_features = len(pool) > GRAM_ROWS or self.is_linear
         self._space = (
             space_of(learner, RealRows(pool.X)) if in_features else gram_space(pool.gram(learner.kernel))
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from replica_solver.core._types import FloatArray, IntArray
 
-_ISOLATED = 1e-8
+DROWNED = 1e-7  # A left-out field below this may be the rounding of y − (y − f).
 
 
 class RowFit(NamedTuple):
@@ -21,14 +21,12 @@ class RowFit(NamedTuple):
     profiled_evidence: float = math.nan  # the same, with K and σ² scaled by the factor that suits them best
 
 
-def isolated_rows(K: FloatArray) -> IntArray:
-    """Rows so far from all others that their prediction, and its sign, would drown in y − (y − f)."""
-    diagonal = K.diagonal()
-    candidates = np.flatnonzero(np.abs(K.sum(axis=1) - diagonal) <= _ISOLATED * diagonal)
-    return candidates[[np.abs(K[i]).sum() <= (1 + _ISOLATED) * diagonal[i] for i in candidates]]
+def mend_isolated(left_out: FloatArray, rows: IntArray, K_rows: FloatArray, coefficients: FloatArray) -> None:
+    """Of these rows, those that are far from all others get their faint fields, with the right sign, as sums.
 
-
-def from_others(K: FloatArray, rows: IntArray, coefficients: FloatArray) -> FloatArray:
-    block = K[rows]
-    block[np.arange(len(rows)), rows] = 0.0
-    return coefficients @ block.T
+    `K_rows` holds their rows of K, and is overwritten.
+    """
+    own = K_rows[np.arange(len(rows)), rows]
+    K_rows[np.arange(len(rows)), rows] = 0.0
+    isolated = np.abs(K_rows).sum(axis=1) <= DROWNED * own
+    left_out[..., rows[isolated]] = coefficients @ K_rows[isolated].T

@@ -1,0 +1,169 @@
+"""A fit with a loss of linear and quadratic pieces, in the form from which its exact paths start."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from replica_solver.core._jit import compiled
+from replica_solver.core._types import BoolArray, FloatArray, IntArray
+from replica_solver.model._learner import Learner
+from replica_solver.model._ramp import RampPenalty
+from replica_solver.realdata._gram import GRAM_ROWS, require_memory
+from replica_solver.realdata._pool import Pool
+from replica_solver.realdata._prox import AT_BOUND
+from replica_solver.realdata.fits._pivots import Stairs, push, walk_from, withdraw
+
+_RIDGE, _RIDGE_ALLOWED = 1e-7, 1e-3  # what a ridge against repeated inputs should, and may, do to a field
+_FREEDOM = 1e6  # how far the largest coefficient would move the intercept by itself
+_NEAREST = 300  # rows without weight that may gain some; at least as many as have weight
+
+
+class FittedRows(NamedTuple):
+    """Distinct rows in one fit. A row of weight 0 took no part."""
+
+    sign: FloatArray
+    c: FloatArray
+    f: FloatArray
+    weight: FloatArray
+    twins: FloatArray  # the weight that stays when one of its copies is left out
+    y: FloatArray
+
+
+class Tableau:
+    """With the free rows first, and K = [[A, B], [Bᵀ, D]], T = [[−A⁻¹, A⁻¹B], [BᵀA⁻¹, D − BᵀA⁻¹B]].
+
+    An intercept is a large constant added to K. Raises FloatingPointError where rounding would decide.
+    """
+
+    def __init__(self, pool: Pool, learner: Learner, penalty: RampPenalty, fit: FittedRows, whole: bool) -> None:
+        """Unless `whole`, it holds only those rows without weight that are nearest to gaining some."""
+        self.penalty, self.fit = penalty, fit
+        entered = np.flatnonzero(fit.weight)
+        table = np.array(fit)[:, entered]
+        stairs = _stairs(penalty, FittedRows(*table))
+        order, support = _by_nearness(stairs, table[1]), np.count_nonzero(fit.c)
+        kept = order if whole else order[: support + max(_NEAREST, min(support, GRAM_ROWS - support))]
+        self.rows, self.stairs = entered[kept], Stairs(*(part[kept] for part in stairs))
+        self.table = np.ascontiguousarray(table[:, kept])
+        self.free = int(np.count_nonzero(self.stairs.step % 2))
+        what = f"leaving out each of {len(kept):,} rows"
+        require_memory(3 * len(kept) ** 2, what, "take a random part of the rows")
+        if len(pool) <= GRAM_ROWS:
+            K, places = pool.gram(learner.kernel), self.rows
+        else:
+            K, places = pool.block(learner.kernel, self.rows, self.rows), np.arange(len(kept))
+        size, largest = float(K.diagonal().mean()), float(np.abs(fit.c).max())
+        if not 0 < 1e-13 * size * largest < _RIDGE_ALLOWED:
+            raise FloatingPointError("the coefficients cancel")
+        ridge = min(max(_RIDGE / largest, 1e-13 * size), _RIDGE * size)
+        self.table[5] = ridge + penalty.ridge / self.table[3]
+        self.slack = 100 * largest / _FREEDOM if learner.intercept and penalty.ridge == 0 else 0.0
+        constants = (size, _FREEDOM / largest) if learner.intercept else (0.0, 0.0)
+        self.T = _swept(K, places, self.table[5], self.free, *constants)
+
+    def left_out(self, asked: BoolArray, signs_only: bool) -> tuple[FloatArray, bool]:
+        """All rows' fields, NaN where rounding bars a path, and whether a larger C would change any of this.
+
+        With `signs_only` a path ends once its label is missed.
+        """
+        places, fields = np.flatnonzero(asked[self.rows]), self.fit.f.copy()
+        fields[self.rows[places]], bounded = withdraw(
+            self.T, self.stairs, walk_from(self.stairs), self.penalty, self.table, places, signs_only, self.slack
+        )
+        return fields, bounded or self.penalty.ridge > 0 or bool(self.table[1, self.free :].any())
+
+    def coefficients_at(self, growth: float) -> FloatArray:
+        """Nearly those of the fit whose bounds are so many times wider, as a start for the trainer.
+
+        Wider bounds are the same as targets that shrink.
+        """
+        S, (_, c, f), walk = slice(self.free), self.table[:3], walk_from(self.stairs)
+        edge = self.penalty.tube * np.sign(np.where(c == 0, walk.place, c))
+        drive = f - (self.fit.y[self.rows] - edge) / growth
+        drive[self.free :] += (walk.place - edge)[self.free :]
+        walk.rates[:] = -drive[S] @ self.T[S]
+        walk.rates[self.free :] += drive[self.free :]
+        push(self.T, self.stairs.ends, walk)
+        rows, ends = np.arange(len(c)), self.stairs.ends
+        fixed = np.where(walk.step == 0, ends[:, 1, 0], ends[rows, walk.step - 1, 1])
+        coefficients = np.zeros(len(self.fit.c))
+        coefficients[self.rows] = growth * np.where(walk.step % 2, walk.place, fixed)
+        return coefficients
+
+
+def _stairs(penalty: RampPenalty, fit: FittedRows) -> Stairs:
+    """Where the fit is inexact, its targets count as moved that much."""
+    low = fit.weight * np.where(fit.sign > 0, penalty.lower, -penalty.upper)
+    high = fit.weight * np.where(fit.sign > 0, penalty.upper, -penalty.lower)
+    c, tube = fit.c, penalty.tube
+    bottom, top = c <= AT_BOUND * low, c >= AT_BOUND * high
+    if tube:
+        knots = [-math.inf, -tube, low, 0.0, -tube, tube, 0.0, high, tube, math.inf]
+        step = np.select([c == 0, bottom, top], [2, 0, 4], 2 + np.sign(c)).astype(np.int64)
+    else:
+        knots = [-math.inf, 0.0, low, high, 0.0, math.inf]
+        step = np.where(bottom, 0, 1 + top)
+    ends = np.empty((len(c), len(knots) // 2, 2))
+    for n, knot in enumerate(knots):
+        ends[:, n // 2, n % 2] = knot
+    place = np.where(step % 2, c, fit.y - fit.f - penalty.ridge / fit.weight * c)
+    return Stairs(ends, step, np.clip(place, *ends[np.arange(len(c)), step].T))
+
+
+def _by_nearness(stairs: Stairs, c: FloatArray) -> IntArray:
+    """The free rows, then the others with weight, then the rest by their distance from gaining some."""
+    low, high = stairs.ends[np.arange(len(c)), stairs.step].T
+    distance = np.minimum(stairs.place - low, high - stairs.place)
+    return np.argsort(np.where(c == 0, distance, -1.0 - stairs.step % 2))
+
+
+def _swept(K: FloatArray, places: IntArray, added: FloatArray, free: int, shift: float, constant: float) -> FloatArray:
+    """T for these rows of K. Of an intercept, the `shift` keeps A regular, and the `constant` enters as a border."""
+    rest, top = len(places) - free, K.take(places[:free], axis=0).take(places, axis=1) + shift
+    top.ravel()[:: len(places) + 1] += added[:free]
+    inverse, mixed, taken = np.empty((0, 0)), np.empty((free, rest)), np.zeros((rest, rest))
+    if free:
+        factor, failed = lapack.dpotrf(top[:, :free].T, lower=True)
+        if failed:
+            raise FloatingPointError("the free rows' matrix is not positive definite")
+        factor = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        if rest:
+            half = blas.dtrmm(1.0, factor, top[:, free:].T, side=1, lower=True, trans_a=True)
+            taken = half @ half.T
+            mixed = blas.dtrmm(1.0, factor, half, side=1, lower=True, overwrite_b=True).T
+        inverse = lapack.dlauum(factor, lower=True, overwrite_c=True)[0].T
+    border = np.append(inverse.sum(axis=0) + inverse.sum(axis=1) - inverse.diagonal(), 1 - mixed.sum(axis=0))
+    border *= math.sqrt(constant / (1 + constant * border[:free].sum()))
+    return _assembled(K, places, added, shift, inverse, mixed, taken, border)
+
+
+@compiled()
+def _assembled(
+    K: FloatArray,
+    places: IntArray,
+    added: FloatArray,
+    shift: float,
+    inverse: FloatArray,
+    mixed: FloatArray,
+    taken: FloatArray,
+    border: FloatArray,
+) -> FloatArray:
+    """From the upper half of A⁻¹, A⁻¹B and BᵀA⁻¹B, in one pass over T."""
+    free, rest = mixed.shape
+    T, others, edge = np.empty((free + rest, free + rest)), places[free:].astype(np.uint64), border[free:]
+    for i in range(free):
+        for j in range(free):
+            T[i, j] = border[i] * border[j] - inverse[min(i, j), max(i, j)]
+        line = T[i, free:]
+        for j in range(rest):
+            line[j] = border[i] * edge[j] + mixed[i, j]
+    for i in range(rest):
+        for j in range(free):
+            T[free + i, j] = edge[i] * border[j] + mixed[j, i]
+        line, row = T[free + i, free:], K[others[i]]
+        for j in range(rest):
+            line[j] = edge[i] * edge[j] + (row[others[j]] + shift - taken[i, j])
+        line[i] += added[free + i]
+    return T
