@@ -44,8 +44,14 @@ def main() -> None:
     for rate, each in found.items():
         share, error, level, holds = np.array(each).T
         print(f"{'rates' if rate else 'quantities'}, {len(each)} pools; the band holds in {holds.mean():.0%}")
-        for name, factors in (("the share left", share), ("the error", error), ("with no gain assumed", level)):
-            print(f"    {name}: a median factor of {np.median(factors):.2f}, and in nine of ten {np.quantile(factors, 0.9):.2f}")
+        for name, factors in (
+            ("the share left", share),
+            ("the error", error),
+            ("with no gain assumed", level),
+        ):
+            print(
+                f"    {name}: a median factor of {np.median(factors):.2f}, and in nine of ten {np.quantile(factors, 0.9):.2f}"
+            )
         print(f"    the band takes {MISS[rate]} for the share left")
 
 

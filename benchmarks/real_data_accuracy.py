@@ -45,7 +45,11 @@ def machines(table: rs.data.Dataset) -> Iterator[tuple[str, Any, dict[str, Any]]
     if len(table.classes) == 2:
         balanced = {"class_weight": "balanced", "metric": "balanced"}
         yield "SVC, balanced", SVC(kernel="precomputed", class_weight="balanced"), balanced
-        yield "LogisticRegression", LogisticRegression(C=10 / d), {"loss": "logistic", "kernel": "linear", "C": 10}
+        yield (
+            "LogisticRegression",
+            LogisticRegression(C=10 / d),
+            {"loss": "logistic", "kernel": "linear", "C": 10},
+        )
 
 
 def rbf(A: Any, B: Any) -> Any:
@@ -67,7 +71,9 @@ def predictions(machine: Any, X: Any, y: Any, train: Any) -> Any:
     return machine.classes_[1 * (field > 0)] if isinstance(machine, SVC) else field
 
 
-def resampled(table: rs.data.Dataset, machine: Any, m: int, balanced: bool, effort: float) -> tuple[float, float]:
+def resampled(
+    table: rs.data.Dataset, machine: Any, m: int, balanced: bool, effort: float
+) -> tuple[float, float]:
     """The mean error and its standard error. Each round's test sets cover the table, as folds do."""
     X, y = scale(table.X), table.y if table.classes else scale(table.y)
     rows, random, means = len(y), np.random.default_rng(m), []
@@ -99,11 +105,16 @@ def misses(table: rs.data.Dataset, effort: float) -> Iterator[Miss]:
 def summary(label: str, found: list[Miss]) -> str:
     plain = [each for each in found if not each.caveat]
     worst = max(plain, key=lambda each: abs(each.size), default=None)
-    beyond = sum(not abs(each.size) <= _LIMIT[each.unit] for each in plain)
+    beyond = [each for each in found if not abs(each.size) <= _LIMIT[each.unit]]
     return (
         f"{label:28} median {np.median([abs(each.size) for each in found]):5.2f} {found[0].unit:6} "
-        f"{len(found) - len(plain):2} of {len(found):3} with a caveat; without one, {beyond} beyond the limit"
-    ) + (f", worst {worst.size:+.2f} ± {worst.se:.2f} ({worst.table}, {worst.machine}, m = {worst.m})" if worst else "")
+        f"{len(found) - len(plain):2} of {len(found):3} with a caveat; {len(beyond)} beyond the limit, "
+        f"{sum(not each.caveat for each in beyond)} of them without one"
+    ) + (
+        f"; without one, the worst is {worst.size:+.2f} ± {worst.se:.2f} ({worst.table}, {worst.machine}, m = {worst.m})"
+        if worst
+        else ""
+    )
 
 
 def main() -> None:
@@ -117,7 +128,10 @@ def main() -> None:
         found += new
         print(summary(table.name, new), flush=True)
         for each in new * arguments.points:
-            print(f"    {each.machine:20} {each.m:5} {each.size:+7.2f} ± {each.se:.2f} {each.caveat}", flush=True)
+            print(
+                f"    {each.machine:20} {each.m:5} {each.size:+7.2f} ± {each.se:.2f} {each.caveat}",
+                flush=True,
+            )
     for field in ("machine", "unit"):
         for value in dict.fromkeys(getattr(each, field) for each in found):
             print(summary(f"all: {value}", [each for each in found if getattr(each, field) == value]))

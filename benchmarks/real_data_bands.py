@@ -39,7 +39,9 @@ def truth(target: str, m: int, sets: int = 200) -> float:
     for _ in range(sets):
         (X, y), (new, wanted) = draw(random, m, target), draw(random, 1000, target)
         classes = target == "two classes"
-        K = np.exp(-cdist(np.vstack([X, new]) / X.std(axis=0), X / X.std(axis=0), "sqeuclidean") / (2 * _FEATURES))
+        K = np.exp(
+            -cdist(np.vstack([X, new]) / X.std(axis=0), X / X.std(axis=0), "sqeuclidean") / (2 * _FEATURES)
+        )
         offset = 0.0 if classes else y.mean()
         f = offset + K[m:] @ np.linalg.solve(K[:m] + _SIGMA2 * np.eye(m), y - offset)
         errors.append(np.mean(f * wanted < 0 if classes else (f - wanted) ** 2))
@@ -69,7 +71,9 @@ def main() -> None:
     for rows in (60, 200):
         for target in TARGETS:
             bands = coverage(target, rows, draws).items()
-            cells = (f"{band} {' / '.join(f'{100 * share:3.0f}' for share in shares)}" for band, shares in bands)
+            cells = (
+                f"{band} {' / '.join(f'{100 * share:3.0f}' for share in shares)}" for band, shares in bands
+            )
             print(f"{rows:4} rows, {target:20}", *cells, sep="    ", flush=True)
 
 

@@ -36,7 +36,9 @@ def main() -> None:
         for kernel in arguments.kernels:
             machine: dict[str, Any] = {"kernel": kernel, "intercept": arguments.intercept}
             grid = rs.data.select(table, **machine)
-            pairs = [{"l2": None if np.isnan(l2) else l2, "C": C} for l2, C in zip(grid.l2, grid["C"], strict=True)]
+            pairs = [
+                {"l2": None if np.isnan(l2) else l2, "C": C} for l2, C in zip(grid.l2, grid["C"], strict=True)
+            ]
             gaps = 100 * np.abs(grid.error - [refitted_error(table, **machine, **pair) for pair in pairs])
             print(
                 f"{table.name}, {kernel}: {np.sum(gaps < 1e-9)} of {len(gaps)} pairs are equal, and the largest gap "

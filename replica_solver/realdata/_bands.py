@@ -6,13 +6,18 @@ import numpy as np
 from scipy.special import stdtrit
 
 from replica_solver.core._types import FloatArray
-from replica_solver.realdata._caveats import FEW_GROUPS, FEW_ROWS_CARRY, Caveat
-from replica_solver.realdata._metrics import RATES, Metric, class_errors, rate_weights
-from replica_solver.realdata._pool import Pool
+from replica_solver.realdata._caveats import FEW_GROUPS, FEW_ROWS_CARRY, SKEWED_TARGET, Caveat
+from replica_solver.realdata._metrics import RATES, SQUARED, ZERO_ONE, Metric, class_errors, rate_weights
+from replica_solver.realdata._pool import Pool, standardised
 
 # Found with benchmarks/real_data_bands.py.
-_WIDENING = 1.15  # The rows' errors come from overlapping training sets, and so are not independent.
-_HEAVY, _ENOUGH = 6.0, 100  # mean(e²)/mean(e)², which is 3 for Gaussian residuals, and P divided by that
+# The rows' errors come from overlapping training sets, which widens the band of a quantity and of a rate.
+_WIDENING = {False: 1.25, True: 1.1}
+_HEAVY, _ENOUGH = (
+    8.0,
+    60,
+)  # mean(e²)/mean(e)², which is 3 for Gaussian residuals, and the rows divided by that
+_SKEWED, _ROWS_PER_SKEW = 0.6, 400  # the target's skewness, and the rows that its square calls for
 _FEWEST_GROUPS = 5
 
 
@@ -20,12 +25,14 @@ def band(
     pool: Pool, metric: Metric, error: float, errors: FloatArray, se: float = 0.0
 ) -> tuple[float, float]:
     """For the population that the rows came from. `errors` are those of the rows, and `se` is further noise."""
-    reach = _WIDENING * float(stdtrit(pool.unit_count - 1, 0.975))
+    reach = _WIDENING[metric in RATES] * float(stdtrit(pool.unit_count - 1, 0.975))
     unit = abs(error) or 1.0  # Squares of squared errors can overflow.
     sums = np.bincount(pool.units, np.nan_to_num((errors - error) / unit))
     variance = float(sums @ sums) / len(pool) ** 2 * len(sums) / (len(sums) - 1)
     if metric in RATES:
         return _wilson(pool, metric, error, errors, variance * unit**2, se, reach)
+    if metric == SQUARED:  # A small table often looks steadier than Gaussian residuals are.
+        variance = max(variance, 2 / len(pool))
     half = reach * math.sqrt(variance + (se / unit) ** 2)
     if np.nanmin(errors) < 0:
         return error - half * unit, error + half * unit
@@ -43,7 +50,7 @@ def _wilson(
         within = np.nan_to_num(class_errors(pool, errors / weights), nan=rate)[pool.labels]
         by_class = float(weights**2 @ (within * (1 - within))) / len(pool) ** 2
         variance = max(
-            spread / rows if metric == RATES[0] else by_class, clustered * (pool.groups is not None)
+            spread / rows if metric == ZERO_ONE else by_class, clustered * (pool.groups is not None)
         )
         rows = spread / (max(variance, spread / len(pool)) + se * se)
     shift = reach**2 / rows
@@ -55,10 +62,10 @@ def band_caveats(pool: Pool, metric: Metric, errors: FloatArray) -> list[Caveat]
     caveats = [FEW_GROUPS] * (pool.groups is not None and pool.unit_count < _FEWEST_GROUPS)
     if metric in RATES:
         return caveats
-    # Rows that the pool happens to lack show in the target's own tail sooner than in the errors.
-    for sizes in (np.abs(errors[~np.isnan(errors)]), (pool.y - pool.y.mean()) ** 2):
-        if sizes.any():
-            heaviness = float(np.mean((sizes / sizes.mean()) ** 2))
-            if heaviness > _HEAVY and len(sizes) / heaviness < _ENOUGH:
-                return [*caveats, FEW_ROWS_CARRY]
-    return caveats
+    sizes = np.abs(errors[~np.isnan(errors)])
+    heaviness = float(np.mean((sizes / sizes.mean()) ** 2)) if sizes.any() else 0.0
+    if heaviness > max(_HEAVY, len(sizes) / _ENOUGH):
+        return [*caveats, FEW_ROWS_CARRY]
+    # Extreme rows that the pool happens to lack leave no trace in the errors, but the target's shape betrays them.
+    skewness = abs(float(np.mean(standardised(pool.y)[0] ** 3))) * (not pool.classes)
+    return caveats + [SKEWED_TARGET] * (skewness > _SKEWED and len(pool) < _ROWS_PER_SKEW * skewness**2)

@@ -16,6 +16,11 @@ FEW_ROWS_CARRY = Caveat(
     "A few rows carry much of the error, so another table like this one could give a value outside the band. "
     "The metric absolute, or the logarithm of a skewed target, is steadier.",
 )
+SKEWED_TARGET = Caveat(
+    "a skewed target",
+    "The target is skewed, and a table of this size may lack its most extreme rows. The true error then lies above "
+    "the band. The logarithm of the target is steadier.",
+)
 FEW_GROUPS = Caveat(
     "few groups",
     "With fewer than five groups the band is little more than a guess. More groups would mend that.",

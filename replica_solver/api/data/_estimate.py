@@ -17,9 +17,9 @@ from replica_solver.realdata._bands import band, band_caveats
 from replica_solver.realdata._caveats import caveat_words, warn_of
 from replica_solver.realdata._gram import GRAM_ROWS
 from replica_solver.realdata._metrics import Metric, as_metric, metric_name, misses, row_errors
-from replica_solver.realdata.fits._by_row import EXACT, VALUES
 from replica_solver.realdata.fits._left_out import leave_out
 from replica_solver.realdata.fits._machines import decide
+from replica_solver.realdata.fits._row_fit import EXACT, VALUES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

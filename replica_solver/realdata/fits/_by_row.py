@@ -11,7 +11,7 @@ from replica_solver.model._ramp import RampPenalty
 from replica_solver.realdata._gram import GRAM_ROWS
 from replica_solver.realdata._prox import compliances, pulls
 from replica_solver.realdata.fits._machines import Contest, PoolTrainer
-from replica_solver.realdata.fits._row_fit import DROWNED, mend_isolated
+from replica_solver.realdata.fits._row_fit import DROWNED, EXACT, SIGNS, mend_isolated
 from replica_solver.realdata.fits._tableau import FittedRows, Tableau
 from replica_solver.realdata.theory._dense import DenseResponse
 from replica_solver.realdata.theory._equations import FREE_CONSTANT
@@ -19,8 +19,6 @@ from replica_solver.realdata.theory._low_rank import LowRankResponse, Nystrom
 from replica_solver.realdata.theory._sites import sites_of
 from replica_solver.training._judge import Trained
 
-# What is wanted of the left-out fields: their signs, their values, or those without any short cut.
-SIGNS, VALUES, EXACT = "signs", "values", "exact"
 _RANK = 1000  # of the kernel matrix, for a smooth loss on a large pool
 _LONG_STEP, _DOUBT = 0.5, 0.3  # a Newton step, and the share of it within which the field's sign is in doubt
 
@@ -37,7 +35,12 @@ class ContestPath:
         asked: BoolArray,
         wanted: str,
     ) -> None:
-        self.trainer, self.contest, self.wanted, self.asked = trainer, contest, wanted, asked & contest.entered
+        self.trainer, self.contest, self.wanted, self.asked = (
+            trainer,
+            contest,
+            wanted,
+            asked & contest.entered,
+        )
         self.weights, self.twins = counts * weights * contest.entered, (counts - 1) * weights
         self.signs = contest.y if trainer.pool.classes else trainer.pool.signs
         self.machine: Trained | None = None
@@ -52,7 +55,9 @@ class ContestPath:
             return
         machine = self.machine = self._start = self.trainer.solve(self.contest, self.weights, self._start)
         assert machine is not None
-        fit = FittedRows(self.signs, machine.coefficients, machine.fields, self.weights, self.twins, self.contest.y)
+        fit = FittedRows(
+            self.signs, machine.coefficients, machine.fields, self.weights, self.twins, self.contest.y
+        )
         asked, penalty = self._affected(fit), self.trainer.learner.penalty
         self._settled_from, self.left_out = math.nan, np.where(asked, math.nan, fit.f)
         try:
@@ -73,14 +78,21 @@ class ContestPath:
         return affected & (fit.y * fit.f >= 0) if self.wanted == SIGNS else affected
 
     def _by_pivots(
-        self, penalty: RampPenalty, machine: Trained, fit: FittedRows, asked: BoolArray, following: float | None
+        self,
+        penalty: RampPenalty,
+        machine: Trained,
+        fit: FittedRows,
+        asked: BoolArray,
+        following: float | None,
     ) -> None:
         pool, learner = self.trainer.pool, self.trainer.learner
-        tableau = Tableau(pool, learner, penalty, fit, self.wanted == EXACT)
-        self.left_out, bounded = tableau.left_out(asked, self.wanted == SIGNS)
+        tableau = Tableau(pool, learner, penalty, fit, self.wanted)
+        self.left_out, bounded = tableau.left_out(asked)
         faint = np.flatnonzero(asked & (np.abs(self.left_out) < DROWNED) & (fit.twins == 0))
         if faint.size and not learner.intercept:
-            mend_isolated(self.left_out, faint, pool.block(learner.kernel, faint, np.arange(len(pool))), fit.c)
+            mend_isolated(
+                self.left_out, faint, pool.block(learner.kernel, faint, np.arange(len(pool))), fit.c
+            )
         if not bounded:
             self._settled_from = learner.C
         elif following is not None and penalty.ridge == 0 and learner.C < following < 20 * learner.C:
@@ -110,5 +122,7 @@ class ContestPath:
         with progress_bar(len(rows), "training again") as bar:
             for row in rows:
                 weights = np.where(np.arange(len(self.weights)) == row, self.twins, self.weights)
-                self.left_out[row] = self.trainer.fields([self.trainer.solve(self.contest, weights, machine)])[0, row]
+                self.left_out[row] = self.trainer.fields(
+                    [self.trainer.solve(self.contest, weights, machine)]
+                )[0, row]
                 bar.update(1)

@@ -15,9 +15,9 @@ from replica_solver.model._kernel import Kernel
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._metrics import RATES, Metric, row_errors
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata.fits._by_row import SIGNS, VALUES
 from replica_solver.realdata.fits._left_out import leave_out_along
 from replica_solver.realdata.fits._machines import contests, decide
+from replica_solver.realdata.fits._row_fit import SIGNS, VALUES
 
 ESTIMATE, EVIDENCE, PROFILED = CRITERIA = ("estimate", "evidence", "profiled-evidence")
 _MAX_CELLS = 10_000

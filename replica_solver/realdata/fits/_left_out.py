@@ -10,10 +10,10 @@ from replica_solver.core._progress import progress_bar
 from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata.fits._by_row import EXACT, SIGNS, VALUES, ContestPath
+from replica_solver.realdata.fits._by_row import ContestPath
 from replica_solver.realdata.fits._least_squares import least_squares_fits
 from replica_solver.realdata.fits._machines import ACCEPTED, PoolTrainer, contests, votes_over_pairs
-from replica_solver.realdata.fits._row_fit import RowFit
+from replica_solver.realdata.fits._row_fit import EXACT, SIGNS, VALUES, RowFit
 from replica_solver.training._judge import Trained
 
 FitOrFailure: TypeAlias = RowFit | NotSeparableError | NotConvergedError
@@ -80,10 +80,15 @@ def _at_weights(
         )
         return
     site, first = pool.site_of_row, ~pool.repeats_row
-    counts, trainer = np.bincount(site).astype(np.float64), PoolTrainer(pool.distinct, learner, _TOLERANCE[wanted])
+    counts, trainer = (
+        np.bincount(site).astype(np.float64),
+        PoolTrainer(pool.distinct, learner, _TOLERANCE[wanted]),
+    )
     if wanted == SIGNS and pool.classes > 2 and not votes_over_pairs(pool.classes, learner):
         wanted = VALUES  # The largest field wins.
-    paths = [ContestPath(trainer, each, counts, weights[first], asked[first], wanted) for each in trainer.contests]
+    paths = [
+        ContestPath(trainer, each, counts, weights[first], asked[first], wanted) for each in trainer.contests
+    ]
     for C, following in zip(Cs, [*Cs[1:], None], strict=True):
         trainer.set_C(C)
         try:
@@ -92,5 +97,7 @@ def _at_weights(
         except (NotSeparableError, NotConvergedError) as failure:
             yield failure
             continue
-        fit = trainer.row_fit([path.machine for path in paths], np.array([path.left_out[site] for path in paths]))
+        fit = trainer.row_fit(
+            [path.machine for path in paths], np.array([path.left_out[site] for path in paths])
+        )
         yield fit._replace(coefficients=(fit.coefficients / counts)[:, site], fitted=fit.fitted[:, site])

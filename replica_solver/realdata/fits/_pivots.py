@@ -15,6 +15,7 @@ from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._ramp import RampPenalty, ramp_dual
 
 _MOST_PIVOTS = 400
+_BLOCK = 32
 
 
 class Stairs(NamedTuple):
@@ -64,7 +65,14 @@ def withdraw(
     out, bounded, last = np.empty(len(asked)), False, stairs.ends.shape[1] - 1
     for n in range(len(asked)):
         i, count = asked[n], np.int64(0)
-        sign, c, f, weight, twins, added = rows[0, i], rows[1, i], rows[2, i], rows[3, i], rows[4, i], rows[5, i]
+        sign, c, f, weight, twins, added = (
+            rows[0, i],
+            rows[1, i],
+            rows[2, i],
+            rows[3, i],
+            rows[4, i],
+            rows[5, i],
+        )
         for j in range(len(T)):
             place[j], rates[j] = stairs.place[j], T[i, j]
         lack = penalty.ridge / weight * c + (math.copysign(penalty.tube, c) if step[i] % 2 else place[i])
@@ -116,10 +124,16 @@ def _advance(walk: Walk, move: float) -> tuple[float, int]:
     """Go so far, or until a row comes to the end of its step. Returns the distance, and that row or −1."""
     place, low, high, rates = walk.place, walk.low, walk.high, walk.rates
     reach, k = move, -1
-    for j in range(len(place)):
-        moved = place[j] - reach * rates[j]
-        if (moved > high[j]) | (moved < low[j]):
-            reach, k = (place[j] - (high[j] if moved > high[j] else low[j])) / rates[j], j
+    for start in range(0, len(place), _BLOCK):
+        block, beyond = range(np.uint64(start), np.uint64(min(start + _BLOCK, len(place)))), 0
+        for j in block:  # This loop runs in vectors, and mostly spares the next.
+            moved = place[j] - reach * rates[j]
+            beyond += (moved > high[j]) | (moved < low[j])
+        if beyond:
+            for j in block:
+                moved = place[j] - reach * rates[j]
+                if moved > high[j] or moved < low[j]:
+                    reach, k = (place[j] - (high[j] if moved > high[j] else low[j])) / rates[j], np.int64(j)
     for j in range(len(place)):
         moved = place[j] - reach * rates[j]
         moved = high[j] if moved > high[j] else moved

@@ -14,14 +14,14 @@ from replica_solver.realdata.fits._machines import PoolTrainer
 from replica_solver.realdata.fits._splits import Split, mean_and_se, one_round, round_length, splits
 from replica_solver.training._judge import Trained
 
-_FEWEST_FITS, _FEWEST_ROUNDS, _MOST_FITS = 8, 3, 1000
+_FEWEST_FITS, _FEWEST_ROUNDS, _MOST_FITS = 8, 3, 500
 
 
 class Precision(NamedTuple):
     """The standard error that is aimed at."""
 
-    rate: float = 0.003  # of an error rate, in absolute terms, but no more than a twentieth of it
-    relative: float = 0.012  # of any other error
+    rate: float = 0.004  # of an error rate, in absolute terms, but no more than a twentieth of it
+    relative: float = 0.015  # of any other error
 
     def aim(self, metric: Metric, error: float, rows: int) -> float:
         return min(self.rate, max(error / 20, 0.5 / rows)) if metric in RATES else self.relative * abs(error)

@@ -7,6 +7,8 @@ import numpy as np
 
 from replica_solver.core._types import FloatArray, IntArray
 
+# What is wanted of the left-out fields: their signs, their values, or those without any short cut.
+SIGNS, VALUES, EXACT = "signs", "values", "exact"
 DROWNED = 1e-7  # A left-out field below this may be the rounding of y − (y − f).
 
 

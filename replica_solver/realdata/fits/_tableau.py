@@ -14,6 +14,7 @@ from replica_solver.realdata._gram import GRAM_ROWS, require_memory
 from replica_solver.realdata._pool import Pool
 from replica_solver.realdata._prox import AT_BOUND
 from replica_solver.realdata.fits._pivots import Stairs, push, walk_from, withdraw
+from replica_solver.realdata.fits._row_fit import EXACT, SIGNS
 
 _RIDGE, _RIDGE_ALLOWED = 1e-7, 1e-3  # what a ridge against repeated inputs should, and may, do to a field
 _FREEDOM = 1e6  # how far the largest coefficient would move the intercept by itself
@@ -37,14 +38,14 @@ class Tableau:
     An intercept is a large constant added to K. Raises FloatingPointError where rounding would decide.
     """
 
-    def __init__(self, pool: Pool, learner: Learner, penalty: RampPenalty, fit: FittedRows, whole: bool) -> None:
-        """Unless `whole`, it holds only those rows without weight that are nearest to gaining some."""
-        self.penalty, self.fit = penalty, fit
+    def __init__(
+        self, pool: Pool, learner: Learner, penalty: RampPenalty, fit: FittedRows, wanted: str
+    ) -> None:
+        self.penalty, self.fit, self.wanted = penalty, fit, wanted
         entered = np.flatnonzero(fit.weight)
         table = np.array(fit)[:, entered]
         stairs = _stairs(penalty, FittedRows(*table))
-        order, support = _by_nearness(stairs, table[1]), np.count_nonzero(fit.c)
-        kept = order if whole else order[: support + max(_NEAREST, min(support, GRAM_ROWS - support))]
+        kept = _working_rows(stairs, table[1], wanted)
         self.rows, self.stairs = entered[kept], Stairs(*(part[kept] for part in stairs))
         self.table = np.ascontiguousarray(table[:, kept])
         self.free = int(np.count_nonzero(self.stairs.step % 2))
@@ -63,16 +64,21 @@ class Tableau:
         constants = (size, _FREEDOM / largest) if learner.intercept else (0.0, 0.0)
         self.T = _swept(K, places, self.table[5], self.free, *constants)
 
-    def left_out(self, asked: BoolArray, signs_only: bool) -> tuple[FloatArray, bool]:
-        """All rows' fields, NaN where rounding bars a path, and whether a larger C would change any of this.
-
-        With `signs_only` a path ends once its label is missed.
-        """
+    def left_out(self, asked: BoolArray) -> tuple[FloatArray, bool]:
+        """All rows' fields, NaN where rounding bars a path, and whether a larger C would change any of this."""
         places, fields = np.flatnonzero(asked[self.rows]), self.fit.f.copy()
+        signs_only = self.wanted == SIGNS
         fields[self.rows[places]], bounded = withdraw(
-            self.T, self.stairs, walk_from(self.stairs), self.penalty, self.table, places, signs_only, self.slack
+            self.T,
+            self.stairs,
+            walk_from(self.stairs),
+            self.penalty,
+            self.table,
+            places,
+            signs_only,
+            self.slack,
         )
-        return fields, bounded or self.penalty.ridge > 0 or bool(self.table[1, self.free :].any())
+        return fields, bounded or self.penalty.ridge > 0 or np.count_nonzero(self.fit.c) > self.free
 
     def coefficients_at(self, growth: float) -> FloatArray:
         """Nearly those of the fit whose bounds are so many times wider, as a start for the trainer.
@@ -88,7 +94,7 @@ class Tableau:
         push(self.T, self.stairs.ends, walk)
         rows, ends = np.arange(len(c)), self.stairs.ends
         fixed = np.where(walk.step == 0, ends[:, 1, 0], ends[rows, walk.step - 1, 1])
-        coefficients = np.zeros(len(self.fit.c))
+        coefficients = growth * self.fit.c
         coefficients[self.rows] = growth * np.where(walk.step % 2, walk.place, fixed)
         return coefficients
 
@@ -112,14 +118,18 @@ def _stairs(penalty: RampPenalty, fit: FittedRows) -> Stairs:
     return Stairs(ends, step, np.clip(place, *ends[np.arange(len(c)), step].T))
 
 
-def _by_nearness(stairs: Stairs, c: FloatArray) -> IntArray:
-    """The free rows, then the others with weight, then the rest by their distance from gaining some."""
+def _working_rows(stairs: Stairs, c: FloatArray, wanted: str) -> IntArray:
+    """The free rows, then the others with weight, then the rest as far as they are near to gaining some."""
     low, high = stairs.ends[np.arange(len(c)), stairs.step].T
     distance = np.minimum(stairs.place - low, high - stairs.place)
-    return np.argsort(np.where(c == 0, distance, -1.0 - stairs.step % 2))
+    free, support = stairs.step % 2 == 1, np.count_nonzero(c)
+    order = np.argsort(np.where(c == 0, distance, -1.0 - free))
+    return order if wanted == EXACT else order[: support + max(_NEAREST, min(support, GRAM_ROWS - support))]
 
 
-def _swept(K: FloatArray, places: IntArray, added: FloatArray, free: int, shift: float, constant: float) -> FloatArray:
+def _swept(
+    K: FloatArray, places: IntArray, added: FloatArray, free: int, shift: float, constant: float
+) -> FloatArray:
     """T for these rows of K. Of an intercept, the `shift` keeps A regular, and the `constant` enters as a border."""
     rest, top = len(places) - free, K.take(places[:free], axis=0).take(places, axis=1) + shift
     top.ravel()[:: len(places) + 1] += added[:free]

@@ -35,7 +35,7 @@ class Nystrom:
         return self._factor[:rank], self._left + np.einsum("ij,ij->j", unused, unused)
 
     def _next_block(self, factor: FloatArray) -> FloatArray:
-        sites, weights = self._sites, self._left * np.maximum(self._sites.counts, 1)
+        sites, weights = self._sites, self._left * np.maximum(self._sites.counts, 1) * self._sites.weights
         size = min(_BLOCK, int(np.count_nonzero(weights)))
         pivots = self._random.choice(len(sites), size, replace=False, p=weights / weights.sum())
         columns = checked_gram(sites.learner.kernel, sites.pool.X[pivots], sites.pool.X)

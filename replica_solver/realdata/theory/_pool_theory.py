@@ -82,7 +82,7 @@ class PoolTheory:
         return self._nystrom.at_rank(rank)
 
     def _left_out(self, rank: int, fields: Fields) -> float:
-        weights = self.sites.counts
+        weights = self.sites.counts * self.sites.weights
         return float(weights @ self._factor(rank)[1] / (weights @ fields.chi))
 
     def _rank_for(self, fields: Fields) -> int:

@@ -1,0 +1,154 @@
+"""What stands beside and beneath a result: baselines, notes, caveats, bands, and the rows that an error needs."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from pools import table
+
+import replica_solver as rs
+from benchmarks.real_data_bands import coverage
+from replica_solver.realdata._bands import band
+from replica_solver.realdata._pool import make_pool
+from replica_solver.realdata.theory._pool_theory import PoolTheory
+
+
+@pytest.mark.parametrize("target", ["symmetric", "log-normal, s = 1"])
+def test_each_band_holds_the_truth_or_has_a_caveat(target):
+    for name, (holds, caveat, either) in coverage(target, rows=60, draws=100, sets=100).items():
+        assert either >= 0.88, name
+        assert target != "symmetric" or (holds >= 0.88 and caveat < 0.2), name
+
+
+@pytest.mark.parametrize("metric", ["zero-one", "balanced"])
+def test_the_band_of_a_rate_is_neither_too_narrow_nor_too_wide(metric):
+    random, y = np.random.default_rng(0), np.where(np.arange(200) < 20, 1.0, -1.0)
+    pool, chance = make_pool(np.arange(200.0)[:, None], y, 2), np.where(y > 0, 0.4, 0.03)
+    weights = np.where(y > 0, 5, 5 / 9) if metric == "balanced" else 1
+    draws = weights * (random.random((400, 200)) < chance)
+    low, high = np.array([band(pool, metric, errors.mean(), errors) for errors in draws]).T
+    truth = np.mean(weights * chance)
+    assert 0.93 < np.mean((low < truth) & (truth < high)) < 0.995
+
+
+def test_the_baseline_is_the_error_of_the_best_constant():
+    X, y = table(0)
+    labels = np.arange(60) % 4 == 0
+    for target, metric, expected in [
+        (y, "squared", y.var()),
+        (y, "absolute", np.mean(np.abs(y - np.median(y)))),
+        (
+            y,
+            lambda f, y: np.maximum(y - f, 3 * (f - y)),
+            min(np.mean(np.maximum(y - c, 3 * (c - y))) for c in y),
+        ),
+        (labels, "zero-one", 0.25),
+        (labels, "balanced", 0.5),
+    ]:
+        assert rs.data.estimate(X, target, metric=metric).baseline[0] == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_machine_without_a_constant_on_unequal_classes_is_pointed_to_the_intercept(recwarn):
+    x = np.linspace(-2, 2, 40)[:, None]
+    rs.data.estimate(x + np.sin(9 * x), x[:, 0] > 0)
+    assert not [note for note in recwarn if "Try" in str(note.message)]
+    with pytest.warns(rs.ReplicaWarning, match="does not beat the baseline.*--intercept"):
+        without = rs.data.estimate(x, x[:, 0] > 1.6, kernel="linear")
+    assert without.error[0] > 3 * without.baseline[0] == pytest.approx(0.3)
+    assert rs.data.estimate(x, x[:, 0] > 1.6, kernel="linear", intercept=True, C=100).error[0] <= 0.05
+    with pytest.warns(rs.ReplicaWarning, match="through the origin"):
+        rs.data.curve(x, x[:, 0] > 0.4, kernel="linear", m=30)
+
+
+def test_rare_categories_get_a_note_and_a_remedy():
+    X, y = table(1, rows=120)
+    frame = pd.DataFrame(X, columns=list("abc")).assign(name=[f"kind {k % 70}" for k in range(120)], y=y)
+    with pytest.warns(
+        rs.ReplicaWarning, match="70 of the 73 features mark rare categories, most of them in 'name'"
+    ):
+        swamped = rs.data.estimate(frame, categorical="name")
+    assert rs.data.estimate(frame, categorical="name", scale="numbers").error[0] < 0.6 * swamped.error[0]
+
+
+def test_unscaled_features_keep_their_units():
+    X, y = table(2)
+    found = rs.data.estimate(X * [1, 5, 0.1], y, scale="none")
+    assert found.model["l2"] == pytest.approx(2 * np.sum((X * [1, 5, 0.1]).var(axis=0)))
+    assert found.error == pytest.approx(rs.data.estimate(X * [10, 50, 1] + 7, y, scale="none").error)
+    assert found.error != pytest.approx(rs.data.estimate(X, y).error, rel=0.05)
+
+
+def test_the_rows_needed_are_where_the_curve_and_its_band_reach_the_target():
+    data = rs.data.load(*table(3, rows=200))
+    inside, past = rs.data.curve(data, m=[70, 300]).error
+    found = rs.data.curve(data, target_error=inside)
+    assert found.rows_needed[0] == pytest.approx(70, abs=3)
+    edges = rs.data.curve(data, m=[found.rows_needed_low[0], found.rows_needed_high[0]])
+    assert [edges.error_low[0], edges.error_high[1]] == pytest.approx([inside] * 2, rel=0.03)
+    found = rs.data.curve(data, target_error=past, m=50)
+    assert (found.rows_needed[0], len(found)) == (pytest.approx(300, abs=1), 1)
+    assert "about 300 rows" in repr(found)
+    assert "cannot tell an upper limit" in repr(found)
+    never = rs.data.curve(data, target_error=past / 100)
+    assert "The table cannot tell" in repr(never)
+    assert json.loads(never.to_json())["points"][0]["rows_needed"] is None
+    assert "or fewer are enough" in repr(rs.data.curve(data, target_error=1e4))
+
+
+def test_the_sentence_on_doubling_is_the_curves_own():
+    data = rs.data.load(*table(3, rows=200))
+    for sizes, words in (
+        ([200, 400], "to 400 rows would lower the error by about"),
+        ([50, 100], "lowers the error by"),
+    ):
+        result = rs.data.curve(data, m=sizes)
+        assert f"{words} {1 - result.error[1] / result.error[0]:.0%}" in repr(result)
+
+
+def test_a_choice_among_many_machines_is_allowed_for():
+    random = np.random.default_rng(0)
+    found = [
+        rs.data.select(random.normal(size=(40, 5)), random.random(40) < 0.5, learner="gp") for _ in range(20)
+    ]
+    lowest, allowed = np.mean(
+        [(each.error.min(), each.settings["error_after_choice"]) for each in found], axis=0
+    )
+    assert lowest < 0.41 < 0.44 < allowed < 0.55  # On pure noise every machine errs half of the time.
+    curve = rs.data.curve(*table(0), m=[30, 120], l2=3, sigma2=0.03)
+    assert ["chosen on this table" in caveat for caveat in curve.caveat] == [False, True]
+
+
+def test_auto_takes_the_quicker_method_and_resamples_where_the_theory_misses(monkeypatch):
+    data = rs.data.load(*table(4, rows=150, features=5, classes=True))
+    theory = rs.data.curve(data, m=[15, 60, 130])
+    assert [bool(caveat) for caveat in theory.caveat] == [True, False, False]
+    for seconds, methods in ((0.0, ["resampling", "theory", "theory"]), (1e9, ["resampling"] * 3)):
+        monkeypatch.setattr(PoolTheory, "seconds", lambda self, m, seconds=seconds: seconds)
+        auto = rs.data.curve(data, m=[15, 60, 130], method="auto")
+        assert (auto.method.tolist(), auto.caveat.tolist()) == (methods, [""] * 3)
+        assert auto.error[1:] == pytest.approx(theory.error[1:], abs=0.02)
+
+
+def test_the_command_line_takes_the_machine_and_many_classes(cli, tmp_path):
+    run = cli(
+        *[
+            "data",
+            "estimate",
+            "sklearn:iris",
+            "--intercept",
+            "--class-weight",
+            "balanced",
+            "--loss",
+            "squared-hinge",
+            "--scale",
+            "none",
+        ],
+        *("--metric", "balanced", "--format", "json", "--plot", tmp_path / "classes.png"),
+    )
+    document = json.loads(run.stdout)
+    expected = {"intercept": True, "class_weight": "balanced", "loss": "squared-hinge", "scale": "none"}
+    assert document["model"].items() >= expected.items()
+    (point,) = document["points"]
+    assert point["error"] == pytest.approx((point["error[versicolor]"] + point["error[virginica]"]) / 3)
+    assert "The error of each class at m = 100" in cli("data", "curve", "sklearn:iris", "--m", 100).stdout
