@@ -19,7 +19,7 @@ _LARGEST_POOL = 250
 
 
 def trials(table: rs.data.Dataset, pools: int) -> list[tuple[float, float, float, bool]]:
-    """The factors by which the share left, the error, and the error of assuming no gain miss; whether the band holds."""
+    """By what factors the share left, the error, and no gain at all miss, and whether the band holds."""
     rows, random, found = min(len(table.y) // 3, _LARGEST_POOL), np.random.default_rng(0), []
     sizes = [int(anchor_sizes(rows)[-1]), round(REACH * rows)]
     truth = rs.data.curve(table, m=sizes, method="resampling", check=100).error
@@ -49,9 +49,8 @@ def main() -> None:
             ("the error", error),
             ("with no gain assumed", level),
         ):
-            print(
-                f"    {name}: a median factor of {np.median(factors):.2f}, and in nine of ten {np.quantile(factors, 0.9):.2f}"
-            )
+            median, most = np.quantile(factors, [0.5, 0.9])
+            print(f"    {name}: a median factor of {median:.2f}, and in nine of ten at most {most:.2f}")
         print(f"    the band takes {MISS[rate]} for the share left")
 
 

@@ -1,16 +1,13 @@
 """`data curve` beside scikit-learn's `learning_curve`, and `data select` beside `GridSearchCV`, on one core.
 
-python -m benchmarks.real_data_speed FOLDER     (which holds boston.csv, pima.csv and abalone.csv)
+python -m benchmarks.real_data_speed FOLDER [--large]     (FOLDER holds boston, pima, sonar and abalone.csv)
 
 Equal accuracy means as many random splits as a standard error of 2%, or of 0.5 points, needs.
 """
 
-import argparse
 import math
 import resource
-import warnings
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,9 +18,10 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 import replica_solver as rs
+from benchmarks._tables import parser, tables
 from benchmarks._timing import seconds
 
-_PILOT = 40
+_PILOT = 20
 
 
 def large_pool() -> None:
@@ -43,7 +41,7 @@ def large_pool() -> None:
 
 
 def peer(table: Any) -> tuple[Any, Any, Any, str]:
-    """The same machine in scikit-learn, on the same scaled data. Its SVC has a bias."""
+    """The same machine in scikit-learn, on the same scaled data."""
     X, gamma = scale(table.X), 0.5 / table.X.shape[1]
     if table.classes:
         return SVC(gamma=gamma), X, table.y, "accuracy"
@@ -53,7 +51,8 @@ def peer(table: Any) -> tuple[Any, Any, Any, str]:
 def curves(table: Any) -> None:
     machine, X, y, scoring = peer(table)
     sizes = np.rint(np.geomspace(25, 0.9 * len(y), 8)).astype(int)
-    ours, theirs = seconds(partial(rs.data.curve, table, m=sizes), 2), []
+    call = partial(rs.data.curve, table, m=sizes, intercept=bool(table.classes))
+    ours, quickest, theirs = seconds(call, 2), seconds(partial(call, method="auto"), 2), []
     for m in sizes:
         found: list[Any] = []
         splits = ShuffleSplit(_PILOT, train_size=m, test_size=len(y) - m, random_state=0)
@@ -63,14 +62,15 @@ def curves(table: Any) -> None:
         theirs.append(each * math.ceil(found[2].var(ddof=1) / aim**2))
     ratios = " ".join(f"{m}: {each / (ours / 8):.1f}" for m, each in zip(sizes, theirs, strict=True))
     print(
-        f"{table.name}: {ours:.2f} s against {sum(theirs):.2f} s, ratio {sum(theirs) / ours:.1f}; by m, {ratios}",
+        f"{table.name}: {ours:.2f} s, and with auto {quickest:.2f} s, against {sum(theirs):.2f} s; "
+        f"ratios {sum(theirs) / ours:.1f} and {sum(theirs) / quickest:.1f}; by m, {ratios}",
         flush=True,
     )
 
 
 def selection(table: Any) -> None:
     machine, X, y, scoring = peer(table)
-    call = partial(rs.data.select, table)
+    call = partial(rs.data.select, table, intercept=bool(table.classes))
     grid, strength = call(), "C" if table.classes else "sigma2"
     values = {"gamma": 1 / np.unique(grid.l2), "C" if table.classes else "alpha": np.unique(grid[strength])}
     ours = seconds(call, 2)
@@ -81,18 +81,16 @@ def selection(table: Any) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    with warnings.catch_warnings(action="ignore", category=rs.ReplicaWarning):
-        tables = [rs.data.load(folder / f"{name}.csv") for name in ("boston", "pima", "abalone")]
+    options = parser(__doc__)
+    options.add_argument("--large", action="store_true", help="also one point on 20,000 synthetic rows")
+    arguments = options.parse_args()
     with threadpool_limits(1):
-        rs.data.curve(tables[1], m=50, check=2)  # compiles
-        large_pool()
-        for table in tables:
+        for table in tables(arguments, "boston.csv", "pima.csv", "abalone.csv"):
             curves(table)
-        for table in tables[:2]:
+        for table in tables(arguments, "boston.csv", "pima.csv", "sonar.csv"):
             selection(table)
+        if arguments.large:
+            large_pool()
 
 
 if __name__ == "__main__":

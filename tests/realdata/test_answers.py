@@ -24,8 +24,10 @@ def test_each_band_holds_the_truth_or_has_a_caveat(target):
 @pytest.mark.parametrize("metric", ["zero-one", "balanced"])
 def test_the_band_of_a_rate_is_neither_too_narrow_nor_too_wide(metric):
     random, y = np.random.default_rng(0), np.where(np.arange(200) < 20, 1.0, -1.0)
-    pool, chance = make_pool(np.arange(200.0)[:, None], y, 2), np.where(y > 0, 0.4, 0.03)
-    weights = np.where(y > 0, 5, 5 / 9) if metric == "balanced" else 1
+    pool = make_pool(np.arange(200.0)[:, None], y, 2)
+    weights, chance = (
+        (np.where(y > 0, 5, 5 / 9), np.where(y > 0, 0.4, 0.03)) if metric == "balanced" else (1, 0.07)
+    )
     draws = weights * (random.random((400, 200)) < chance)
     low, high = np.array([band(pool, metric, errors.mean(), errors) for errors in draws]).T
     truth = np.mean(weights * chance)
@@ -131,21 +133,8 @@ def test_auto_takes_the_quicker_method_and_resamples_where_the_theory_misses(mon
 
 
 def test_the_command_line_takes_the_machine_and_many_classes(cli, tmp_path):
-    run = cli(
-        *[
-            "data",
-            "estimate",
-            "sklearn:iris",
-            "--intercept",
-            "--class-weight",
-            "balanced",
-            "--loss",
-            "squared-hinge",
-            "--scale",
-            "none",
-        ],
-        *("--metric", "balanced", "--format", "json", "--plot", tmp_path / "classes.png"),
-    )
+    line = "estimate sklearn:iris --intercept --class-weight balanced --loss squared-hinge --scale none"
+    run = cli("data", *line.split(), "--metric", "balanced", "--format", "json", "--plot", tmp_path / "a.png")
     document = json.loads(run.stdout)
     expected = {"intercept": True, "class_weight": "balanced", "loss": "squared-hinge", "scale": "none"}
     assert document["model"].items() >= expected.items()
