@@ -64,7 +64,9 @@ def _errors(solution: Solution) -> Group:
 
 def _clean_error(solution: Solution) -> Group:
     return {
-        "clean_error": np.exp(log_error(solution, True)) if labels.are_classes else _real_errors(solution)[0]
+        "clean_error": np.exp(log_error(solution, True))
+        if solution.labels.are_classes
+        else _real_errors(solution)[0]
     }
 
 
