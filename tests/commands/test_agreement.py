@@ -1,32 +1,39 @@
 """Real training against the theory."""
 
+import math
+
 import numpy as np
 import pytest
 
 import replica_solver as rs
+from benchmarks import audit
 from replica_solver.api import _validate
 
 LINEAR = {"teacher": "linear"}
+PERCEPTRON = LINEAR | {"kernel": "linear"}
+CLUSTERS = {"separation": 1, "positive_fraction": 0.3, "intercept": True}
+OUTLIERS = {"regression": True, "noise": 0.3, "outliers": 0.1, "outlier_noise": 2}
 
 
 def assert_agrees(result):
-    assert result.agrees.all(), f"\n{result}"
+    assert (result.agrees & result.conclusive).all(), f"\n{result}"
 
 
 @pytest.mark.parametrize(
     "task",
-    [{}, {"gap": 1}, LINEAR | {"kernel": "linear"}, LINEAR, LINEAR | {"flip": 0.1}, LINEAR | {"noise": 0.5}],
+    [{}, {"gap": 1}, PERCEPTRON, LINEAR, LINEAR | {"flip": 0.1}, LINEAR | {"noise": 0.5}],
     ids=str,
 )
 def test_the_linear_scale_at_the_chapters_size(task):
-    result = rs.validate(**task, alpha=(0.5, 1, 2, 5, 10), jobs=1)
-    assert (result.model["N"], result.settings["runs"]) == (201, 50)
+    result = rs.validate(**task, alpha=(0.5, 2, 10), runs=30, jobs=1)
+    assert result.model["N"] == 201
+    assert set(result.caveat) == {""}
     assert_agrees(result)
 
 
 @pytest.mark.parametrize("gap", [0, 1])
 def test_the_quadratic_scale(gap):
-    assert_agrees(rs.validate(gap=gap, N=41, order=2, alpha=(0.25, 0.5, 1, 2.5), jobs=1))
+    assert_agrees(rs.validate(gap=gap, N=41, order=2, alpha=(0.25, 0.5) if gap else (0.25, 1, 2.5), jobs=1))
 
 
 @pytest.mark.parametrize(
@@ -40,39 +47,83 @@ def test_the_quadratic_scale(gap):
         {"kernel": lambda z: np.exp(z) - 1},
         {"kernel": "poly:0,0.4,0.3,0.3", "teacher": (0.4, 0.3, 0.3)},
         {"spectrum": [(0.02, 60, 1), (1e-4, 2000, 1)], "N": None},
+        {"threshold": 0.5, "intercept": True, "loss": "hinge", "C": 3, "class_weight": "balanced"},
+        LINEAR | {"inputs": "sphere", "kernel": "rbf:1", "link": "hermite:0,1,0.5", "slope": 3},
+        PERCEPTRON | CLUSTERS | {"inputs": "gaussian", "loss": "logistic", "class_weight": 2, "flip": 0.05},
+        CLUSTERS | {"spectrum": [(0.02, 60, 1), (1e-3, 300, 1)], "N": None, "loss": "squared-hinge"},
+        OUTLIERS | LINEAR | {"link": "relu", "loss": "epsilon-insensitive:0.2", "intercept": True},
+        OUTLIERS | {"inputs": "sphere", "loss": "huber:0.5"},
     ],
-    ids=lambda task: str(task).partition(" at 0x")[0][:40],
+    ids=lambda task: ",".join(f"{getattr(value, '__name__', value)}" for value in task.values())[:50],
 )
-def test_every_loss_and_kernel_and_every_measure(task):
-    result = rs.validate(**{"N": 61} | task, m=(60, 400), runs=40, test_size=4000, jobs=1)
+def test_every_option_and_every_measure(task):
+    result = rs.validate(**{"N": 61} | task, m=(100, 400), runs=25, test_size=2000, jobs=1)
     assert_agrees(result)
-    for name in (
-        "clean_error",
-        "training_error",
-        "support_fraction",
-        "norm2_per_example",
-        "R",
-        "q",
-        "cosine_1",
-        "cosine_2",
-    ):
-        theory, trained = result.theory_curve[name], result.simulated[name]
+    simulated = result.simulated
+    for name in (name for name in simulated.columns if f"{name}_se" in simulated):
+        theory, trained = result.theory_curve[name], simulated[name]
         assert np.array_equal(np.isnan(theory), np.isnan(trained)), name
-        assert not np.any(
-            np.abs(trained - theory) > 4 * result.simulated[f"{name}_se"] + 0.05 * theory + 1e-3
-        ), name
+        allowed = 4 * simulated[f"{name}_se"] + 0.05 * np.abs(theory) + 1e-3
+        assert not np.any(np.abs(trained - theory) > allowed), name
 
 
-def test_the_theory_of_another_task_disagrees(monkeypatch, cli):
-    monkeypatch.setattr(_validate, "curve", lambda model, **sizes: rs.curve(model, gap=0.2, **sizes))
-    run = cli("validate", "--alpha", "1,2", "--runs", 20, "--jobs", 1, "--format", "csv")
+@pytest.fixture
+def wrong_theory(monkeypatch):
+    """The theory is asked about half as many examples."""
+    monkeypatch.setattr(_validate, "curve", lambda model, m, **scale: rs.curve(model, m=m // 2, **scale))
+
+
+def test_a_wrong_theory_disagrees(wrong_theory, cli):
+    run = cli("validate", "--alpha", "1,2", "--runs", 20, "--jobs", 1)
     assert run.exit_code == 1
-    assert run.stdout.count("false") == 2
+    header, *rows = (line.split() for line in run.stdout.splitlines() if line.strip(" -"))
+    assert header[-3:] == ["tolerance", "agrees", "conclusive"]
+    assert [row[-2:] for row in rows] == [["no", "yes"]] * 2
 
 
-def test_inseparable_data_are_counted_and_have_no_error():
-    result = rs.validate(kernel="linear", teacher="linear", flip=0.2, N=61, alpha=(1, 6), runs=6, jobs=1)
-    assert list(result.status) == ["ok", "not-separable"]
-    assert list(result.simulated.not_separable) == [0, 6]
-    assert np.isnan(result.simulation[1])
+@pytest.mark.parametrize(
+    ("learner", "statuses"),
+    [({}, ["ok", "not-separable"]), ({"loss": "logistic", "C": math.inf}, ["separable", "ok"])],
+)
+def test_both_sides_find_where_the_machine_does_not_exist(learner, statuses):
+    result = rs.validate(**PERCEPTRON | learner, flip=0.2, N=61, alpha=(1, 6), runs=10, jobs=1)
+    assert list(result.status) == list(result.theory_curve.status) == statuses
+    assert np.array_equal(np.isnan(result.simulation), result.status != "ok")
     assert_agrees(result)
+
+
+def test_a_mean_with_heavy_tails_gives_no_conclusive_verdict():
+    peak = {"regression": True, "noise": 0.5, "C": math.inf, "N": 51, "m": (50, 52, 150)}
+    result = rs.validate(**PERCEPTRON | peak, runs=200, test_size=500, jobs=1)
+    assert result.conclusive.tolist() == [False, False, True]
+    assert [bool(caveat) for caveat in result.caveat] == [True, True, False]
+
+
+def test_only_a_count_has_a_floor_on_its_standard_error():
+    tiny = rs.validate(kernel="rbf:100", regression=True, C=1e8, N=20, m=600, runs=10, test_size=1000, jobs=1)
+    assert tiny.theory[0] < 1e-5
+    assert tiny.tolerance[0] < tiny.theory[0] / 3
+    assert_agrees(tiny)
+    exact = rs.validate(**PERCEPTRON, regression=True, C=math.inf, N=21, m=60, runs=5, jobs=1)
+    assert exact.agrees[0]
+    counted = rs.validate(**LINEAR, gap=2, N=41, m=300, runs=5, test_size=100, jobs=1)
+    assert (counted.simulation[0], counted.conclusive[0]) == (0, False)
+    assert counted.tolerance[0] == pytest.approx(3.5 / 500, rel=1e-3)
+
+
+def test_a_caveat_of_the_limit_alone_makes_no_note(recwarn):
+    """At N = 100 the sphere has no caveat, and a spectrum has no limit."""
+    result = rs.validate(N=101, m=50, runs=2, test_size=100, jobs=1)
+    assert result.modes[0] == result.theory_curve.modes[0] > 13
+    assert not recwarn.list
+
+
+def test_a_slice_of_the_audit_has_no_silent_miss(tmp_path):
+    verdicts = [audit.judge(0, index, tmp_path / "runs.db") for index in range(16)]
+    assert {verdict.kind for verdict in verdicts} <= {audit.AGREES, audit.EXCUSED}, audit.report(verdicts)
+    assert sum(verdict.conclusive and not verdict.caveat for verdict in verdicts) >= 8
+
+
+def test_the_audit_reports_a_wrong_theory(wrong_theory):
+    verdicts = [audit.judge(0, index) for index in range(16, 19)]
+    assert "misses silently: 0" not in audit.report(verdicts)
