@@ -143,8 +143,8 @@ def _compare(theory: Curve, simulated: Simulation, limit: FloatArray | float, le
         "tolerance": tolerance,
         "agrees": (np.abs(miss) <= tolerance) | (absent & unfound),
         "conclusive": (tolerance <= theory.error / 3) | (absent & unfound),
-        "caveat": theory["caveat"] if "caveat" in theory else [""] * len(theory),
-        "modes": theory["modes"] if "modes" in theory else [math.nan] * len(theory),
+        "caveat": theory.caveat,
+        "modes": theory.modes,
     }
     result = Validation(simulated.model, columns, simulated.settings)
     result.theory_curve, result.simulated = theory, simulated

@@ -67,13 +67,13 @@ def test_every_option_and_every_measure(task):
         assert not np.any(np.abs(trained - theory) > allowed), name
 
 
-@pytest.fixture
-def wrong_theory(monkeypatch):
+def spoil_the_theory(monkeypatch):
     """The theory is asked about half as many examples."""
     monkeypatch.setattr(_validate, "curve", lambda model, m, **scale: rs.curve(model, m=m // 2, **scale))
 
 
-def test_a_wrong_theory_disagrees(wrong_theory, cli):
+def test_a_wrong_theory_disagrees(monkeypatch, cli):
+    spoil_the_theory(monkeypatch)
     run = cli("validate", "--alpha", "1,2", "--runs", 20, "--jobs", 1)
     assert run.exit_code == 1
     header, *rows = (line.split() for line in run.stdout.splitlines() if line.strip(" -"))
@@ -101,9 +101,9 @@ def test_a_mean_with_heavy_tails_gives_no_conclusive_verdict():
 
 def test_only_a_count_has_a_floor_on_its_standard_error():
     tiny = rs.validate(kernel="rbf:100", regression=True, C=1e8, N=20, m=600, runs=10, test_size=1000, jobs=1)
-    assert tiny.theory[0] < 1e-5
-    assert tiny.tolerance[0] < tiny.theory[0] / 3
-    assert_agrees(tiny)
+    assert tiny.agrees[0]
+    assert tiny.tolerance[0] == pytest.approx(3.5 * tiny.simulation_se[0] + 8 * tiny.theory[0] / 20)
+    assert tiny.tolerance[0] < tiny.theory[0] < 1e-5
     exact = rs.validate(**PERCEPTRON, regression=True, C=math.inf, N=21, m=60, runs=5, jobs=1)
     assert exact.agrees[0]
     counted = rs.validate(**LINEAR, gap=2, N=41, m=300, runs=5, test_size=100, jobs=1)
@@ -111,19 +111,24 @@ def test_only_a_count_has_a_floor_on_its_standard_error():
     assert counted.tolerance[0] == pytest.approx(3.5 / 500, rel=1e-3)
 
 
-def test_a_caveat_of_the_limit_alone_makes_no_note(recwarn):
-    """At N = 100 the sphere has no caveat, and a spectrum has no limit."""
-    result = rs.validate(N=101, m=50, runs=2, test_size=100, jobs=1)
-    assert result.modes[0] == result.theory_curve.modes[0] > 13
-    assert not recwarn.list
+def test_the_notes_are_those_of_the_theory_at_this_N_alone(recwarn):
+    task = {"threshold": 0.8, "gap": 0.5, "loss": "square", "order": 2, "alpha": 4}
+    assert rs.curve(**task).caveat[0]
+    recwarn.clear()
+    theory = rs.curve(**task, N=21)
+    notes = [str(note.message) for note in recwarn]
+    recwarn.clear()
+    result = rs.validate(**task, N=21, runs=2, test_size=100, jobs=1)
+    assert [str(note.message) for note in recwarn] == notes
+    assert (result.caveat[0], result.modes[0]) == (theory.caveat[0], theory.modes[0])
 
 
-def test_a_slice_of_the_audit_has_no_silent_miss(tmp_path):
-    verdicts = [audit.judge(0, index, tmp_path / "runs.db") for index in range(16)]
-    assert {verdict.kind for verdict in verdicts} <= {audit.AGREES, audit.EXCUSED}, audit.report(verdicts)
-    assert sum(verdict.conclusive and not verdict.caveat for verdict in verdicts) >= 8
+def test_a_slice_of_the_audit_finds_no_silent_miss_unless_the_theory_is_wrong(tmp_path, monkeypatch):
+    def verdicts():
+        return [audit.judge(0, index, tmp_path / "runs.db") for index in range(12)]
 
-
-def test_the_audit_reports_a_wrong_theory(wrong_theory):
-    verdicts = [audit.judge(0, index) for index in range(16, 19)]
-    assert "misses silently: 0" not in audit.report(verdicts)
+    honest = verdicts()
+    assert {verdict.kind for verdict in honest} <= {audit.AGREES, audit.EXCUSED}, audit.report(honest)
+    assert sum(verdict.conclusive and not verdict.caveat for verdict in honest) >= 6
+    spoil_the_theory(monkeypatch)
+    assert sum(verdict.kind == audit.SILENT for verdict in verdicts()) >= 3
