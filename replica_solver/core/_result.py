@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 OK, NOT_SEPARABLE, NOT_CONVERGED = "ok", "not-separable", "not-converged"
 SEPARABLE = "separable"  # A loss without a ridge has no minimum on such data.
+_WORDS = ("status", "reason", "caveat")
 
 
 class LazyColumns(Mapping[str, NDArray[Any]]):
@@ -39,6 +40,14 @@ class LazyColumns(Mapping[str, NDArray[Any]]):
         column: NDArray[Any] = self._columns[name]
         column.setflags(write=False)
         return column
+
+    def numeric(self) -> list[str]:
+        """The names of the columns of numbers. None is computed for this."""
+        return [
+            name
+            for name, column in self._columns.items()
+            if (name not in _WORDS if callable(column) else column.dtype.kind in "fiu")
+        ]
 
     def __contains__(self, name: object) -> bool:
         return name in self._columns
@@ -195,7 +204,7 @@ class Result:
         self._draw_column(ax, "error", **style)
 
     def _drawable(self) -> list[str]:
-        return [name for name in self if self[name].dtype.kind in "fiu"]
+        return self._columns.numeric()
 
     def _draw_column(self, ax: "Axes", column: str, **style: Any) -> None:
         """Against the first column, unless a subclass knows better."""
