@@ -163,9 +163,11 @@ def _annotate(ax: "Axes", x: FloatArray, y: FloatArray, style: Style) -> None:
 
 
 def _legend(ax: "Axes") -> None:
-    if count := len(ax.get_legend_handles_labels()[1]):
-        beside: Style = {"loc": "center left", "bbox_to_anchor": (1, 0.5)} if count > _LONG_LEGEND else {}
-        ax.legend(handlelength=2.6, **beside)
+    entries = zip(*ax.get_legend_handles_labels(), strict=True)
+    handles = [handle for handle, label in sorted(entries, key=lambda entry: entry[1] == CAVEAT["label"])]
+    if handles:
+        beside: Style = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+        ax.legend(handles=handles, handlelength=2.6, **(beside if len(handles) > _LONG_LEGEND else {}))
 
 
 def _label_axes(ax: "Axes", traces: Sequence[Trace]) -> None:

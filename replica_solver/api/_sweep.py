@@ -4,14 +4,14 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from replica_solver.api._curve import Curve, curve
+from replica_solver.api._curve import Curve, quiet_curve
 from replica_solver.api._documented import documented
-from replica_solver.api._model import BAYES, Model, ModelOptions
+from replica_solver.api._model import BAYES, Model, ModelOptions, as_model
 from replica_solver.api._options import SweepOptions
 from replica_solver.api._plots import Trace, draw
 from replica_solver.api._sweep_axes import SIZES, Axis, as_axis, as_column, changed_option, options_at
@@ -22,6 +22,7 @@ from replica_solver.core._formats import stack
 from replica_solver.core._progress import progress_bar
 from replica_solver.core._result import LazyColumns, Result
 from replica_solver.core._types import FloatArray, TextArray
+from replica_solver.saddle._caveats import warn_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,6 +38,7 @@ class Sweep(Result):
     m: FloatArray
     status: TextArray
     error: FloatArray
+    caveat: TextArray
 
     _fixed: tuple[Model | None, Mapping[str, Any]]
 
@@ -111,14 +113,24 @@ def sweep(
         options_at(model, fixed, dict(zip(others, values, strict=True))) | line
         for values in itertools.product(*others.values())
     ]
-    curves = []
-    with progress_bar(len(calls), "sweep") as bar:
-        for call in calls:
-            curves.append(curve(model, **call))
-            bar.update(1)
-    result = _assembled(curves, axes, size)
+    result = _assembled(_solved(model, calls), axes, size)
     result._fixed = model, fixed
     return result
+
+
+def _solved(model: Model | None, calls: Sequence[dict[str, Any]]) -> list[Curve]:
+    """One note gives the caveats of all curves."""
+    curves, caveats = [], {}
+    with progress_bar(len(calls), "sweep") as bar:
+        for call in calls:
+            sizes = {name: call.pop(name) for name in call.keys() & {*SIZES, "N", "order"}}
+            curve, theory, found = quiet_curve(as_model(model, cast(ModelOptions, call)), **sizes)
+            theory.note_the_task()
+            curves.append(curve)
+            caveats.update(found)
+            bar.update(1)
+    warn_of(caveats)
+    return curves
 
 
 def _checked_size(axes: Mapping[str, Any], fixed: dict[str, Any], count: int) -> str:

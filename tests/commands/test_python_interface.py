@@ -17,15 +17,17 @@ from replica_solver.cli._main import program
 from replica_solver.core._errors import OPTIONS
 from replica_solver.core._option_text import options_of
 
-CALLS = [rs.sweep]
+PUBLIC = [getattr(module, name) for module in (rs, rs.data) for name in module.__all__]
+CALLS = [rs.Model, rs.Result.plot, *filter(inspect.isfunction, PUBLIC)]
+CALLS.remove(rs.reproduce)  # tests/commands/test_experiments.py runs it.
 
 
-@pytest.mark.parametrize("call", CALLS, ids=lambda call: call.__name__)
+@pytest.mark.parametrize("call", CALLS, ids=lambda call: f"{call.__module__}.{call.__name__}")
 def test_help_describes_every_parameter_and_its_example_runs(call, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = inspect.getdoc(call)
     headings = " ".join(re.findall(r"^(\S[^:\n]*) :.*\n    \S", text, re.MULTILINE))
-    assert set(inspect.signature(call).parameters) <= set(re.findall(r"\w+", headings))
+    assert set(inspect.signature(call).parameters) - {"self", "style"} <= set(re.findall(r"\w+", headings))
     example = doctest.DocTestParser().get_doctest(text, {"rs": rs, "np": np}, call.__name__, None, None)
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE).run(
         example
