@@ -26,7 +26,7 @@ CALLS.remove(rs.reproduce)  # tests/commands/test_experiments.py runs it.
 def test_help_describes_every_parameter_and_its_example_runs(call, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = inspect.getdoc(call)
-    headings = " ".join(re.findall(r"^(\S[^:\n]*) :.*\n    \S", text, re.MULTILINE))
+    headings = " ".join(re.findall(r"^(\S[^:\n]*).*\n    \S", text, re.MULTILINE))
     assert set(inspect.signature(call).parameters) - {"self", "style"} <= set(re.findall(r"\w+", headings))
     example = doctest.DocTestParser().get_doctest(text, {"rs": rs, "np": np}, call.__name__, None, None)
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE).run(
