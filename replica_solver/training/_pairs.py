@@ -20,10 +20,10 @@ from replica_solver.training._linalg import cholesky, gather
 
 MAX_ROWS = 4096
 _INDEX = MAX_ROWS - 1  # the bits of a key that hold its row
-_JITTER = 1e-12  # times the diagonal; it keeps a walk finite where K is singular
+_JITTER = 1e-14  # times the diagonal; it keeps a walk finite where K is singular
 _MAX_WALKS = 60
 _ENTRIES_PER_CALL = 1 << 28
-HUGE = 1e10  # A term cᵢKᵢᵢ of this size leaves too few digits for these methods.
+HUGE = 1e16  # A term cᵢKᵢᵢ of this size leaves the fields no digit.
 
 
 def optimise_block(

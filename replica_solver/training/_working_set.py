@@ -10,7 +10,7 @@ import numpy as np
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.training._box import Box, midpoint
 from replica_solver.training._judge import Judge, Trained
-from replica_solver.training._pairs import MAX_ROWS, optimise_block
+from replica_solver.training._pairs import HUGE, MAX_ROWS, optimise_block
 
 _ALL_AT_ONCE = 400  # examples
 _NEWCOMERS = 128  # from each side
@@ -34,8 +34,8 @@ def decompose(judge: Judge, box: Box, found: Trained) -> Trained:
             judge, box, coefficients, box.pull(coefficients, found.fields - found.intercept)
         )
         found = judge.check(coefficients, "working sets")
-        if not finished:
-            break
+        if not finished:  # Coefficients that have run away are a worse start than none.
+            return found if np.abs(coefficients).max() * judge.space.diagonal.max() < HUGE else judge.best
     return found
 
 

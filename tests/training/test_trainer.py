@@ -127,3 +127,10 @@ def test_regression_without_a_ridge_is_least_squares_of_least_norm(m):
 def test_bad_input(X, y, options, words):
     with pytest.raises(rs.InputError, match=words):
         rs.train(X, y, **options)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_noise_on_a_line_is_beyond_the_resolution_of_a_smooth_kernel(intercept):
+    X, y = problem(0, 300, 1, signs=False, flip=0.2)
+    with pytest.raises(rs.NotSeparableError):
+        rs.train(5 * X, y, "rbf", intercept=intercept)
