@@ -46,7 +46,7 @@ class LazyColumns(Mapping[str, NDArray[Any]]):
         return [
             name
             for name, column in self._columns.items()
-            if (name not in _WORDS if callable(column) else column.dtype.kind in "fiu")
+            if (column.dtype.kind in "fiu" if isinstance(column, np.ndarray) else name not in _WORDS)
         ]
 
     def __contains__(self, name: object) -> bool:

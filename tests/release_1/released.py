@@ -151,8 +151,15 @@ def examples():
     )
     return {
         **{name: getattr(rs.estimators, name) for name in rs.estimators.__all__},
-        "rs": rs, "np": np, "cubic": cubic, "parts": parts, "trained": trained,
-        "X": X, "y": y, "labels": labels, "signs": random.choice([-1, 1], size=(40, 9)),
+        "rs": rs,
+        "np": np,
+        "cubic": cubic,
+        "parts": parts,
+        "trained": trained,
+        "X": X,
+        "y": y,
+        "labels": labels,
+        "signs": random.choice([-1, 1], size=(40, 9)),
         "words": np.array(["low", "middle", "high"])[np.digitize(y, [-0.5, 0.5])],
     }
 
