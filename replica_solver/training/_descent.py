@@ -66,8 +66,7 @@ class Descent:
         spring_part = self.spring * one.total * other.total
         return self.space.inner(one.change, one.image, other.image) + ridge_part + spring_part
 
-    def _best_in_plane(self, fresh: _Move) -> _Move:
-        old = self.previous
+    def _best_in_plane(self, fresh: _Move, old: _Move) -> _Move:
         a = max(self._curvature(fresh, fresh), self.floor * float(fresh.change @ fresh.change))
         b = self._curvature(fresh, old)
         c = max(self._curvature(old, old), self.floor * float(old.change @ old.change))
@@ -85,8 +84,8 @@ class Descent:
         if not direction.any():
             return False
         fresh = self._move(direction)
-        planned = self._best_in_plane(fresh)
-        for _ in range(60):
+        planned = self._best_in_plane(fresh, self.previous)
+        for attempt in range(60):
             aim = self.coefficients + planned.change
             landing = self.box.clip(aim)
             taken = planned
@@ -98,7 +97,12 @@ class Descent:
                 self.gradient += self.space.fields(taken.image, rough=True)
                 self.gradient += self.box.ridge * taken.change + self.spring * taken.total
                 return True
-            planned = _Move(planned.change / 2, planned.image / 2, planned.total / 2)
+            if (
+                attempt == 1
+            ):  # The previous step may lead out of the box, however short. The gradient does not.
+                planned = self._best_in_plane(fresh, fresh)
+            else:
+                planned = _Move(planned.change / 2, planned.image / 2, planned.total / 2)
         return False
 
 

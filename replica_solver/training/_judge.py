@@ -28,7 +28,7 @@ class Trained(NamedTuple):
     @property
     def norm2(self) -> float:
         """‖f‖² in the kernel's norm, of which the intercept is no part."""
-        return float(self.coefficients @ (self.fields - self.intercept))
+        return max(float(self.coefficients @ (self.fields - self.intercept)), 0.0)
 
 
 class Judge:
