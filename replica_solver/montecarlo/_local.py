@@ -38,9 +38,10 @@ def run_locally(
     alone = jobs == 1 or len(batches) == 1 or multiprocessing.current_process().daemon
     left, start, started = sum(cost for _, cost in waiting), time.monotonic(), None
     awake = start - _last_use.get(jobs, -math.inf) < 0.8 * _IDLE_SECONDS
+    worth = _START_SECONDS * (0.3 if awake else 2)  # the least work for which the workers are quicker
     while waiting:
         batch, cost = waiting[0]
-        if not (alone or started) and (awake or max(left, time.monotonic() - start) > 2 * _START_SECONDS):
+        if not (alone or started) and max(left, time.monotonic() - start) > worth:
             parcel, started = packed(setup), _start_workers(jobs)
             _rehearse(setup, seconds, max(0.05, 0.01 * left / jobs))
         if started and (awake or started.done() or cost > _START_SECONDS):
