@@ -95,7 +95,7 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
         if INTERPRETER.deadline:
             return self.py_func(*arguments)
         if self.brief and not self.overloads and INTERPRETER.is_willing(arguments):
-            with global_compiler_lock:
+            with global_compiler_lock, interruptible():
                 kept = self._load(tuple(map(numba.typeof, arguments)))
             if not kept and (result := INTERPRETER.attempt(self.py_func, arguments)):
                 return result[0]
