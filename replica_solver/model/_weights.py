@@ -1,5 +1,6 @@
 """The weights Λ_l of a function k(z) on the levels of a space."""
 
+import decimal
 from collections.abc import Callable
 from typing import Any
 
@@ -21,10 +22,12 @@ def exact_weights(profile: Callable[[Any, Any], Any], N: int | None, top: int, s
         counts = [space.level_count(N, level) for level in range(top + 1)]
         mp.dps = 40 + len(str(max(counts)))
         rule = space.overlap_rule(N, top, mp)
-        terms = [weight * profile(z, mp) for z, weight in rule]
-        by_level = zip(*(space.polynomials(mp.mpf(N), z, top) for z, _ in rule), strict=True)
         mass = mp.fsum(weight for _, weight in rule)
-        weights = [n * mp.fdot(terms, values) / mass for n, values in zip(counts, by_level, strict=True)]
+        with decimal.localcontext(decimal.Context(mp.dps)):  # Decimals add thirty times as fast as mpmath.
+            pairs = [(z, weight / mass * profile(z, mp)) for z, weight in rule]
+            z, terms = np.array([[decimal.Decimal(str(number)) for number in pair] for pair in pairs]).T
+            means = [terms @ values for values in space.polynomials(decimal.Decimal(N), z, top)]
+        weights = [count * mp.mpf(str(mean)) for count, mean in zip(counts, means, strict=True)]
     total = profile(mp.mpf(1), mp)
     weights.append(total - mp.fsum(weights))
     return np.array([float(w) if abs(w) > 1e-32 * abs(total) else 0.0 for w in weights])

@@ -14,7 +14,8 @@ from replica_solver.model._levels import KernelLevels
 from replica_solver.model._sizes import Scale
 from replica_solver.model._task import Task
 from replica_solver.saddle._closure import Levels
-from replica_solver.saddle._law import Law, tabulate
+from replica_solver.saddle._law import Law
+from replica_solver.saddle._tabulation import tabulate
 
 VANISHING = 1e-32  # stands for a sample, a size or a ridge of 0
 _FREE = 1e20  # An intercept is a constant of this weight.

@@ -1,0 +1,157 @@
+"""From the laws of the field and of the labels to their table."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from replica_solver.core._errors import InputError
+from replica_solver.core._types import FloatArray
+from replica_solver.model._field_law import FieldLaw
+from replica_solver.model._labels import Function, Labels
+from replica_solver.saddle._law import GREGORY, HIGH, LOW, MASS, PEAK, TARGET_TERMS, WEIGHT_TERMS, Law
+
+MAX_GAP = 10.0
+_REACH = 24.0  # No weight that matters lies further out.
+_COARSE = 0.04  # A lattice with a longer step is listed point by point.
+_TIE = 1e-12
+_TERMS = 32
+_ANGLES = {n: (np.arange(n) + 0.5) * math.pi / n for n in (_TERMS, 96)}
+_PLACES = {n: (1 + np.cos(angles)) / 2 for n, angles in _ANGLES.items()}
+_TRANSFORM = {n: np.cos(np.outer(np.arange(n), a)) * (2 - np.eye(n, 1)) / n for n, a in _ANGLES.items()}
+_INTEGRALS = np.array([0 if n % 2 else 1 / (1 - n * n) for n in range(96)])
+_GRADED = np.geomspace(1e-13, 0.01, 45)
+_OFFSETS = np.arange(len(GREGORY))
+_SERIES = TARGET_TERMS + 1  # where the two series begin in a row
+_SCAN = np.concatenate([_GRADED, np.linspace(0.01, 0.99, 393)[1:-1], 1 - _GRADED[::-1]])
+
+
+def tabulate(field: FieldLaw, labels: Labels, top: int, mirrored: bool) -> Law:
+    """For polynomials up to the order `top`. A `mirrored` law keeps one of each pair (u, y) and (−u, −y)."""
+    if labels.excluded and labels.excluded[1] - labels.excluded[0] > 2 * MAX_GAP:
+        raise InputError("gap", f"the theory is limited to a gap of {MAX_GAP:g}")
+    linear = labels.target is not None and labels.target.is_identity
+    target = None if linear else labels.target
+    rows: list[FloatArray] = []
+    masses: list[float] = []
+    branches = []
+    for branch in labels.branches()[: 1 if mirrored and labels.are_classes else None]:
+        first, log_weight = len(rows), partial(branch.log_weight, log_density=field.log_density)
+        for low, high in _intervals(field, labels, 0.0 if mirrored and not labels.are_classes else -_REACH):
+            for row, log_mass in _segments(field, log_weight, target, low, high, 37 + 3 * (top - 1)):
+                half = mirrored and not labels.are_classes and row[LOW] == row[HIGH] == 0  # its own mirror
+                row[[PEAK, _SERIES]] -= math.log(2) * half
+                rows.append(row)
+                masses.append(log_mass - math.log(2) * half)
+        branches.append([first, len(rows), branch.sign, branch.noise_variance, 1.0, 0.0])
+    if not rows:
+        raise InputError("gap", f"no input is that far from the boundary: |u| ≤ √N = {field.limit:.4g}")
+    table, total, parts = np.array(rows), np.logaddexp.reduce(masses), np.array(branches)
+    table[:, [PEAK, _SERIES]] -= total
+    parts[:, MASS] = [np.exp(masses[int(first) : int(end)] - total).sum() for first, end in parts[:, :2]]
+    if labels.are_classes and not parts[:, MASS].all():
+        raise InputError("threshold", "the task has one class only at this N")
+    series = np.ascontiguousarray(table[:, _SERIES:]).reshape(len(rows), 2, _TERMS)
+    room = 3000 + 300 * top + 200 * int(np.sum(table[:, LOW] < table[:, HIGH])) + len(rows)
+    unit = float(labels.are_classes)
+    return Law(table[:, :_SERIES].copy(), series, parts, field.recurrence(top), unit, float(linear), room)
+
+
+def _intervals(field: FieldLaw, labels: Labels, start: float) -> Iterator[tuple[float, float]]:
+    """The intervals of u in which the law is smooth. On a lattice, each from its first point to its last."""
+    end, excluded = min(field.limit * (1 + _TIE * bool(field.step)), _REACH), labels.excluded
+    start = max(start, -end)
+    cuts = sorted({start, end, *(u for u in labels.edges() + labels.turns() if start < u < end)})
+    for low, high in itertools.pairwise(cuts):
+        if excluded and excluded[0] <= low and high <= excluded[1]:
+            continue
+        if not field.step:
+            yield low, high
+            continue
+        first = math.ceil((low - _TIE) / field.step - field.phase)
+        last = math.ceil((high - _TIE * (high < end)) / field.step - field.phase) - 1
+        first += bool(
+            excluded and (first + field.phase) * field.step < excluded[1] + _TIE and low >= excluded[1]
+        )
+        if first <= last:
+            yield (first + field.phase) * field.step, (last + field.phase) * field.step
+
+
+def _segments(
+    field: FieldLaw, log_weight: Function, target: Function | None, low: float, high: float, depth: float
+) -> Iterator[tuple[FloatArray, float]]:
+    """Rows (the columns, then both series) and ln mass, for the part within e^−depth of the interval's peak."""
+    step = field.step
+    listed = step >= _COARSE or high - low < 40 * step
+    u = low + step * np.arange(round((high - low) / step) + 1) if listed else low + (high - low) * _SCAN
+    if listed:
+        u = (np.rint(u / step - field.phase) + field.phase) * step
+    logs = log_weight(u)
+    peak = float(logs.max() if listed else logs[20:-20].max() if np.isinf(logs[219 + 21]) else logs.max())
+    if peak == -math.inf:
+        return
+    kept = np.flatnonzero(logs > peak - depth - 10 * listed)
+    if listed:
+        yield from _points(u[kept], logs[kept], target)
+        return
+    start = u[kept[0] - 1] if kept[0] > 0 and logs[kept[0] - 1] > -math.inf else low
+    stop = u[kept[-1] + 1] if kept[-1] < len(u) - 1 and logs[kept[-1] + 1] > -math.inf else high
+    if step:
+        start, stop = (
+            low + step * math.floor((start - low) / step),
+            high - step * math.floor((high - stop) / step),
+        )
+    pending = [(start, stop)]
+    while pending:
+        start, stop = pending.pop()
+        if step and stop - start < 40 * step:
+            u = start + step * np.arange(round((stop - start) / step) + 1)
+            yield from _points(u, log_weight(u), target)
+        elif fitted := _fit(log_weight, target, start, stop, step, peak):
+            yield fitted
+        else:
+            middle = start + step * ((stop - start) // (2 * step)) if step else (start + stop) / 2
+            pending += [(middle + step, stop), (start, middle)]
+
+
+def _points(u: FloatArray, logs: FloatArray, target: Function | None) -> Iterator[tuple[FloatArray, float]]:
+    rows = np.zeros((len(u), _SERIES + 2 * _TERMS))
+    rows[:, LOW] = rows[:, HIGH] = u
+    rows[:, PEAK] = rows[:, _SERIES] = logs
+    rows[:, WEIGHT_TERMS] = 1
+    if target is not None:
+        rows[:, TARGET_TERMS], rows[:, _SERIES + _TERMS] = 1, target(u)
+    return zip(rows[logs > -math.inf], logs[logs > -math.inf].tolist(), strict=True)
+
+
+def _fit(
+    log_weight: Function, target: Function | None, low: float, high: float, step: float, peak: float
+) -> tuple[FloatArray, float] | None:
+    """One segment, unless its series do not converge. Where there is little mass they may err by more."""
+    length, row = high - low, np.zeros(_SERIES + 2 * _TERMS)
+    logs = log_weight(low + length * _PLACES[_TERMS])
+    top = float(logs.max())
+    allowed = min(1e-3, 1e-15 / max(length * math.exp(min(top - peak, 0)), 1e-300))
+    sampled = [logs] if target is None else [logs, target(low + length * _PLACES[_TERMS])]
+    for place, values in enumerate(sampled):
+        series, rounding = _TRANSFORM[_TERMS] @ values, 2e-15 * (1 + np.abs(values).max())
+        terms = int(np.flatnonzero(np.abs(series) > max(rounding, allowed)).max(initial=0)) + 1
+        if terms > _TERMS - 4 and length > 1e-13:
+            return None
+        row[WEIGHT_TERMS + place], row[_SERIES + place * _TERMS :][:terms] = terms, series[:terms]
+    series = _TRANSFORM[96] @ np.exp(log_weight(low + length * _PLACES[96]) - top)
+    degree = int(np.flatnonzero(np.abs(series) > 3e-15 * (10 + abs(top))).max())
+    if degree > 88 and length > 1e-6:
+        return None
+    row[:5] = low, high, step, max(degree / 5, row[TARGET_TERMS] / 3) / length, top
+    mass = length * float(series @ _INTEGRALS)
+    if step:  # The sum over the lattice, by the Euler-Maclaurin formula
+        mass = mass / step + _end_terms(np.exp(log_weight(low + step * _OFFSETS) - top))
+        mass += _end_terms(np.exp(log_weight(high - step * _OFFSETS) - top))
+    return row, top + math.log(mass)
+
+
+def _end_terms(values: FloatArray) -> float:
+    return float(GREGORY @ values)
