@@ -38,7 +38,7 @@ def timed(m):
     train(X[:m], y[:m], **options)
     return time.process_time() - start
 first = timed(200) + timed(2010)
-best = min(timed(len(y)) for _ in range(20 if len(y) < 5000 else 5 if len(y) < 20_000 else 2))
+best = min(timed(len(y)) for _ in range(20 if len(y) < 5000 else 5 if len(y) < 20_000 else 1))
 print(first, best, int(re.search(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[1]) / 1024)
 """
 
@@ -70,6 +70,7 @@ def main() -> None:
     )
     parser.add_argument("--against", type=Path, metavar="CHECKOUT")
     options, here, model = parser.parse_args(), Path(__file__).parents[1], rs.Model()
+    others = [options.against.resolve()] if options.against else []
     setup = make_setup(model.task, model.learner, N, 0, 10_000)
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         data = Path(folder, "data.npz")
@@ -77,16 +78,18 @@ def main() -> None:
             sample, (_, y) = draw(setup, Trial(m, 0))
             X = unpack(sample.training.X.bits, N)
             np.savez(data, X=X, y=y)
-            (_, plain, megabytes), (_, shifted, _) = fits(here, data), fits(here, data, intercept=True)
+            entrants = [(here, False), (here, True)] + [(other, False) for other in others]
+            # They take turns, so that a drift of the machine meets them all.
+            turns = [[fits(checkout, data, intercept) for checkout, intercept in entrants] for _ in range(2)]
+            (_, plain, megabytes), (_, shifted, _), *rest = np.min(turns, axis=0)
             row = f"m = {m:7,}: {plain:.3f} s, {megabytes:.0f} MB; with an intercept {shifted / plain:.2f} of that"
-            if options.against:
-                row += f"; the other checkout {fits(options.against.resolve(), data)[1]:.3f} s"
+            row += "".join(f"; the other checkout {other[1]:.3f} s" for other in rest)
             if m == SIZES[0] or (options.slow_peers and m in PEERS):
                 theirs = seconds(partial(peer(PEERS[m]).fit, X.astype(np.float64), y), 3 if m < 5000 else 1)
                 row += f"; {PEERS[m]} {theirs:.2f} s, {theirs / shifted:.0f} times ours with an intercept"
             print(row, flush=True)
-            if options.against and m == SIZES[0]:
-                for name, checkout in (("this", here), ("the other", options.against.resolve())):
+            if others and m == SIZES[0]:
+                for name, checkout in (("this", here), ("the other", others[0])):
                     first = fits(checkout, data, NUMBA_CACHE_DIR=str(Path(folder, name)))[0]
                     print(f"  first fits of {name} checkout with an empty cache: {first:.1f} s", flush=True)
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.model._function_kernel import FunctionKernel
 from replica_solver.model._kernel import Kernel
 from replica_solver.model.kernels._rbf import RadialKernel
 from replica_solver.training import _bits, _forms
@@ -148,7 +149,7 @@ def _naming(kernel: Kernel) -> Iterator[None]:
 
 def _refuse_poles(kernel: Kernel, X: FloatArray) -> None:
     """A user's k(z) is a series of positive terms, so up to the longest row it can fall only beyond a pole."""
-    if not kernel.named and len(X):
+    if isinstance(kernel, FunctionKernel) and len(X):
         longest = X[np.einsum("ij,ij->i", X, X).argmax()]
         values = kernel.diagonal(np.linspace(0, 1, 500)[:, None] * longest)
         if np.any(np.diff(values) < -1e-9 * np.abs(values[1:])):
