@@ -106,15 +106,14 @@ def summary(label: str, found: list[Miss]) -> str:
     plain = [each for each in found if not each.caveat]
     worst = max(plain, key=lambda each: abs(each.size), default=None)
     beyond = [each for each in found if not abs(each.size) <= _LIMIT[each.unit]]
-    return (
+    text = (
         f"{label:28} median {np.median([abs(each.size) for each in found]):5.2f} {found[0].unit:6} "
-        f"{len(found) - len(plain):2} of {len(found):3} with a caveat; {len(beyond)} beyond the limit, "
+        f"{len(found) - len(plain):2} of {len(found):3} have a caveat; {len(beyond)} are beyond the limit, "
         f"{sum(not each.caveat for each in beyond)} of them without one"
-    ) + (
-        f"; without one, the worst is {worst.size:+.2f} ± {worst.se:.2f} ({worst.table}, {worst.machine}, m = {worst.m})"
-        if worst
-        else ""
     )
+    if worst is None:
+        return text
+    return f"{text}; without one, the worst is {worst.size:+.2f} ± {worst.se:.2f} ({worst.machine}, m = {worst.m})"
 
 
 def main() -> None:

@@ -150,5 +150,8 @@ class CurveMaker:
 
 def _fit_seconds(rows: int, m: int, learner: Learner) -> float:
     """Roughly, for training and testing on one core. Only its ratio to the theory's time matters."""
-    factorisations = 0 if learner.penalty.is_kinked else 1 if learner.penalty.is_linear else 5
-    return 4e-4 + 1e-8 * m * m + 1e-9 * m * rows + factorisations * 1.2e-11 * m**3
+    testing, penalty = 6e-4 + 2e-9 * m * rows, learner.penalty
+    if penalty.is_kinked:
+        return testing + 3e-9 * m * m
+    factorising = 1e-8 * m * m + 1.5e-11 * m**3
+    return testing + (factorising if penalty.is_linear else 3e-3 + factorising)

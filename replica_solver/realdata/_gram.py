@@ -8,7 +8,7 @@ from replica_solver.core._types import FloatArray
 from replica_solver.model._kernel import Kernel
 from replica_solver.training._rows import checked_gram
 
-GRAM_ROWS = 5000  # Up to this size a pool keeps its whole kernel matrix.
+GRAM_ROWS = 5000  # the largest side of a kernel matrix that is stored without need
 _ALWAYS_FITS = 1 << 27  # bytes
 _PROBED = 48
 

@@ -9,6 +9,7 @@ from replica_solver.core._errors import InputError
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._kernel import Kernel
 from replica_solver.model._learner import Learner
+from replica_solver.model.kernels._rbf import RadialKernel
 from replica_solver.realdata._gram import GRAM_ROWS, require_memory
 from replica_solver.training._rows import checked_gram
 
@@ -41,8 +42,12 @@ class Pool:
             self._last_gram.append((kernel, checked_gram(kernel, self.X)))
         return self._last_gram[0][1]
 
+    def keeps_gram(self, kernel: Kernel) -> bool:
+        """Whether the whole matrix is worth storing. The trainer computes the rows of rbf all but as fast."""
+        return len(self) <= GRAM_ROWS * (0.4 if isinstance(kernel, RadialKernel) else 1)
+
     def block(self, kernel: Kernel, rows: IntArray, columns: IntArray) -> FloatArray:
-        if len(self) <= GRAM_ROWS:
+        if self.keeps_gram(kernel):
             return self.gram(kernel).take(rows, axis=0).take(columns, axis=1)
         return checked_gram(kernel, self.X[rows], None if rows is columns else self.X[columns])
 

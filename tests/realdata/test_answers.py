@@ -102,7 +102,7 @@ def test_the_sentence_on_doubling_is_the_curves_own():
     data = rs.data.load(*table(3, rows=200))
     for sizes, words in (
         ([200, 400], "to 400 rows would lower the error by about"),
-        ([50, 100], "lowers the error by"),
+        ([50, 100], "lowers the error by about"),
     ):
         result = rs.data.curve(data, m=sizes)
         assert f"{words} {1 - result.error[1] / result.error[0]:.0%}" in repr(result)

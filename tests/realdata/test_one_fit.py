@@ -10,7 +10,7 @@ from scipy import stats
 
 import replica_solver as rs
 from replica_solver.realdata import _pool
-from replica_solver.realdata.fits import _machines, _tableau
+from replica_solver.realdata.fits import _tableau
 
 
 @pytest.mark.parametrize("sigma2", [1e-3, 0.1, 10])
@@ -52,7 +52,7 @@ def test_a_large_table_needs_no_whole_kernel_matrix(monkeypatch):
     X, y = table(3, rows=300, classes=True)
     X[:30], y[:30] = X[30:60], y[30:60]
     whole = rs.data.estimate(X, y, C=5).predictions
-    for module in (_pool, _tableau, _machines):
+    for module in (_pool, _tableau):
         monkeypatch.setattr(module, "GRAM_ROWS", 100)
     monkeypatch.setattr(_pool.Pool, "gram", None)
     assert rs.data.estimate(X, y, C=5).predictions == pytest.approx(whole, abs=1e-4)

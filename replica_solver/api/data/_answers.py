@@ -20,13 +20,13 @@ def doubling_sentence(points: Mapping[int, CurvePoint], law: PowerLaw | None, ro
             f"curve goes on as m^-{law.exponent:.2f}. That is a heuristic."
         ]
     sizes = [m for m in sorted(points) if m < rows and points[m].error > 0]
-    if not sizes or 2 * sizes[0] > sizes[-1]:
+    if len(sizes) < 2 or 2 * sizes[0] > sizes[-1] or 4 * sizes[-2] < sizes[-1]:
         return []
     logs = np.log([points[m].error for m in sizes])
     gain = 1 - math.exp(logs[-1] - np.interp(math.log(sizes[-1] / 2), np.log(sizes), logs))
     change = "lowers" if gain >= 0 else "raises"
     return [
-        f"Doubling the data from {sizes[-1] // 2:,} to {sizes[-1]:,} rows {change} the error by {abs(gain):.0%}."
+        f"Doubling the data from {sizes[-1] // 2:,} to {sizes[-1]:,} rows {change} the error by about {abs(gain):.0%}."
     ]
 
 

@@ -105,7 +105,7 @@ class ContestPath:
         u = np.maximum(1 / compliances(learner.penalty, weight, sign * c, sign * (y - f)), 1e-30)
         sites = sites_of(replace(pool, X=pool.X[entered], y=y, classes=0), self.trainer.unweighted)
         constant = FREE_CONSTANT * learner.intercept * float(sites.diagonal.mean())
-        if len(entered) <= GRAM_ROWS // 2 and not self.trainer.is_linear:
+        if len(entered) <= GRAM_ROWS // 2 and not self.trainer.has_few_features:
             chi = DenseResponse(pool.block(learner.kernel, entered, entered), u, True, constant).chi
         else:
             chi = LowRankResponse(*Nystrom(sites).at_rank(_RANK), u, True, constant).chi

@@ -5,14 +5,21 @@ y_g − W_gg⁻¹·c_g. An intercept takes W·11ᵀ·W/1ᵀW1 off W.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import lapack
 
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.model._learner import Learner
 from replica_solver.realdata._gram import require_memory, require_semidefinite
 from replica_solver.realdata.fits._row_fit import DROWNED, RowFit, mend_isolated
+
+
+def noise_of(learner: Learner, Cs: Sequence[float]) -> FloatArray:
+    """σ² at each C, for a loss that is a multiple of the square."""
+    return np.array([learner.loss.penalty(C)[0] for C in Cs])
 
 
 def least_squares_fits(

@@ -11,7 +11,7 @@ from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.fits._by_row import ContestPath
-from replica_solver.realdata.fits._least_squares import least_squares_fits
+from replica_solver.realdata.fits._least_squares import least_squares_fits, noise_of
 from replica_solver.realdata.fits._machines import ACCEPTED, PoolTrainer, contests, votes_over_pairs
 from replica_solver.realdata.fits._row_fit import EXACT, SIGNS, VALUES, RowFit
 from replica_solver.training._judge import Trained
@@ -74,7 +74,7 @@ def _at_weights(
 ) -> Iterator[FitOrFailure]:
     if learner.penalty.is_linear:
         Y = np.array([contest.y for contest in contests(pool, learner)])
-        sigma2s = np.array([learner.loss.penalty(C)[0] for C in Cs])
+        sigma2s = noise_of(learner, Cs)
         yield from least_squares_fits(
             pool.gram(learner.kernel), Y, weights, sigma2s, learner.intercept, pool.groups
         )

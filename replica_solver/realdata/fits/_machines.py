@@ -11,8 +11,8 @@ from replica_solver.core._errors import InputError, NotConvergedError, NotSepara
 from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._learner import Learner
 from replica_solver.model._row_kernels import width_of
-from replica_solver.realdata._gram import GRAM_ROWS
 from replica_solver.realdata._pool import Pool, refuse_conflicts
+from replica_solver.realdata.fits._least_squares import least_squares_fits, noise_of
 from replica_solver.realdata.fits._row_fit import RowFit
 from replica_solver.training._judge import Trained
 from replica_solver.training._rows import RealRows
@@ -65,8 +65,8 @@ class PoolTrainer:
         self.pool, self.tol, self.contests = pool, tol, contests(pool, learner)
         self.learner = learner
         self.unweighted = replace(learner, class_weight=1.0)
-        self.is_linear = len(learner.kernel.coefficients or ()) == 2  # Then the features are the quicker way.
-        in_features = len(pool) > GRAM_ROWS or self.is_linear
+        self.has_few_features = len(learner.kernel.coefficients or ()) == 2
+        in_features = self.has_few_features or not pool.keeps_gram(learner.kernel)
         self._space = (
             space_of(learner, RealRows(pool.X)) if in_features else gram_space(pool.gram(learner.kernel))
         )
@@ -86,8 +86,28 @@ class PoolTrainer:
     def fit(self, times: FloatArray, starts: Sequence[Trained | None] = ()) -> list[Trained | None]:
         """The machine of each contest, for a training set that holds each row so many times."""
         weights = times * self.pool.class_weights(self.learner, times)
+        if len(self.contests) > 1 and self.learner.penalty.is_linear:
+            return self._with_one_factorisation(weights)
         starts = starts or [None] * len(self.contests)
         return [self.solve(each, weights, start) for each, start in zip(self.contests, starts, strict=True)]
+
+    def _with_one_factorisation(self, weights: FloatArray) -> list[Trained | None]:
+        """The classes' least-squares problems differ only in their targets."""
+        learner, rows = self.learner, np.flatnonzero(weights)
+        cross = self.pool.block(learner.kernel, rows, np.arange(len(weights)))
+        Y, coefficients = (
+            np.array([each.y[rows] for each in self.contests]),
+            np.zeros((len(self.contests), len(weights))),
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):  # A single row has no left-out prediction.
+            (fit,) = least_squares_fits(
+                cross[:, rows], Y, weights[rows], noise_of(learner, [learner.C]), learner.intercept
+            )
+        coefficients[:, rows], fields = fit.coefficients, fit.coefficients @ cross + fit.intercepts[:, None]
+        return [
+            Trained(*each, 0.0, "least squares")
+            for each in zip(coefficients, fit.intercepts, fields, strict=True)
+        ]
 
     def fields(self, machines: Sequence[Trained | None]) -> FloatArray:
         return np.array([np.zeros(len(self.pool)) if each is None else each.fields for each in machines])

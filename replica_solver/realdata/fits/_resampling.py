@@ -102,4 +102,6 @@ def resample_until(
                 excess = (se / precision.aim(metric, error, len(pool))) ** 2 if se else 0.0
                 needed = bar.total = min(done * excess, _MOST_FITS / length)
             bar.update(1)
-    return tally.result()
+    found = tally.result()
+    # Counts of errors can be equal by chance.
+    return found._replace(se=max(found.se, (metric in RATES and done > 1) / (len(pool) * done)))

@@ -51,7 +51,7 @@ class Tableau:
         self.free = int(np.count_nonzero(self.stairs.step % 2))
         what = f"leaving out each of {len(kept):,} rows"
         require_memory(3 * len(kept) ** 2, what, "take a random part of the rows")
-        if len(pool) <= GRAM_ROWS:
+        if pool.keeps_gram(learner.kernel):
             K, places = pool.gram(learner.kernel), self.rows
         else:
             K, places = pool.block(learner.kernel, self.rows, self.rows), np.arange(len(kept))

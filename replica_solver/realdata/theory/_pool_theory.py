@@ -69,10 +69,10 @@ class PoolTheory:
     def seconds(self, m: int) -> float:
         """Roughly what one more point will cost on one core. The rank that it needs grows with m."""
         size = len(self.sites)
-        rank = self.rank if self._fixed else max(self.rank, min(m // 3, size))
+        rank = self.rank if self._fixed else max(self.rank, min(m // 3, 256))
         if rank == size or (5 * rank > size and size <= _NEVER_DENSE):
-            return 4e-3 + 4e-8 * size**2 + 1e-10 * size**3
-        return 4e-3 + 1e-5 * size + 2e-9 * size * rank**2
+            return 7e-3 + 6e-8 * size**2 + 1.5e-10 * size**3
+        return 7e-3 + 2e-5 * size + 1e-9 * size * rank**2
 
     def _factor(self, rank: int | None = None) -> Factor:
         rank, size = rank or self.rank, len(self.sites)
