@@ -7,7 +7,8 @@ options.
 """
 
 from replica_solver.api._dataset import Dataset, load, show
-from replica_solver.api.data._curve import DataCurve, curve
+from replica_solver.api.data._curve import curve
+from replica_solver.api.data._curve_result import DataCurve
 from replica_solver.api.data._estimate import Estimate, estimate
 from replica_solver.api.data._margin import Margin, margin
 from replica_solver.api.data._relation import Relation, relation

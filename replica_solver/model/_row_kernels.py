@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,8 +26,6 @@ class RowKernel(Kernel):
     """K = function(X, Y), as a scikit-learn kernel gives it."""
 
     function: Callable[[FloatArray, FloatArray], ArrayLike] = field(hash=False)
-
-    named: ClassVar[bool] = False
 
     def profile(self, z: Any, math: Any = np) -> Any:
         raise InputError("kernel", f"{self.name} is no function of x·x′, so it serves only rows of data")

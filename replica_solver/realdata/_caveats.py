@@ -9,8 +9,13 @@ from replica_solver.core._errors import warn
 class Caveat(NamedTuple):
     words: str
     note: str
+    grave: bool = False  # The theory may be off by ten points or more.
 
 
+NOT_A_TEST = Caveat(
+    "not a test error",
+    "The paper's scheme tests on the training rows too. Its error is not a test error, and is too low.",
+)
 FEW_ROWS_CARRY = Caveat(
     "a few rows carry the error",
     "A few rows carry much of the error, so another table like this one could give a value outside the band. "

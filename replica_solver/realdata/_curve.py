@@ -1,6 +1,7 @@
 """The points of a learning curve within a pool: by the theory, by resampling, or by whichever is quicker."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,9 +13,9 @@ from replica_solver.core._result import NOT_CONVERGED, OK
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._bands import band, band_caveats
-from replica_solver.realdata._caveats import Caveat
+from replica_solver.realdata._caveats import NOT_A_TEST, Caveat
 from replica_solver.realdata._metrics import POWERS, RATES, ZERO_ONE, Metric, rate_weights
-from replica_solver.realdata._pool import SUBSAMPLE, Pool
+from replica_solver.realdata._pool import PAPER, SUBSAMPLE, Pool
 from replica_solver.realdata.fits._machines import PoolTrainer
 from replica_solver.realdata.fits._resampling import Precision, Resampled, resample, resample_until
 from replica_solver.realdata.theory._averages import Shortfall, fluctuation
@@ -23,6 +24,7 @@ from replica_solver.realdata.theory._pool_theory import PoolTheory
 
 THEORY, RESAMPLING, AUTO = METHODS = ("theory", "resampling", "auto")
 EXTRAPOLATION = "extrapolation"
+GUARDED = "guarded"  # the theory, but resampling where that fails gravely
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,7 @@ class CurvePoint:
     error_low: float = math.nan
     error_high: float = math.nan
     caveats: tuple[Caveat, ...] = ()
+    is_doubtful: bool = False  # whether a caveat is about the theory, and not only about the band
     missed: FloatArray | None = None  # each row's chance of a wrong class
     training_error: float = math.nan
     fluctuation: float = math.nan
@@ -77,7 +80,12 @@ class CurveMaker:
         return PoolTrainer(self.pool, self.learner)
 
     def points(self, sizes: IntArray, method: str) -> dict[int, CurvePoint]:
-        make = {THEORY: self._solved, RESAMPLING: self._resampled, AUTO: self._quicker}[method]
+        make = {
+            THEORY: self._solved,
+            RESAMPLING: self._resampled,
+            AUTO: self._quicker,
+            GUARDED: self._guarded,
+        }[method]
         found = {}
         with progress_bar(len(np.unique(sizes)), "solving") as bar:
             for m in np.unique(sizes).tolist():
@@ -92,12 +100,13 @@ class CurveMaker:
 
     def _solved(self, m: int) -> CurvePoint:
         pool, metric, solution = self.pool, str(self.metric), self._theory.at(m)
-        shortfall, site = Shortfall(solution), pool.site_of_row
+        shortfall, site, doubts = Shortfall(solution), pool.site_of_row, self._theory.caveats(m, solution)
         errors, (mean, variance) = site_errors(pool, metric, shortfall), shortfall.predictions()
         weights = np.bincount(site, _units(pool, metric)) / len(pool)
         unit = float(weights.max())  # Squares of squared errors can overflow.
         return replace(
-            self._banded(THEORY, float(errors.mean()), errors, 0.0, self._theory.caveats(m)),
+            self._banded(THEORY, float(errors.mean()), errors, 0.0, doubts),
+            is_doubtful=bool(doubts),
             missed=shortfall.errors(ZERO_ONE)[site] if pool.classes else None,
             training_error=float(site_errors(pool, metric, Shortfall(solution, trained=True)).mean()),
             fluctuation=unit * fluctuation(solution, shortfall.hermite(metric), weights / unit),
@@ -121,7 +130,9 @@ class CurveMaker:
 
     def _point_of(self, found: Resampled) -> CurvePoint:
         return replace(
-            self._banded(RESAMPLING, found.error, found.errors, found.se, []),
+            self._banded(
+                RESAMPLING, found.error, found.errors, found.se, [NOT_A_TEST] * (self.scheme == PAPER)
+            ),
             missed=found.missed if self.pool.classes else None,
             training_error=found.training_error,
             resampled=found.error,
@@ -141,11 +152,16 @@ class CurveMaker:
             found := resample_until(self._trainer, self.metric, m, self.precision, self.seed, affordable)
         ):
             return self._point_of(found)
-        try:
-            point = self._solved(m)
-        except NotConvergedError:
-            return self._resampled(m)
-        return self._resampled(m) if set(point.caveats) & set(self._theory.caveats(m)) else point
+        point = self._guarded(m)
+        return self._resampled(m) if point.is_doubtful else point
+
+    def _guarded(self, m: int) -> CurvePoint:
+        if not any(caveat.grave for caveat in known_misses(self.pool, self.learner, self.scheme, m)):
+            with suppress(NotConvergedError):
+                point = self._solved(m)
+                if not any(caveat.grave for caveat in point.caveats):
+                    return point
+        return self._resampled(m)
 
 
 def _fit_seconds(rows: int, m: int, learner: Learner) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,10 @@ class PowerLaw(NamedTuple):
 def fit_power_law(points: Mapping[int, CurvePoint], is_rate: bool) -> PowerLaw:
     m, errors = np.array(sorted(points)), np.array([points[m].error for m in sorted(points)])
     slope = np.polyfit(np.log(m), np.log(np.maximum(errors, 1e-300)), 1)[0] if len(m) > 1 else 0.0
-    return PowerLaw(int(m[-1]), points[int(m[-1])], max(-float(slope), 0.0), is_rate)
+    last = replace(
+        points[int(m[-1])], caveats=tuple(each for point in points.values() for each in point.caveats)
+    )
+    return PowerLaw(int(m[-1]), last, max(-float(slope), 0.0), is_rate)
 
 
 def rows_needed(points: Mapping[int, CurvePoint], law: PowerLaw, rows: int, target: float) -> FloatArray:

@@ -80,6 +80,14 @@ class Pool:
         return np.asarray(self.repeats_input & np.append(False, self.y[1:] == self.y[:-1]))
 
     @cached_property
+    def ambiguous_share(self) -> float:
+        """Of the rows of two classes: those that all but share their features with a row of the other."""
+        spread = self.X.std(axis=0)
+        rounded = np.rint(20 * self.X / np.where(spread > 0, spread, 1)) + 0.0
+        cell = np.unique(rounded.view(f"V{rounded.strides[0]}"), return_inverse=True)[1].ravel()
+        return float(np.mean((np.abs(np.bincount(cell, self.y)) < np.bincount(cell))[cell]))
+
+    @cached_property
     def site_of_row(self) -> IntArray:
         """Each row's place in `distinct`."""
         return np.cumsum(~self.repeats_row) - 1

@@ -132,6 +132,23 @@ def test_auto_takes_the_quicker_method_and_resamples_where_the_theory_misses(mon
         assert auto.error[1:] == pytest.approx(theory.error[1:], abs=0.02)
 
 
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+def test_where_the_constant_swings_a_machine_with_an_intercept_is_resampled(class_weight):
+    random, y = np.random.default_rng(0), np.arange(200) % 2
+    data = rs.data.load(random.normal(size=(200, 10)) + 0.7 * y[:, None], y)
+    options = {"C": 0.15, "intercept": True, "class_weight": class_weight}
+    guarded, theory = (
+        rs.data.curve(data, m=[3, 40, 180], method=method, **options) for method in (None, "theory")
+    )
+    assert guarded.method.tolist() == ["resampling", "resampling", "theory"]
+    assert ("for an intercept" in theory.caveat[0], theory.caveat[1]) == (
+        True,
+        "the machine's constant swings",
+    )
+    assert abs(theory.error[1] - guarded.error[1]) > 0.03
+    assert guarded.error[2] == pytest.approx(rs.data.estimate(data, **options).error[0], abs=0.025)
+
+
 def test_the_command_line_takes_the_machine_and_many_classes(cli, tmp_path):
     line = "estimate sklearn:iris --intercept --class-weight balanced --loss squared-hinge --scale none"
     run = cli("data", *line.split(), "--metric", "balanced", "--format", "json", "--plot", tmp_path / "a.png")

@@ -191,7 +191,7 @@ def test_kernels_on_rows():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"kernel": lambda z: 1 / (2 - z)}, "kernel: function <lambda> is no kernel"),
+        ({"kernel": lambda z: 1 / (2 - z)}, "kernel: function <lambda> .* pole"),
         ({"kernel": lambda A, B: np.tanh(A @ B.T)}, "kernel: .* is no kernel"),
         ({"kernel": lambda A, B: A @ A.T @ A}, "kernel: .* each pair of rows"),
         ({"kernel": RBF() + WhiteKernel()}, "kernel: .* white noise"),

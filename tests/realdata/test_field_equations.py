@@ -198,6 +198,17 @@ def test_the_iteration_converges_on_stress_pools(kind):
     assert not failed
 
 
+@pytest.mark.parametrize(
+    "loss", ["square", "huber:0.1", "epsilon-insensitive", "hinge", "squared-hinge", "logistic"]
+)
+def test_the_iteration_converges_with_an_intercept(loss):
+    for seed, (C, width) in enumerate(itertools.product((0.1, 100), (0.1, 2, 50))):
+        X, y = table(seed, 50, 5, classes=loss.endswith(("hinge", "logistic")))
+        X[:8], y[:8] = X[8:16], y[8:16]
+        options = {"loss": loss, "C": C, "l2": 5 * width, "intercept": True, "method": "theory"}
+        assert np.isfinite(rs.data.curve(X, y, m=[8, 20, 45], **options).error).all(), options
+
+
 def test_a_point_that_does_not_converge_has_no_value(monkeypatch, cli):
     monkeypatch.setattr(_equations, "_STAGES", ())
     monkeypatch.setattr(_equations, "_NEWTON_STEPS", 0)

@@ -2,126 +2,42 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
 from replica_solver.api._documented import documented
 from replica_solver.api.data._answers import doubling_sentence, rows_needed_sentence
+from replica_solver.api.data._curve_result import DataCurve
 from replica_solver.api.data._options import CurveGlossary, DataOptions
 from replica_solver.api.data._request import Request, read_request, run_count, sample_sizes
-from replica_solver.api.data._result import ErrorResult, advise, context_columns
+from replica_solver.api.data._result import advise, context_columns
 from replica_solver.core._checks import NumberList, choice, number, whole
 from replica_solver.core._errors import InputError, warn
-from replica_solver.core._plotting import GUIDE, line, log_axis, plain, points, scale_for
 from replica_solver.core._result import NOT_CONVERGED, OK
-from replica_solver.core._types import FloatArray, IntArray, TextArray
+from replica_solver.core._types import IntArray
 from replica_solver.realdata._caveats import CHOSEN_HERE, caveat_words, warn_of
-from replica_solver.realdata._curve import EXTRAPOLATION, METHODS, RESAMPLING, THEORY, CurveMaker, CurvePoint
+from replica_solver.realdata._curve import (
+    AUTO,
+    EXTRAPOLATION,
+    GUARDED,
+    METHODS,
+    RESAMPLING,
+    THEORY,
+    CurveMaker,
+    CurvePoint,
+)
 from replica_solver.realdata._extrapolation import PowerLaw, anchor_sizes, fit_power_law, rows_needed
-from replica_solver.realdata._metrics import RATES, metric_label, named_metric
+from replica_solver.realdata._metrics import RATES, named_metric
 from replica_solver.realdata._pool import PAPER, SCHEMES, SUBSAMPLE, Pool
 from replica_solver.realdata.fits._splits import mean_size
 from replica_solver.realdata.theory._misses import STIFF_CONFLICTS, has_stiff_conflicts, out_of_reach
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _DEFAULT_RUNS = 50
 _VALUES = ("status", "error", "error_low", "error_high", "method")
 _DETAILS = ("fluctuation", "bias2", "variance", "rank")
 _CHECKED = ("resampled", "resampled_se")
 _NEEDED = ("rows_needed", "rows_needed_low", "rows_needed_high")
-
-
-class DataCurve(ErrorResult):
-    """The expected test error after training on m rows, in the target's units.
-
-    Attributes
-    ----------
-    error_low, error_high
-        The 95% band that the table's finite size puts on the error.
-    method
-        theory, resampling or extrapolation.
-    baseline
-        The error of the best constant prediction.
-    balanced_error, class_errors
-        For classes: the mean of their error rates, and each one's own.
-    caveat
-        Empty, or in a few words why the point or its band may be off.
-    fluctuation
-        The standard deviation of the test error between training sets drawn from this table.
-    bias2, variance
-        The squared bias and the variance of the predictions, averaged over the rows.
-    rank
-        The rank of the kernel matrix that the theory used.
-    resampled, resampled_se
-        Where there was real training, its mean error and the standard error of that.
-    rows_needed, rows_needed_low, rows_needed_high
-        With `target_error`, where the curve and the edges of its band reach it. They are the same at each
-        point, and NaN where the table cannot tell.
-    """
-
-    m: IntArray
-    status: TextArray
-    error_low: FloatArray
-    error_high: FloatArray
-    method: TextArray
-    fluctuation: FloatArray
-    bias2: FloatArray
-    variance: FloatArray
-    rank: FloatArray
-    resampled: FloatArray
-    resampled_se: FloatArray
-    rows_needed: FloatArray
-    rows_needed_low: FloatArray
-    rows_needed_high: FloatArray
-
-    _shown = ("m", *_VALUES[:-1], "baseline", "method", *_CHECKED)
-    _answers: tuple[str, ...] = ()
-
-    @property
-    def _last_within(self) -> int:
-        return int(np.argmax(self.m * (self.method != EXTRAPOLATION)))
-
-    def _table(self) -> tuple[dict[str, Any], list[str]]:
-        table, notes = super()._table()
-        if np.array_equal(
-            table.get("resampled", ()), np.where(self.method == RESAMPLING, self.error, np.nan), True
-        ):
-            del table["resampled"]
-        return table, notes
-
-    def _sentences(self) -> list[str]:
-        by_class = self._class_sentences(self._last_within, f" at m = {self.m[self._last_within]:,}")
-        return [*super()._sentences(), *by_class, *self._answers]
-
-    def _draw(self, ax: "Axes", **style: Any) -> None:
-        series, order = len(ax.collections), np.argsort(self.m)
-        m, error, beyond = self.m[order], self.error[order], self.method[order] == EXTRAPOLATION
-        style = (
-            line(series) | {"label": self.settings["method"], "marker": "." if len(m) < 4 else None} | style
-        )
-        ax.plot(m[~beyond], error[~beyond], **style)
-        ax.fill_between(
-            m, self.error_low[order], self.error_high[order], color=style["color"], alpha=0.15, lw=0
-        )
-        if beyond.any():
-            tail = slice(max(int(beyond.argmax()) - 1, 0), None)
-            ax.plot(m[tail], error[tail], **style | {"linestyle": ":", "label": "extrapolation (heuristic)"})
-            ax.axvline(self.model["rows"], **GUIDE, label="the table's size")
-        if self.baseline[0] <= 1.5 * np.nanmax(self.error_high, initial=0):
-            ax.axhline(self.baseline[0], **GUIDE | {"linestyle": "--"}, label="the best constant")
-        if "resampled" in self.columns:
-            ax.errorbar(self.m, self.resampled, self.resampled_se, **points(series), label="resampling")
-        tested = (
-            "on all rows, training rows included" if self.settings["scheme"] == PAPER else "on unseen rows"
-        )
-        log_axis(ax, m)
-        ax.set(yscale=scale_for(error), xlabel="training rows m")
-        ax.set_ylabel(f"{metric_label(self.settings['metric'])}\n{tested}")
-        ax.set_title(plain(f"{self.model['name']}: {self.model['target']}"), wrap=True)
-        ax.legend()
 
 
 @documented(CurveGlossary)
@@ -187,22 +103,33 @@ def curve(
     for size, trained in maker.points(np.array(unchecked, np.int64), RESAMPLING).items():
         found[size] = replace(found[size], resampled=trained.resampled, resampled_se=trained.resampled_se)
 
-    shown, resamples = [found[size] for size in sizes.tolist()], check is not None or method != THEORY
+    shown, resamples = (
+        [found[size] for size in sizes.tolist()],
+        check is not None or method in (RESAMPLING, AUTO),
+    )
+    resamples |= any(point.method == RESAMPLING for point in shown)
     columns: dict[str, Any] = {"m": sizes}
     columns |= {
         name: [getattr(point, name) for point in shown] for name in _VALUES + _DETAILS + _CHECKED * resamples
     }
     columns |= context_columns(request, metric, [point.missed for point in shown])
     columns["caveat"] = [caveat_words(point.caveats) for point in shown]
-    known = law if law is not None and law.last.error >= (metric in RATES) / len(pool) else None
-    answers = doubling_sentence(found, known, len(pool)) if scheme != PAPER else []
-    settings = {"metric": metric, "scheme": scheme, "method": method, "runs": runs if resamples else None}
-    settings |= {"seed": seed, "exponent": known and known.exponent}  # type: ignore[dict-item]
+    measured = law is not None and len(set(anchors)) > 1 and not _too_few_errors(law, pool)
+    answers = doubling_sentence(found, law if measured else None, len(pool)) if scheme != PAPER else []
+    settings = {
+        "metric": metric,
+        "scheme": scheme,
+        "method": THEORY if method == GUARDED else method,
+        "runs": runs if resamples else None,
+        "seed": seed,
+        "exponent": law.exponent if law and measured else None,
+        "target_error": target,
+    }
     if target is not None:
         needed = np.full(3, math.nan) if law is None else rows_needed(found, law, len(pool), target)
         columns |= {name: np.full(len(sizes), rows) for name, rows in zip(_NEEDED, needed, strict=True)}
         answers.append(rows_needed_sentence(target, needed, int(solved.min()), len(pool)))
-    result = DataCurve(request.model, columns, {**settings, "target_error": target})
+    result = DataCurve(request.model, columns, settings)
     result._answers = tuple(answers)
     warn_of(caveat for point in shown for caveat in point.caveats)
     if result.method[result._last_within] != EXTRAPOLATION:
@@ -219,7 +146,8 @@ def _method(asked: str | None, request: Request) -> str:
     if not reason and has_stiff_conflicts(request.pool, request.learner):
         warn(f"{STIFF_CONFLICTS}, so the curve is resampled.")
         return RESAMPLING
-    return RESAMPLING if reason else THEORY
+    plain = not request.learner.intercept and request.learner.class_weight == 1
+    return RESAMPLING if reason else THEORY if plain else GUARDED
 
 
 def _in_whole_groups(pool: Pool, sizes: IntArray) -> IntArray:
@@ -241,12 +169,16 @@ def _power_law(pool: Pool, metric: str, ends: dict[int, CurvePoint]) -> PowerLaw
     law = fit_power_law(ends, metric in RATES)
     if len(ends) == 1:
         warn("So few groups give only one size of training set, and no slope: the curve is held level.")
-    if law.is_rate and law.last.error < 1 / len(pool):
+    if _too_few_errors(law, pool):
         warn(
             "Less than one row of the table is misclassified, which is too few to extrapolate: the curve is held level."
         )
         return law._replace(exponent=0.0)
     return law
+
+
+def _too_few_errors(law: PowerLaw, pool: Pool) -> bool:
+    return law.is_rate and law.last.error < 1 / len(pool)
 
 
 def _may_be_chosen(request: Request, options: DataOptions) -> bool:

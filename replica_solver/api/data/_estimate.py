@@ -70,6 +70,7 @@ class Estimate(ErrorResult):
         if len(errors := self.class_errors) > 2:
             bars: Style = {"color": line(0)["color"], "tick_label": list(map(plain, errors))}
             ax.barh(range(len(errors)), np.concatenate(list(errors.values())), **bars | style)
+            ax.locator_params(axis="x", nbins=5)
             ax.set(xlabel="error rate when left out", ylabel=plain(self.model["target"]))
             return
         for label, dashes, name in zip((-1, 1), ("-", "--"), self.model["classes"], strict=True):

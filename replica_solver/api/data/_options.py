@@ -79,7 +79,7 @@ class CurveGlossary(DataGlossary, total=False):
     """The numbers of training rows. Default: eight within the table, and twice the table."""
     method: str | None
     """theory, resampling, or auto, which takes the quicker one at each size, and resamples where the theory is known
-    to miss. Default: theory, or resampling for a table that the theory does not describe."""
+    to miss. Default: theory, or resampling where the theory does not apply."""
     check: int | None
     """Train on this many random sets of each size too, and give their mean error beside the theory."""
     target_error: float | None

@@ -106,7 +106,7 @@ def rows(
         raise InputError("m", "takes one number here")
     theory = PoolTheory(pool, request.learner, scheme, rank)
     solution = theory.at(size)
-    warn_of(theory.caveats(size))
+    warn_of(theory.caveats(size, solution))
     shortfall, (sites, target) = (
         Shortfall(solution),
         map(pool.in_source_order, (pool.site_of_row, pool.target)),

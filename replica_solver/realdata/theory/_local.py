@@ -1,11 +1,14 @@
 """The local step: from a site's fields (R, V, χ) to what the site feeds back, (u, γ, λ)."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from replica_solver.core._types import FloatArray
-from replica_solver.model._penalty import gaussian_averages
+from replica_solver.core._jit import compiled
+from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.model._penalty import Penalty, fill_moments
+from replica_solver.model._ramp import MOMENTS
 from replica_solver.realdata.theory._sites import Draws, Sites
 
 
@@ -26,16 +29,39 @@ class Sources(NamedTuple):
 
 
 def local_step(sites: Sites, draws: Draws, cavity: bool, fields: Fields) -> Sources:
-    (R, V, chi), sign, site = fields, sites.pool.signs, draws.site
-    V = np.maximum(V, 1e-24)
-    x, weights = sign * (sites.pool.y - R), draws.times * sites.weights[site]
-    averages = gaussian_averages(sites.learner.penalty, weights, x[site], np.sqrt(V)[site], chi[site])
-    # (A, D, M) = Σ p_k·(E g, E[−g′], E g²), where the loss counts k times.
-    A, D, M = (draws.total(averages[:, n], len(sites)) for n in range(3))
-    A *= sign
-    if not cavity:
-        return Sources(np.maximum(D, 1e-30), A + D * R, M)
-    q = np.maximum(1 - chi * D, 1e-12)
+    pool = sites.pool
     return Sources(
-        np.maximum(D / q, 1e-30), (A + D * R) / q, np.maximum(M - A * A - D * D * V, 0.0) / (q * q)
+        *_sources(sites.learner.penalty, pool.y, pool.signs, sites.weights, *draws, cavity, *fields)
     )
+
+
+@compiled()
+def _sources(
+    penalty: Penalty,
+    y: FloatArray,
+    sign: FloatArray,
+    weights: FloatArray,
+    site: IntArray,
+    times: IntArray,
+    chance: FloatArray,
+    cavity: bool,
+    R: FloatArray,
+    V: FloatArray,
+    chi: FloatArray,
+) -> FloatArray:
+    out, x, averages = np.empty((3, len(y))), np.empty(1), np.empty((1, MOMENTS))
+    entry = 0
+    for i in range(len(y)):
+        # (A, D, M) = Σ p_k·(E g, E[−g′], E g²), where the loss counts k times.
+        A = D = M = 0.0
+        x[0], variance = sign[i] * (y[i] - R[i]), max(V[i], 1e-24)
+        while entry < len(site) and site[entry] == i:
+            fill_moments(penalty, times[entry] * weights[i], x, math.sqrt(variance), chi[i], averages)
+            p = chance[entry]
+            A, D, M = A + p * sign[i] * averages[0, 0], D + p * averages[0, 1], M + p * averages[0, 2]
+            entry += 1
+        q = max(1 - chi[i] * D, 1e-12) if cavity else 1.0
+        out[0, i] = max(D / q, 1e-30)
+        out[1, i] = (A + D * R[i]) / q
+        out[2, i] = max(M - A * A - D * D * variance, 0.0) / (q * q) if cavity else M
+    return out

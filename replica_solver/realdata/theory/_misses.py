@@ -4,12 +4,14 @@ import numpy as np
 
 from replica_solver.model._learner import Learner
 from replica_solver.model._row_kernels import width_of
-from replica_solver.realdata._caveats import Caveat
+from replica_solver.realdata._caveats import NOT_A_TEST, Caveat
 from replica_solver.realdata._pool import PAPER, Pool
+from replica_solver.realdata.theory._equations import FieldSolution
 
 STIFF_CONFLICTS = (
     "Many rows share their features with rows of the other class. At this C the theory then fails"
 )
+_ROWS_FOR_AN_INTERCEPT = 8
 _TOO_LOW = "the theory tends to underestimate the error; compare with resampling (check)."
 
 
@@ -28,18 +30,13 @@ def has_stiff_conflicts(pool: Pool, learner: Learner) -> bool:
     penalty = learner.penalty
     if pool.classes != 2 or not penalty.is_sparse or penalty.bound * _size(pool, learner) <= 2:
         return False
-    spread = pool.X.std(axis=0)
-    rounded = np.rint(20 * pool.X / np.where(spread > 0, spread, 1)) + 0.0
-    cell = np.unique(rounded.view(f"V{rounded.strides[0]}"), return_inverse=True)[1].ravel()
-    mixed = np.abs(np.bincount(cell, pool.y)) < np.bincount(cell)
-    return bool(mixed[cell].mean() > 0.05)
+    return pool.ambiguous_share > 0.05
 
 
 def known_misses(pool: Pool, learner: Learner, scheme: str, m: int) -> list[Caveat]:
     penalty, l2, found = learner.penalty, width_of(learner.kernel, pool.X.shape[1]), []
     if scheme == PAPER:
-        note = "The paper's scheme tests on the training rows too. Its error is not a test error, and is too low."
-        found.append(Caveat("not a test error", note))
+        found.append(NOT_A_TEST)
     if penalty.is_linear and 1e-3 * _size(pool, learner) >= 0.5 / learner.C:
         note = f"For a GP that all but interpolates (sigma2 = {0.5 / learner.C:g}), {_TOO_LOW}"
         found.append(Caveat("the machine all but interpolates", note))
@@ -47,10 +44,44 @@ def known_misses(pool: Pool, learner: Learner, scheme: str, m: int) -> list[Cave
         found.append(Caveat("a narrow kernel", f"For a kernel as narrow as l2 = {l2:g}, {_TOO_LOW}"))
     if penalty.bound < np.inf and m <= 20:
         found.append(Caveat("few rows for a soft margin", f"For a soft margin at m ≤ 20, {_TOO_LOW}"))
+    if learner.intercept and m < _ROWS_FOR_AN_INTERCEPT:
+        note = (
+            f"Below m = {_ROWS_FOR_AN_INTERCEPT} the theory of an intercept fails; take --method resampling."
+        )
+        found.append(Caveat("too few rows for an intercept", note, grave=True))
+    linear = len(learner.kernel.coefficients or ()) == 2
+    if linear and 0.7 <= m / pool.X.shape[1] <= 2.2 and learner.C * _size(pool, learner) >= 30:
+        note = (
+            "With about as many rows as features, and little regularisation, the error varies so much between "
+            "training sets that the theory can miss its mean; compare with resampling (check)."
+        )
+        found.append(Caveat("about as many rows as features", note))
     if has_stiff_conflicts(pool, learner):
         note = f"{STIFF_CONFLICTS}, by several points of error. Resample, or take a GP."
         found.append(Caveat("inputs carry both labels", note))
     return found
+
+
+def swinging_constant(solution: FieldSolution) -> list[Caveat]:
+    """Where the chance excess of one class moves all predictions together, by much of their variance.
+
+    A hinge then saturates in some training sets and not in others, so the fields are far from Gaussian. Balanced
+    weights cancel that excess in each set, which the equations do not know.
+    """
+    sites = solution.equations.sites
+    if not sites.pool.classes:
+        return []
+    shares = sites.counts * sites.weights / (sites.counts @ sites.weights)
+    common = float(solution.sources.lam @ solution.response.transposed(shares) ** 2)
+    share = common / (float(shares @ solution.fields.V) or 1.0)
+    saturates = sites.learner.penalty.is_kinked and share > 0.65 and common > 0.17**2
+    if not (saturates or (sites.learner.is_balanced and share > 0.5 and common > 1e-4)):
+        return []
+    note = (
+        "At so small a C, or with so wide a kernel, the chance excess of one class in the training set moves all "
+        "predictions together, and the theory can be off by ten points or more. Take --method auto."
+    )
+    return [Caveat("the machine's constant swings", note, grave=True)]
 
 
 def _size(pool: Pool, learner: Learner) -> float:

@@ -10,7 +10,7 @@ from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.theory._equations import Factor, FieldEquations, FieldSolution, solve_fields
 from replica_solver.realdata.theory._local import Fields
 from replica_solver.realdata.theory._low_rank import Nystrom
-from replica_solver.realdata.theory._misses import known_misses
+from replica_solver.realdata.theory._misses import known_misses, swinging_constant
 from replica_solver.realdata.theory._sites import rate_of, sites_of
 
 _ALWAYS_DENSE, _NEVER_DENSE = 1200, 6000  # sites
@@ -54,9 +54,10 @@ class PoolTheory:
         self._last = solution.fields
         return solution
 
-    def caveats(self, m: int) -> list[Caveat]:
+    def caveats(self, m: int, solution: FieldSolution) -> list[Caveat]:
         """Of the solution that `at` gave last."""
-        return known_misses(self.pool, self.learner, self.scheme, m) + self.rank_caveats(m)
+        known = known_misses(self.pool, self.learner, self.scheme, m)
+        return known + swinging_constant(solution) + self.rank_caveats(m)
 
     def rank_caveats(self, m: int) -> list[Caveat]:
         left = self._left_out(self.rank, self._last) if self._last and self.rank < len(self.sites) else 0.0
