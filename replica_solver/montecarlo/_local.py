@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Mapping
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,8 @@ from replica_solver.montecarlo._trial import run_trials
 _START_SECONDS = 1.0  # what starting the workers costs, roughly
 _IDLE_SECONDS = 30  # for which they then wait for the next call
 _last_use: dict[int, float] = {}  # of the workers, by their number
+# joblib has one pool, and resizing it during another thread's work hangs. Such a thread works on its own meanwhile.
+_in_use = threading.Lock()
 
 
 def core_count() -> int:
@@ -39,16 +41,19 @@ def run_locally(
     left, start, started = sum(cost for _, cost in waiting), time.monotonic(), None
     awake = start - _last_use.get(jobs, -math.inf) < 0.8 * _IDLE_SECONDS
     worth = _START_SECONDS * (0.3 if awake else 2)  # the least work for which the workers are quicker
-    while waiting:
-        batch, cost = waiting[0]
-        if not (alone or started) and max(left, time.monotonic() - start) > worth:
-            parcel, started = packed(setup), _start_workers(jobs)
-            _rehearse(setup, seconds, max(0.05, 0.01 * left / jobs))
-        if started and (awake or started.done() or cost > _START_SECONDS):
-            _hand_over(parcel, (batch for batch, _ in waiting), jobs, started, keep)
-            return
-        keep(run_trials(setup, batch))
-        left -= waiting.popleft()[1]
+    with ExitStack() as held:
+        while waiting:
+            batch, cost = waiting[0]
+            wanted = not (alone or started) and max(left, time.monotonic() - start) > worth
+            if wanted and _in_use.acquire(blocking=False):
+                held.callback(_in_use.release)
+                parcel, started = packed(setup), _start_workers(jobs)
+                _rehearse(setup, seconds, max(0.05, 0.01 * left / jobs))
+            if started and (awake or started.done() or cost > _START_SECONDS):
+                _hand_over(parcel, (batch for batch, _ in waiting), jobs, started, keep)
+                return
+            keep(run_trials(setup, batch))
+            left -= waiting.popleft()[1]
 
 
 def _rehearse(setup: Setup, sizes: Iterable[int], seconds: float) -> None:

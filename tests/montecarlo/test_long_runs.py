@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -45,6 +46,12 @@ def test_workers_take_a_users_own_functions(in_workers, tmp_path):
     lock = threading.Lock()
     with pytest.raises(rs.InputError, match="cannot be sent to another process"):
         rs.simulate(**options | {"link": lambda u: u + lock.locked()}, jobs=2)
+
+
+def test_threads_take_turns_with_the_workers(in_workers):
+    with ThreadPoolExecutor(2) as threads:
+        results = threads.map(lambda jobs: rs.simulate(**WORK, jobs=jobs).to_csv(), (2, 3), timeout=240)
+        assert list(results) == [undisturbed()] * 2
 
 
 def test_a_worker_that_dies_is_reported(in_workers):
