@@ -1,38 +1,120 @@
-"""A smooth loss that ends abruptly, as none of the package's own does."""
+"""A user's own loss: that it is solved for as given, and refused if its parts disagree."""
 
 import math
+import pickle
 
+import cloudpickle
 import numpy as np
 import pytest
+from scipy import special, stats
 
 import replica_solver as rs
-from replica_solver.model._loss import Loss
-from replica_solver.model._sizes import Scale
-from replica_solver.saddle._best import solve_at_best
-from replica_solver.saddle._solver import Solver
+from replica_solver.model._loss import Ramp, as_loss
+from replica_solver.model._penalty import duals, gaussian_averages
 
 
-def huber(t):
-    return -min(max(1 - t, 0.0), 1.0), 1.0 if 0 < t < 1 else 0.0
+def softplus(t):
+    return max(-t, 0) + math.log1p(math.exp(-abs(t)))
 
 
-HUBER = Loss(derivatives=huber, bends=(0.0, 1.0))
-ALPHA = np.array([0.078476, 0.1, 0.2])
+def by_scipy(t):
+    """numba cannot compile this one."""
+    return -special.expit(-t), special.expit(t) * special.expit(-t)
 
 
-def solver(**task):
-    return Solver(rs.Model(**task), Scale(None, 1), 1.0)
+# A smooth loss that ends abruptly, as none of the package's own does
+ROUNDED_HINGE = rs.Loss(
+    value=lambda t: 0.5 - t if t < 0 else max(1 - t, 0.0) ** 2 / 2,
+    derivatives=lambda t: (-min(max(1 - t, 0.0), 1.0), 1.0 if 0 < t < 1 else 0.0),
+    bends=(0.0, 1.0),
+)
 
 
-@pytest.mark.parametrize("C", [1e8, 1e13, 3e15])
-def test_at_a_huge_C_it_is_the_hard_margin_or_has_no_value(C):
-    error = solver(flip=0.1).solve(HUBER, C, ALPHA[:1]).columns["error"][0]
-    assert (math.isnan(error) and C > 1e8) or error == pytest.approx(
-        rs.curve(flip=0.1, alpha=ALPHA[0]).error[0], rel=1e-8
+def test_the_logistic_loss_in_plain_python_gives_the_built_in_curve():
+    task = {"alpha": [0.5, 4], "flip": 0.1, "C": 3, "threshold": 0.3, "intercept": True}
+    own, built_in = (
+        rs.curve(loss=rs.Loss(value=softplus, derivatives=by_scipy), **task),
+        rs.curve(loss="logistic", **task),
+    )
+    for name in ("error", "R", "offset", "q", "training_error"):
+        assert own[name] == pytest.approx(built_in[name], rel=1e-8)
+
+
+def test_a_smooth_loss_of_the_residual_gives_the_curve_of_the_same_pieces():
+    own = rs.Loss(
+        value=lambda e: e * e if abs(e) < 0.5 else abs(e) - 0.25,
+        derivatives=lambda e: (min(max(2 * e, -1.0), 1.0), 2.0 if abs(e) < 0.5 else 0.0),
+        bends=(-0.5, 0.5),
+        on="residual",
+    )
+    task = {"regression": True, "link": "relu", "intercept": True, "noise": 0.3, "C": 2, "alpha": [0.5, 30]}
+    smooth, pieces = rs.curve(loss=own, **task), rs.curve(loss="huber:0.5", **task)
+    for name in ("error", "training_error", "test_loss", "training_loss"):
+        assert smooth[name] == pytest.approx(pieces[name], rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("parts", "words"),
+    [
+        ({"value": softplus, "derivatives": lambda t: (by_scipy(t)[0] * 1.001, by_scipy(t)[1])}, "slope"),
+        ({"value": softplus, "derivatives": lambda t: (by_scipy(t)[0], 0.25)}, "curvature"),
+        ({"value": math.cos, "derivatives": lambda t: (-math.sin(t), -math.cos(t))}, "convex"),
+        ({"value": lambda t: max(1 - t, 0), "ramp": lambda C: Ramp(0, 0, 2 * C)}, "pieces"),
+        ({"derivatives": lambda t: (math.nan, 0.0)}, "NaN"),
+        ({"derivatives": lambda t: 1.0}, "pair"),
+    ],
+)
+def test_a_loss_whose_parts_disagree_is_refused_by_name(parts, words):
+    with pytest.raises(rs.InputError, match=f"mine: .*{words}"):
+        rs.Loss(name="mine", **parts)
+
+
+def test_a_loss_follows_the_globals_that_it_reads_and_survives_pickling():
+    names = {"scale": 1.0}
+    exec("def derivatives(t): return 2 * scale * (t - 1), 2 * scale", names)
+    loss = rs.Loss(derivatives=names["derivatives"], bends=())
+    for scale in (1.0, 3.0):
+        names["scale"] = scale
+        expected = rs.curve(loss="square", C=scale, alpha=2).q
+        assert rs.curve(loss=loss, alpha=2).q == pytest.approx(expected, rel=1e-9)
+    assert (
+        pickle.loads(cloudpickle.dumps(as_loss(loss))).fingerprint
+        == as_loss(loss).fingerprint
+        != loss.fingerprint
     )
 
 
+@pytest.mark.parametrize(
+    "loss", ["hinge", "huber:0.3", "epsilon-insensitive:0.2", "logistic", ROUNDED_HINGE], ids=str
+)
+@pytest.mark.parametrize(
+    ("C", "x", "sigma", "chi"), [(2, 0.3, 0.7, 0.5), (1e4, -3, 5, 0.1), (0.02, 0.5, 0.4, 1)]
+)
+def test_the_gaussian_averages_are_those_of_a_plain_sum(loss, C, x, sigma, chi):
+    penalty, z = as_loss(loss).penalty(C), np.linspace(-9, 9, 60_001)
+    g, weights = duals(penalty, 1.5, x + sigma * z, float(chi)), stats.norm.pdf(z) * 3e-4
+    first, second = z / sigma, (z * z - 1) / sigma**2  # Stein's lemma turns derivatives into these.
+    expected = [
+        g,
+        g * first,
+        g**2,
+        g * second,
+        g * (z**3 - 3 * z) / sigma**3,
+        g**2 * first,
+        g**2 * second,
+        g**3 * first / 3,
+    ]
+    found = gaussian_averages(penalty, *np.array([[1.5], [x], [sigma], [chi]], float))[0]
+    assert found == pytest.approx(np.array(expected) @ weights, rel=2e-5, abs=1e-8)
+
+
+@pytest.mark.parametrize("C", [1e6, 1e8])
+def test_at_a_huge_C_an_abrupt_loss_is_the_hard_margin(C):
+    task = {"flip": 0.1, "alpha": [0.078476, 2]}
+    assert rs.curve(loss=ROUNDED_HINGE, C=C, **task).error == pytest.approx(rs.curve(**task).error, rel=1 / C)
+
+
 def test_its_best_C_lies_between_bayes_and_the_hard_margin():
-    best = solve_at_best(solver(flip=0.1), HUBER, ALPHA).columns["error"]
-    assert np.all(rs.curve(flip=0.1, alpha=ALPHA, loss="bayes").error <= best)
-    assert np.all(best < rs.curve(flip=0.1, alpha=ALPHA).error)
+    task = {"flip": 0.1, "alpha": 0.2}
+    best = rs.curve(loss=ROUNDED_HINGE, C="best", **task).error[0]
+    assert rs.curve(loss="bayes", **task).error[0] <= best < rs.curve(**task).error[0]

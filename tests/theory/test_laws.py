@@ -36,7 +36,7 @@ def test_the_plateau_joins_the_scales(gap, share):
     assert error(**task, alpha=0, order=2) == pytest.approx(plateau, rel=1e-9)
     assert error(**task, alpha=1e-9, order=2) == pytest.approx(plateau, rel=1e-6)
     assert plateau < 0.01 or exponent(plateau, 1e6, **task) == pytest.approx(-1, abs=2e-3)
-    assert share != 0.5 or plateau == pytest.approx(H(gap) / 2)
+    assert share != 0.5 or error(**task, alpha=0, order=2) == pytest.approx(H(gap) / 2)
 
 
 def test_with_a_gap_the_error_falls_faster_than_exponentially():

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import special
 
 import replica_solver as rs
 
@@ -74,3 +75,30 @@ def test_a_spectrum_file_is_the_kernel_with_the_same_levels(tmp_path):
     assert rs.curve(spectrum=path, m=[10, 500]).error == pytest.approx(
         rs.curve(N=21, m=[10, 500]).error, rel=1e-12
     )
+
+
+def test_defaults_stay_defaults():
+    assert rs.curve(rs.Model(noise=0.3), regression=True, alpha=1).model["loss"] == "square"
+    assert rs.Model().replace(spectrum=[(1, 5, 1)]).kernel is None
+
+
+def test_a_numpy_polynomial_is_a_kernel():
+    assert rs.curve(kernel=np.polynomial.Polynomial([0, 0.5, 0.5])).error == pytest.approx(rs.curve().error)
+
+
+def test_links_that_differ_between_their_samples_are_told_apart():
+    errors = [rs.curve(link=lambda u, a=a: np.sign(np.abs(u) - a), alpha=1).error[0] for a in (0.67, 0.674)]
+    assert errors[0] != errors[1]
+
+
+@pytest.mark.parametrize("kernel", ["rbf:0.7", "relu", "poly:0.2,0,1,0.5", lambda z: np.cosh(z) + z])
+def test_weights_on_the_sphere_are_gegenbauers_coefficients(kernel):
+    N, profile = 6, rs.Model(kernel=kernel).kernel.profile
+    result = rs.level_weights(kernel=kernel, inputs="sphere", N=N, top=3)
+    z, weights = special.roots_gegenbauer(400, N / 2 - 1)
+    polynomials = [
+        special.eval_gegenbauer(n, N / 2 - 1, z) / special.eval_gegenbauer(n, N / 2 - 1, 1) for n in range(4)
+    ]
+    assert list(result.multiplicity) == [1, 6, 20, 50]
+    assert result.eigenvalue == pytest.approx(polynomials @ (weights * profile(z)) / weights.sum(), abs=1e-12)
+    assert result.weight.sum() + result.above[-1] == pytest.approx(profile(1.0))

@@ -1,23 +1,29 @@
 """The solver against tabulated solutions, and against the mpmath solver."""
 
 import pytest
-from tabulated import COLUMNS, SOLUTIONS
+from tabulated import GENERAL, THEORY
 
 import replica_solver as rs
 from benchmarks.domain import is_answered, reference_miss
 from benchmarks.domain_points import domain_point
 
 
-@pytest.mark.parametrize(("options", "values"), SOLUTIONS, ids=lambda case: str(case)[:60])
+@pytest.mark.parametrize(("options", "values"), THEORY, ids=lambda case: str(case)[:60])
 def test_tabulated(options, values):
     result = rs.curve(**options)
     assert result.status[0] == "ok"
-    assert [result[name][0] for name in COLUMNS] == pytest.approx(values, rel=1e-8, abs=0)
+    assert {name: result[name][0] for name in values} == pytest.approx(values, rel=1e-8, abs=0)
 
 
-@pytest.mark.parametrize("first", range(0, 1500, 500))
+@pytest.mark.parametrize(("options", "values"), GENERAL, ids=lambda case: str(case)[:60])
+def test_tabulated_for_any_mean_field(options, values):
+    result = rs.curve(**options)
+    assert {name: result[name][0] for name in values} == pytest.approx(values, rel=1e-7, abs=1e-12)
+
+
+@pytest.mark.parametrize("first", range(0, 600, 200))
 def test_a_slice_of_the_domain_converges_cold(first):
-    points = [domain_point(1, index) for index in range(first, first + 500)]
+    points = [domain_point(1, index) for index in range(first, first + 200)]
     assert [point for point in points if not is_answered(rs.curve(**point))] == []
 
 

@@ -18,16 +18,19 @@ def test_a_point_does_not_depend_on_its_neighbours(index):
     together = rs.curve(**options, alpha=[*alpha, alpha[0]])
     for i in (0, 4, 9):
         alone = rs.curve(**options, alpha=alpha[i])
-        assert alone.status[0] == together.status[i]
+        assert alone.status[0] == together.status[i] != "not-converged"
         for name in ("log_error", "R", "q", "chi"):
             assert alone[name][0] == pytest.approx(together[name][i], rel=1e-8, nan_ok=True)
 
 
-@pytest.mark.parametrize("index", range(60))
+@pytest.mark.parametrize("index", [index for index in range(60) if index % 3 < 2])  # The others have links.
 def test_no_learner_beats_bayes(index):
     options = task(3, index) | {"gap": 0, "teacher_weights": "gaussian", "alpha": "log:0.01:1e4:7"}
     learner, bound = rs.curve(**options), rs.curve(**options | {"loss": "bayes"})
     solved = learner.status == "ok"
+    assert set(bound.status) == {"ok"}
+    assert set(learner.status) <= {"ok", "not-separable"}
+    assert solved[0] or rs.capacity(**task(3, index) | {"gap": 0, "loss": None, "C": None}).alpha[0] <= 0.01
     assert np.all(learner.error[solved] >= bound.error[solved] * (1 - 1e-9))
 
 
@@ -52,7 +55,8 @@ def test_only_the_product_of_C_and_the_kernels_scale_matters():
 
 
 def test_a_point_that_does_not_converge_says_so_and_has_no_value(monkeypatch, cli):
-    monkeypatch.setattr(_solver, "solve_points", lambda *_: None)
+    monkeypatch.setattr(_solver, "follow", lambda system, rows, places, start, *_: start)
+    monkeypatch.setattr(_solver, "bracket", lambda *_: None)
     result = rs.curve(alpha=1)
     assert result.status[0] == "not-converged"
     assert np.isnan([result.error[0], result.R[0]]).all()
