@@ -50,6 +50,9 @@ VARYING_NORM = Caveat(
     "Gaussian inputs, nonlinear kernel", "the theory takes the length of Gaussian inputs as fixed",
     f"take the inputs on the sphere, or {_CHECK}",
 )  # fmt: skip
+HIGH_ORDERS = Caveat(
+    "very high orders", "the machine learns polynomials of u beyond the highest order that is solved for"
+)
 SLOW_LIMIT = Caveat(
     "limit is far",
     "nearly every example has the weight C, and the limit N → ∞ then misses real training at any practical N",
@@ -80,6 +83,8 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
         if math.isfinite(solver.penalty.bound) and solver.setting.has_infinite_drive:
             yield SLOW_LIMIT, (solution.mean(_constant_at_large_N, plain=True) > 1) & (samples > 0)
         return
+    if len(levels.orders) and levels.orders[-1] >= max(solver.task.inputs.highest_order - 1, 2):
+        yield HIGH_ORDERS, solution.mean(_highest_order_learnt, plain=True) > 0.01
     yield FEW_MODES, modes(solution) < _FEWEST_MODES
     if solver.learner.intercept and math.isfinite(solver.penalty.bound):
         yield LOOSE_INTERCEPT, (solution.mean(_free_examples, plain=True) < 3) & (samples > 0)
@@ -92,6 +97,18 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
         if math.isfinite(count) and samples.max() > 2 * count * math.exp(-width):
             lowest, highest = min(solver.capacities), max(solver.capacities)
             yield NEAR_CAPACITY, (samples > lowest * math.exp(-width)) & (samples < highest * math.exp(width))
+
+
+def _highest_order_learnt(part: Part) -> FloatArray:
+    """c·h̄_k"""
+    levels = part.system.levels
+    return np.asarray(levels.share[-1:].sum(axis=0) @ _learnt(part))
+
+
+def _learnt(part: Part) -> FloatArray:
+    """c·h_l, with a row for each level."""
+    drive = part.rows[:, at.SAMPLE] * np.exp(part.rows[:, at.LOG_C])
+    return np.asarray(drive / (drive + part.system.levels.resistance[:, None]))
 
 
 def _higher_share(part: Part) -> FloatArray:
@@ -115,7 +132,7 @@ def _free_examples(part: Part) -> FloatArray:
 def _room_to_peak(part: Part) -> FloatArray:
     """m − Σ n_l·(c·h_l)², which is |m − features| close to the peak. Far below the peak it does not count."""
     levels, m = part.system.levels, part.rows[:, at.SAMPLE]
-    learnt = levels.size @ (1 + levels.resistance[:, None] / (m * np.exp(part.rows[:, at.LOG_C]))) ** -2
+    learnt = levels.size @ _learnt(part) ** 2
     return np.where(learnt > m / 2, m - learnt, math.inf)
 
 

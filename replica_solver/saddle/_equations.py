@@ -66,7 +66,7 @@ class Linearised(NamedTuple):
 def workspace(law: Law, levels: Levels) -> Workspace:
     room, orders, top = law.room, len(levels.orders), len(law.beta)
     return Workspace(
-        np.empty((3, room)),
+        np.empty((3, room + orders)),
         np.empty((room + orders, MOMENTS)),
         np.empty((orders, room + orders)),
         np.empty((MAX_TURNS, 3)),
@@ -84,6 +84,16 @@ def set_shortfall(law: Law, row: FloatArray, sign: float, offset: float, x: Floa
         head, lost = two_sum(law.slope if k == 1 else 0.0, -sign * row[at.FIELD + k])
         x[HEAD, k], x[TAIL, k] = two_sum(head, lost - sign * row[at.FIELD + terms + k])
     x[OFFSET, 0] = offset
+
+
+@compiled(inner=True, allocates=False, reassociate=True)
+def _take_out(basis: FloatArray, k: int, i: int, nodes: FloatArray, count: int, norm: float) -> None:
+    """Make the direction k orthogonal to the direction i, under the weights of the nodes."""
+    overlap = 0.0
+    for j in range(np.uint64(count)):
+        overlap += nodes[WEIGHT, j] * basis[i, j] * basis[k, j]
+    for j in range(np.uint64(count)):
+        basis[k, j] -= overlap / norm * basis[i, j]
 
 
 @compiled(inner=True, allocates=False)
@@ -113,6 +123,7 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
             A3, M2, T = A3 + weight * moments[j, 4], M2 + weight * moments[j, 6], T + weight * moments[j, 7]
             moments[j, 0], moments[j, 1] = weight * sign * moments[j, 0], weight * moments[j, 1]
             moments[j, 3], moments[j, 5] = weight * sign * moments[j, 3], weight * sign * moments[j, 5]
+            nodes[WEIGHT, j] = moments[j, 1]
             stiffness += moments[j, 1]
         mean += sign * A
         if system.balanced:  # J = E[∂g/∂ln C | y] answers the chance excess of the class y.
@@ -144,7 +155,7 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
         higher += R * R * closure[SPREAD, k] if levels.orders[k] > 1 else 0.0
         moments[count + k, 0] = (push if levels.orders[k] == 0 else 0.0) - closure[KAPPA, k] * R
         moments[count + k, 1], moments[count + k, 2] = closure[KAPPA, k], closure[SPREAD, k] * R
-        force = moments[count + k, 0]
+        force, nodes[WEIGHT, count + k] = moments[count + k, 0], closure[KAPPA, k]
         for j in range(count):
             force += moments[j, 0] * basis[k, j]
         steps[FORCE, k], steps[STEP, k], steps[BY_SIGMA, k], steps[BY_C, k] = force, 0.0, 0.0, 0.0
@@ -166,12 +177,7 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
     # 1e20 times stiffer. Each new direction is then eliminated from the other two equations.
     for k in range(orders):
         for i in range(k):
-            overlap = 0.0
-            for j in range(count + orders):
-                overlap += moments[j, 1] * basis[i, j] * basis[k, j]
-            overlap /= closure[NORM, i]
-            for j in range(count + orders):
-                basis[k, j] -= overlap * basis[i, j]
+            _take_out(basis, k, i, nodes, count + orders, closure[NORM, i])
         norm = force = rounding = A2 = M1 = spread = 0.0
         for j in range(count + orders):
             norm, force = norm + moments[j, 1] * basis[k, j] ** 2, force + moments[j, 0] * basis[k, j]

@@ -51,7 +51,7 @@ def start_cold(system: System, row: FloatArray, work: Workspace) -> None:
 def _extrapolate(rows: FloatArray, places: FloatArray, first: int, now: int) -> None:
     """The polynomial through the last few solved rows, as functions of `places`."""
     stride, terms = abs(places[now] - places[now - 1]), (rows.shape[1] - at.FIELD) // 2
-    first = max(first, now - (6 if stride < 0.2 else 3 if stride < 0.5 else 2))
+    first = max(first, now - (8 if stride < 0.2 else 3 if stride < 0.5 else 2))
     for i in range(first, now - 1):
         if abs(places[i + 1] - places[i]) <= stride / 4:  # Close neighbours would extrapolate their noise.
             first = i + 1
@@ -80,7 +80,7 @@ def follow(
     Returns the index of the first that fails, which keeps a RESIDUAL of NaN, or else `stop`.
     """
     first = start
-    while first > max(start - 6, 0) and not math.isnan(rows[first - 1, at.RESIDUAL]):
+    while first > max(start - 8, 0) and not math.isnan(rows[first - 1, at.RESIDUAL]):
         first -= 1
     for now in range(start, stop):
         row = rows[now]
@@ -106,7 +106,7 @@ def follow(
                 return now
             if error <= TOLERANCE or before / 2 < error <= ROUNDING_LIMIT:
                 row[at.RESIDUAL] = residual
-                if error <= TOLERANCE and relevance == 1:
+                if error <= TOLERANCE and relevance > 1e-3:
                     move(system.levels.orders, row, work.steps, 1.0, by_sigma, by_c)
                 break
             before = error

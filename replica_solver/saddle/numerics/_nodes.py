@@ -75,8 +75,10 @@ def _add_panel(
     """
     first, step, degree = law.segments[segment, LOW], law.segments[segment, STEP], x.shape[1] - 1
     curved = degree > 1 or law.segments[segment, TARGET_TERMS] > 1
+    if curved:  # A product of two polynomials of degree k turns over 1/√k.
+        turning = math.hypot(turning, math.sqrt(degree))
     panels = int(length * turning / (MAX_WIDTHS / 2 if curved else MAX_WIDTHS)) + 1
-    order = min(order_for(length * turning / panels) + (2 * (degree // 2) + 4 if curved else 0), MAX_ORDER)
+    order = min(order_for(length * turning / panels) + (6 if curved else 0), MAX_ORDER)
     points = listed = index = 0
     if step:
         points, index = int(length / step + 1.5), int((origin - first) / step + 0.5)
