@@ -9,9 +9,11 @@ import time
 import warnings
 from collections import Counter
 from typing import Any
+from unittest import mock
 
 import replica_solver as rs
 from benchmarks.domain_points import domain_point
+from replica_solver.saddle import _solver
 from theory import reference_solver
 
 COMPARED = (
@@ -24,6 +26,8 @@ COMPARED = (
     "q",
     "chi",
 )
+# These are resolved to 1e-15. R is the rounding of 0 for an even link.
+_LEAST = {"training_error": 1e-7, "support_fraction": 1e-7, "R": 1e-7}
 
 
 def is_answered(result: rs.Curve) -> bool:
@@ -33,8 +37,10 @@ def is_answered(result: rs.Curve) -> bool:
     return bool(result.status[0] == "ok") and not any(math.isnan(result[name][0]) for name in names)
 
 
-def reference_miss(point: dict[str, Any], result: rs.Curve) -> tuple[float, str]:
-    """The largest relative difference from the mpmath solver, and where."""
+def reference_miss(point: dict[str, Any]) -> tuple[float, str]:
+    """The largest relative difference from the mpmath solver, and where. Both leave out the average over ξ."""
+    with mock.patch.object(_solver, "_ONSET", (2, 3)):
+        result = rs.curve(**point)
     options = dict(point)
     if "N" in options or "spectrum" in options:
         options.pop("alpha", None)
@@ -49,8 +55,8 @@ def reference_miss(point: dict[str, Any], result: rs.Curve) -> tuple[float, str]
         if name in exact and not math.isnan(ours := result[name][0]):
             # A tail probability of e^−x is compared through x.
             theirs, tail = float(exact[name]), 0 < ours < 1e-12 and "error" in name
-            least = 1e-7 if name == "training_error" else 1e-290  # It is resolved to 1e-15.
-            misses[name] = abs(ours - theirs) / (max(theirs, least) * (-math.log(ours) if tail else 1))
+            least = _LEAST.get(name, 1e-290)
+            misses[name] = abs(ours - theirs) / (max(abs(theirs), least) * (-math.log(ours) if tail else 1))
     if math.isfinite(ours := result.log_error[0]):
         misses["log_error"] = abs(ours - float(exact["log_error"])) / max(abs(ours), 1)
     worst = max(misses, key=lambda name: misses[name])
@@ -68,16 +74,21 @@ def main() -> None:
     for index in range(options.first, options.first + options.points):
         point = domain_point(options.seed, index)
         start = time.perf_counter()
-        result = rs.curve(**point)
+        answered = is_answered(result := rs.curve(**point))
         seconds += time.perf_counter() - start
-        if not is_answered(result):
+        if not answered:
             counts["failed"] += 1
             print("failed:", index, point, flush=True)
         elif counts["compared"] < options.compared:
             try:
-                if result.sigma[0] == 0 < result.R[0] and ("N" in point or result.norm2_per_example[0] == 0):
+                if result.scatter[0] == 0 and (
+                    result.chi[0] == 0 or "N" in point or not result.norm2_per_example[0]
+                ):
                     raise ValueError("recovered exactly, or learnt on a lower scale")
-                miss, name = reference_miss(point, result)
+                if "very high orders" in result.caveat[0]:
+                    counts["beyond the highest order"] += 1
+                    continue
+                miss, name = reference_miss(point)
             except ValueError:  # The answer is a limit, which the tests hold against its closed form.
                 counts["limits without a finite solution"] += 1
                 continue

@@ -50,5 +50,5 @@ def test_a_slice_of_the_domain_converges_cold(first):
     ids=str,
 )
 def test_corners_agree_with_mpmath(point):
-    miss, column = reference_miss(point, rs.curve(**point))
+    miss, column = reference_miss(point)
     assert miss < 1e-8, column
