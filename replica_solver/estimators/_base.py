@@ -1,125 +1,182 @@
-"""What the estimators share: choosing the parameters, fitting columns of targets, and predicting."""
+"""What the estimators share: from their parameters to a learner, fitting, pickling, and the fields."""
 
-import warnings
-from typing import Any, ClassVar
+import inspect
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from replica_solver.api.data._machine import Family, default_widths, family_of, warn_of_edges
+from replica_solver.api.data._machine import DEFAULT_C, Family, default_widths, warn_of_edges
 from replica_solver.core._checks import choice, number_list
-from replica_solver.core._errors import InputError, NotConvergedError
-from replica_solver.core._types import FloatArray
-from replica_solver.model._kernel import Kernel, KernelLike
+from replica_solver.core._errors import InputError, ReplicaError
+from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.estimators._one_fit import fit_once, kernel_sums, left_out_fields
+from replica_solver.model._kernel import Kernel
 from replica_solver.model._kernel_choice import as_kernel
-from replica_solver.model._learner import Learner
-from replica_solver.model._row_kernels import row_kernel
+from replica_solver.model._learner import Learner, truth
+from replica_solver.model._row_kernels import PRECOMPUTED, given_matrix, row_kernel
 from replica_solver.realdata._gram import require_kernel
 from replica_solver.realdata._pool import Pool, make_pool
 from replica_solver.realdata.fits._grid import CRITERIA, ESTIMATE, score_grid
-from replica_solver.realdata.fits._left_out import leave_out
-from replica_solver.realdata.fits._machines import PoolTrainer
-from replica_solver.realdata.fits._row_fit import RowFit
-from replica_solver.training._rows import blocks, checked_gram
+from replica_solver.realdata.fits._machines import votes_over_pairs
 
 AUTO = "auto"
 
 
-def kernel_of(kernel: KernelLike, l2: float | None, X: FloatArray) -> Kernel:
-    """`linear` is x·x′ here, as everywhere in scikit-learn."""
-    if kernel == "linear" and l2 is None:
-        return as_kernel(f"poly:0,{X.shape[1]}")
-    return row_kernel(kernel, l2, X)
-
-
-def _is_auto(value: object) -> bool:
-    return isinstance(value, str) and value == AUTO
+def is_word(value: object, word: str) -> bool:
+    return isinstance(value, str) and value == word
 
 
 class KernelMachine(BaseEstimator):  # type: ignore[misc]
-    """What is fitted is plain numbers and arrays, so that a pickle outlives the private code."""
+    """What is fitted is plain numbers and arrays, so that a pickle outlives the private code.
 
-    _learner_name: ClassVar[str]
+    Until the leave-one-out attributes are first read, `_unscored` keeps what they need: the parameters and the
+    rows of the fit.
+    """
+
     _metric: ClassVar[str]
-    kernel: KernelLike
+    _rule_of_weights: Any  # the class weights, where the learner holds them
+    _over_pairs = False
+    kernel: Any
     l2: Any
+    fit_intercept: bool
+    l2_: float | None
+
+    def _family(self, classes: int, intercept: bool) -> Family:
+        raise NotImplementedError
+
+    def _targets(self, y: Any) -> tuple[FloatArray, int]:
+        """As a pool holds them, and the number of classes."""
+        raise NotImplementedError
+
+    def _scored(self, left_out: FloatArray, y: Any) -> dict[str, Any]:
+        """The leave-one-out attributes."""
+        raise NotImplementedError
+
+    def _weighted(self, pool: Pool) -> Pool:
+        return pool
+
+    def _kernel_at(self, l2: float | None, X: FloatArray) -> Kernel:
+        """`linear` is x·x′ here, as everywhere in scikit-learn."""
+        if is_word(self.kernel, "linear"):
+            return as_kernel(f"poly:0,{X.shape[1]}")
+        return row_kernel(self.kernel, l2, X)
 
     def _widths(self, X: FloatArray) -> list[float | None]:
-        if self.kernel != "rbf":
+        if not is_word(self.kernel, "rbf"):
             if self.l2 is not None:
                 raise InputError("l2", "is the width of the kernel rbf; leave it at None with any other")
             return [None]
-        spread = float(X.var(axis=0).sum()) or 1.0  # the number of features, if they are z-scored
+        if self.l2 is not None and not is_word(self.l2, AUTO):
+            return list(number_list("l2", self.l2).tolist())
+        with np.errstate(over="ignore"):
+            spread = float(X.var(axis=0).sum()) or 1.0  # the number of features, if they are z-scored
         if not 1e-10 < spread < 1e90:
             raise InputError("X", f"its total variance is {spread:.3g}; standardise its columns")
-        if self.l2 is None:
-            return [2 * spread]
-        return list(
-            (spread * default_widths(2) if _is_auto(self.l2) else number_list("l2", self.l2)).tolist()
-        )
+        return [2 * spread] if self.l2 is None else list((spread * default_widths(2)).tolist())
 
-    def _family(self, pool: Pool) -> Family:
-        return family_of(pool.classes, learner=self._learner_name)
-
-    def _choose(self, pool: Pool, family: Family) -> tuple[float | None, float]:
-        """The width and the strength: those given, or the best of the candidates."""
+    def _strengths(self, family: Family) -> FloatArray:
         given = getattr(self, family.option)
         if given is None:
             raise InputError(family.option, "must be a number, a list of candidates or 'auto'; got None")
-        widths, strengths = self._widths(pool.X), family.strengths(None if _is_auto(given) else given)
+        unused = family.loss.penalty(1.0).is_hard and np.array_equal(given, DEFAULT_C)
+        return family.strengths(None if unused or is_word(given, AUTO) else given)
+
+    def _pose(self, X: FloatArray, y: Any, groups: IntArray | None = None) -> tuple[Pool, Learner]:
+        """The rows and the learner. It sets `l2_` and `C_` or `sigma2_`: as given, or the best of the candidates."""
+        targets, classes = self._targets(y)
+        family = self._family(classes, truth("fit_intercept", self.fit_intercept))
+        widths, strengths = self._widths(X), self._strengths(family)
         criterion = choice("criterion", getattr(self, "criterion", ESTIMATE), CRITERIA)
-        i = j = 0
+        if is_word(self.kernel, PRECOMPUTED):
+            kernel, X = given_matrix(X)
+        else:
+            kernel = self._kernel_at(widths[0], X)
+        if not isinstance(self.kernel, str) or self.kernel == PRECOMPUTED:
+            require_kernel(kernel, X)
+        pool = self._weighted(make_pool(X, targets, classes, groups=groups))
+        learner, i, j = family.learner(kernel, strengths[0]), 0, 0
         if len(widths) * len(strengths) > 1:
-            kernels = [kernel_of(self.kernel, width, pool.X) for width in widths]
-            learner = family.learner(kernels[0], strengths[0])
+            kernels = [kernel, *(self._kernel_at(width, X) for width in widths[1:])]
             i, j = score_grid(pool, learner, kernels, family.as_C(strengths), self._metric).best(criterion)
             warn_of_edges({"l2": (np.array(widths, dtype=np.float64), i), family.option: (strengths, j)})
-        return widths[i], float(strengths[j])
+            learner = replace(learner, kernel=kernels[i], C=family.as_C(float(strengths[j])))
+        self._choice = {"l2": widths[i], family.option: float(strengths[j])}
+        self.__dict__.update({f"{name}_": value for name, value in self._choice.items()})
+        return pool, learner
 
-    def _learner(self, pool: Pool) -> Learner:
-        family = self._family(pool)
-        return family.learner(kernel_of(self.kernel, self.l2_, pool.X), getattr(self, f"{family.option}_"))
+    def _decided(self) -> Self:
+        """An unfitted copy that has the chosen values in place of candidates."""
+        return clone(self).set_params(**self._choice)  # type: ignore[no-any-return]
 
-    def _fit_targets(self, X: FloatArray, y: FloatArray, classes: int) -> FloatArray:
-        """Returns the left-out fields, with a column for each class if there are more than two."""
-        pool = make_pool(X, y, classes)
-        family = self._family(pool)
-        self.l2_, strength = self._choose(pool, family)
-        setattr(self, f"{family.option}_", strength)
-        fit = _fit(pool, self._learner(pool))
-        coefficients, left_out = (
-            pool.in_source_order(rows.T if classes > 2 else rows[0])
-            for rows in (fit.coefficients, fit.left_out)
+    def _train(self, X: FloatArray, y: Any) -> FloatArray | None:
+        """On checked arrays. Returns the left-out fields if they came at no cost."""
+        pool, learner = self._pose(X, y)
+        machines = fit_once(pool, learner)
+        coefficients = _by_row(pool, machines.coefficients)
+        # Least squares keeps all rows, since each of them lowers the posterior variance.
+        self.support_ = np.flatnonzero(
+            coefficients.reshape(len(X), -1).any(axis=1) | learner.penalty.is_linear
         )
-        self.support_ = np.flatnonzero(coefficients.reshape(len(X), -1).any(axis=1))
-        self.support_vectors_, self.dual_coef_ = X[self.support_], coefficients[self.support_]
-        return left_out
+        self.support_vectors_ = np.empty((0, 0)) if is_word(self.kernel, PRECOMPUTED) else X[self.support_]
+        self.dual_coef_ = coefficients[self.support_]
+        self.intercept_ = machines.intercepts if pool.classes > 2 else float(machines.intercepts[0])
+        self._over_pairs = votes_over_pairs(pool.classes, learner)
+        return None if machines.left_out is None else _by_row(pool, machines.left_out)
 
-    def _fields(self, X: Any) -> FloatArray:
+    def _fit(self, X: FloatArray, y: Any) -> Self:
+        for name in [name for name in vars(self) if name.startswith(("loo_", "_unscored", "dual_coef_"))]:
+            delattr(self, name)
+        if (left_out := self._train(X, y)) is None:
+            self._unscored = self._decided(), X.copy(), y.copy()
+        else:
+            self.__dict__.update(self._scored(left_out, y))
+        return self
+
+    def _left_out(self, name: str) -> Any:
+        """One of the leave-one-out attributes. All are computed together, and then the rows are let go."""
+        check_is_fitted(self, "dual_coef_")
+        if unscored := vars(self).get("_unscored"):
+            machine, X, y = unscored
+            pool, learner = clone(machine)._pose(X, y)
+            self.__dict__.update(self._scored(_by_row(pool, left_out_fields(pool, learner)), y))
+            self.__dict__.pop("_unscored", None)
+        return vars(self)[name]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the leave-one-out values in place of the rows, unless those cannot be had, as for lack of memory."""
+        if "_unscored" in vars(self):
+            with suppress(ReplicaError):
+                self._left_out("loo_error_")
+        return dict(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """What an older pickle lacks has its default."""
+        defaults = {name: each.default for name, each in inspect.signature(type(self)).parameters.items()}
+        super().__setstate__(defaults | ({"intercept_": 0.0} if "dual_coef_" in state else {}) | state)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "dual_coef_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = is_word(self.kernel, PRECOMPUTED)
+        return tags
+
+    def _checked(self, X: Any) -> FloatArray:
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
-        kernel, support = kernel_of(self.kernel, self.l2_, X), self.support_vectors_
-        if not len(support):
-            return np.zeros((len(X), *self.dual_coef_.shape[1:]))
-        parts = [
-            self.dual_coef_.T @ checked_gram(kernel, support, X[rows])
-            for rows in blocks(len(X), len(support))
-        ]
-        return np.concatenate(parts, axis=-1).T
+        return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def _fields(self, X: FloatArray) -> FloatArray:
+        if is_word(self.kernel, PRECOMPUTED):
+            return np.asarray(X[:, self.support_] @ self.dual_coef_ + self.intercept_)
+        kernel = self._kernel_at(self.l2_, X)
+        return kernel_sums(kernel, self.support_vectors_, self.dual_coef_, X) + self.intercept_
 
 
-def _fit(pool: Pool, learner: Learner) -> RowFit:
-    require_kernel(learner.kernel, pool.X)
-    try:
-        return leave_out(pool, learner)
-    except NotConvergedError as error:
-        warnings.warn(str(error), ConvergenceWarning, stacklevel=5)
-    trainer, machines = PoolTrainer(pool, learner), []
-    for contest in trainer.contests:
-        try:
-            machines.append(trainer.solve(contest, pool.class_weights(learner)))
-        except NotConvergedError as error:
-            machines.append(error.fit)
-    return trainer.row_fit(machines, np.full((len(machines), len(pool)), np.nan))
+def _by_row(pool: Pool, values: FloatArray) -> FloatArray:
+    """From a row for each contest to the user's rows, with a column for each contest if there are several."""
+    return pool.in_source_order(values.T if pool.classes > 2 else values[0])

@@ -1,94 +1,125 @@
-"""scikit-learn's `learning_curve`, answered by the field equations."""
+"""scikit-learn's `learning_curve`, answered by the field equations wherever they serve."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone, is_classifier
-from sklearn.dummy import DummyClassifier
-from sklearn.metrics import get_scorer
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_X_y
+from sklearn.base import is_classifier
+from sklearn.utils import check_array, check_random_state, indexable
+from sklearn.utils.multiclass import check_classification_targets
 
+from replica_solver.api._documented import documented
 from replica_solver.core._checks import choice, number_list, whole
-from replica_solver.core._errors import InputError, warn
+from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.estimators._base import KernelMachine
-from replica_solver.realdata._caveats import warn_of
-from replica_solver.realdata._curve import THEORY, CurveMaker
-from replica_solver.realdata._metrics import ABSOLUTE, SQUARED, ZERO_ONE
-from replica_solver.realdata._pool import make_pool
-from replica_solver.realdata.fits._splits import splits
-from replica_solver.realdata.theory._misses import STIFF_CONFLICTS, has_stiff_conflicts
-
-_REGRESSION_SCORES = {"r2": SQUARED, "neg_mean_squared_error": SQUARED, "neg_mean_absolute_error": ABSOLUTE}
-_RUNS = 50
+from replica_solver.estimators._curve_plan import CurvePlan
+from replica_solver.estimators._design import Design, take_apart
+from replica_solver.estimators._scoring import as_scoring
+from replica_solver.estimators._tasks import coded
+from replica_solver.realdata._curve import AUTO, METHODS
+from replica_solver.realdata._pool import Pool, make_pool
+from replica_solver.realdata.fits._splits import mean_size
 
 
+@documented()
 def learning_curve(
     estimator: Any,
     X: ArrayLike,
     y: ArrayLike,
     *,
+    groups: ArrayLike | None = None,
     train_sizes: ArrayLike = (0.1, 0.3, 0.5, 0.7, 0.9),
-    scoring: str | None = None,
-    random_state: int = 0,
+    scoring: Any = None,
+    method: str = AUTO,
+    random_state: Any = 0,
 ) -> tuple[IntArray, FloatArray, FloatArray]:
-    """The sizes, and the expected training and test scores at each, as in scikit-learn.
+    """The expected training and test scores of an estimator at each size of its training set.
 
-    The scores have one column, the mean over training sets. Where the theory does not apply, a warning says why,
-    and the column is the mean of 50 random splits, which `random_state` determines.
+    A training set is drawn at random, and the test is on all other rows. Whatever the theory cannot serve is
+    resampled, and a warning says why.
 
-    estimator: one of this module's, or a Pipeline that ends in one. Earlier steps that do not use y, and any
-        parameter that the estimator chooses itself, are fitted once on all rows.
-    train_sizes: counts, or floats up to 1, which are shares of all rows but one.
-    scoring: "accuracy" for classes; "r2", "neg_mean_squared_error" or "neg_mean_absolute_error" otherwise.
+    Parameters
+    ----------
+    estimator : estimator or Pipeline
+        The theory covers SVC, SVR, KernelRidge, Ridge, LogisticRegression and the estimators of this module, alone
+        or at the end of a pipeline. Ours choose among their candidates once, on all rows.
+    X, y : array-like
+        The table and its targets.
+    groups : array-like, optional
+        A label for each row. Training sets are then whole groups, and the sizes returned are their mean sizes.
+    train_sizes : array-like, default: (0.1, 0.3, 0.5, 0.7, 0.9)
+        Counts, or floats up to 1, which are shares of all rows but one.
+    scoring : str or callable, optional
+        Any scorer of scikit-learn, by default the estimator's own. The theory gives "accuracy",
+        "balanced_accuracy", "r2", "neg_mean_squared_error", "neg_root_mean_squared_error" and
+        "neg_mean_absolute_error".
+    method : {"auto", "theory", "resampling"}, default: "auto"
+        "auto" resamples where that is quicker, and where the theory is known to miss by a little.
+    random_state : int, default: 0
+        It determines the splits.
+
+    Returns
+    -------
+    sizes : ndarray of shape (n,)
+    train_scores, test_scores : ndarray of shape (n, 1)
+        Where scikit-learn has a column for each split, these have one column, the mean.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.svm import SVC
+    >>> from replica_solver.estimators import learning_curve
+    >>> sizes, train, test = learning_curve(SVC(), *load_breast_cancer(return_X_y=True), train_sizes=[100, 400])
+    >>> test.shape, bool(0.85 < test[0, 0] < test[1, 0])
+    ((2, 1), True)
     """
-    machine, features, supervised = _last_step(clone(estimator), X, y)
-    classes = bool(is_classifier(machine))
-    scores = {"accuracy": ZERO_ONE} if classes else _REGRESSION_SCORES
-    score = choice("scoring", next(iter(scores)) if scoring is None else scoring, scores)
-    inputs, targets = check_X_y(features, y, dtype=np.float64, y_numeric=not classes)
-    if score == "r2" and np.ptp(targets) == 0:
-        raise InputError("y", "is constant, so it has no r2; take scoring='neg_mean_squared_error'")
-    sizes, option = _sizes(train_sizes, len(targets) - 1), "C" if hasattr(machine, "C") else "sigma2"
-
-    def resampled(reason: str, model: Any, rows: Any) -> tuple[IntArray, FloatArray, FloatArray]:
-        warn(f"{reason}, so this curve is the mean of {_RUNS} random splits.")
-        means = np.array([_mean_scores(model, rows, targets, m, score, random_state) for m in sizes.tolist()])
-        return sizes, means[:, :1], means[:, 1:]
-
-    if supervised:
-        return resampled("A step of the pipeline learns from y, or is random", estimator, X)
-    machine.fit(inputs, targets).set_params(l2=machine.l2_, **{option: getattr(machine, f"{option}_")})
-    if classes and len(machine.classes_) > 2:
-        return resampled("The theory covers two classes", machine, inputs)
-    outputs = np.where(targets == machine.classes_[1], 1.0, -1.0) if classes else targets.astype(np.float64)
-    pool = make_pool(inputs, outputs, 2 * classes)
-    learner = machine._learner(pool)
-    if has_stiff_conflicts(pool, learner):
-        return resampled(STIFF_CONFLICTS, machine, inputs)
-    points = CurveMaker(pool, learner, scores[score]).points(sizes, THEORY).values()
-    warn_of(caveat for point in points for caveat in point.caveats)
-    errors = np.array([[point.training_error, point.error] for point in points]).T[..., None]
-    train, test = 1 - errors if classes else 1 - errors / outputs.var() if score == "r2" else -errors
-    return sizes, train, test
+    steps, machine = take_apart(estimator)
+    if isinstance(machine, type) or not (hasattr(machine, "fit") and hasattr(machine, "get_params")):
+        raise InputError("estimator", f"must be a scikit-learn estimator, such as SVC(); got {machine!r}")
+    targets, pool = _targets(y, groups, is_classifier(machine))
+    X, _ = indexable(X, targets)
+    X = np.asarray(X) if isinstance(X, list) and not steps else X
+    score = as_scoring(scoring, machine, targets, pool.classes)
+    if score.is_users:  # A user's scorer may look at any part of the pipeline.
+        steps, machine = [], estimator
+    sizes = np.unique([mean_size(pool, m) for m in _sizes(train_sizes, len(pool) - 1).tolist()])
+    design = Design(steps, machine, X, targets, pool.classes)
+    plan = CurvePlan(design, score, pool, choice("method", method, METHODS), _seed(random_state))
+    scores = np.array([[score.score(mean, pool) for mean in plan.at(m)[:2]] for m in sizes.tolist()])
+    plan.explain()
+    return sizes, scores[:, :1], scores[:, 1:]
 
 
-def _last_step(estimator: Any, X: Any, y: Any) -> tuple[Any, Any, bool]:
-    """The machine, its inputs, and whether these change with y: fitted on all rows, they would leak it."""
-    supervised = False
-    while isinstance(estimator, Pipeline):
-        if len(estimator) > 1:
-            orders = (np.asarray(y), np.random.default_rng(0).permutation(np.asarray(y)))
-            X, other = [clone(estimator[:-1]).fit_transform(X, targets) for targets in orders]
-            supervised |= not np.array_equal(X, other)
-        estimator = estimator[-1]
-    if not isinstance(estimator, KernelMachine):
+def _targets(y: Any, groups: Any, are_classes: bool) -> tuple[Any, Pool]:
+    """The checked targets, and a pool of them and the groups in the user's order, from which splits are drawn."""
+    if y is None:
+        raise InputError("y", "must hold a target for each row; got None")
+    kind = None if are_classes else np.float64
+    targets = check_array(y, ensure_2d=False, dtype=kind, ensure_min_samples=2, input_name="y")
+    targets = targets.ravel() if targets.shape[1:] == (1,) else targets
+    values, classes = np.zeros(len(targets)) if are_classes or targets.ndim > 1 else targets, 0
+    if are_classes and targets.ndim == 1:
+        check_classification_targets(targets)
+        values, classes = coded(targets)[1:]
+    rows = np.arange(len(targets), dtype=np.float64)[:, None]
+    return targets, make_pool(
+        rows, values, classes, groups=None if groups is None else _groups(groups, len(rows))
+    )
+
+
+def _groups(groups: Any, rows: int) -> IntArray:
+    import pandas as pd
+
+    if np.shape(groups) != (rows,):
         raise InputError(
-            "estimator", f"must be one of replica_solver.estimators; got {type(estimator).__name__}"
+            "groups", f"must hold a label for each of the {rows:,} rows; its shape is {np.shape(groups)}"
         )
-    return estimator, X, supervised
+    codes, names = pd.factorize(pd.Series(groups))
+    if codes.min() < 0:
+        raise InputError("groups", f"has a missing value in row {codes.argmin()}; drop or fill it")
+    if len(names) < 2:
+        raise InputError("groups", "holds only one group; at least two are needed")
+    return np.asarray(codes)
 
 
 def _sizes(train_sizes: Any, most: int) -> IntArray:
@@ -97,12 +128,7 @@ def _sizes(train_sizes: Any, most: int) -> IntArray:
     return np.unique((np.maximum(given * most, 1) if shares else given).astype(np.int64))
 
 
-def _mean_scores(model: Any, X: Any, y: Any, m: int, scoring: str, seed: int) -> FloatArray:
-    rows, scorer, found = X.iloc if hasattr(X, "iloc") else np.asarray(X), get_scorer(scoring), []
-    pool = make_pool(np.arange(len(y))[:, None], np.zeros(len(y)), 0)
-    for times, tested in splits(pool, m, _RUNS, whole("random_state", seed)):
-        split = train, _ = np.flatnonzero(times), np.flatnonzero(tested)
-        one_class = is_classifier(model) and len(np.unique(y[train])) == 1
-        fitted = (DummyClassifier() if one_class else clone(model)).fit(rows[train], y[train])
-        found.append([scorer(fitted, rows[part], y[part]) for part in split])
-    return np.asarray(np.mean(found, axis=0))
+def _seed(random_state: Any) -> int:
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    return whole("random_state", random_state)

@@ -1,110 +1,200 @@
-"""The three estimators."""
+"""The four estimators."""
 
-from typing import Any, Self
+from typing import Any, Literal, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
+from numpy.typing import ArrayLike
 
-from replica_solver.api.data._machine import DEFAULT_C, DEFAULT_SIGMA2, GP, SVM
+from replica_solver.api._documented import documented
+from replica_solver.api.data._machine import DEFAULT_C, DEFAULT_SIGMA2, GP, Family, family_of
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
-from replica_solver.estimators._base import KernelMachine
-from replica_solver.model._kernel import KernelLike
-from replica_solver.realdata._metrics import SQUARED, ZERO_ONE
+from replica_solver.estimators._base import KernelMachine, is_word
+from replica_solver.estimators._parameters import Parameters
+from replica_solver.estimators._tasks import Classifier, Regressor
+from replica_solver.model._loss import LossLike, as_loss
+from replica_solver.model._row_kernels import PRECOMPUTED
 from replica_solver.realdata.fits._grid import ESTIMATE
+from replica_solver.realdata.fits._measured_fields import response_at
+from replica_solver.training._rows import checked_gram
+
+_ROWS_AT_ONCE = 4096
 
 
-class _Classifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
-    _metric = ZERO_ONE
+class _WithLoss(KernelMachine):
+    loss: LossLike
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Several classes are learnt one against the rest."""
-        inputs, labels = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError("y", "holds only one class; at least two are needed")
-        classes = len(self.classes_)
-        self.loo_decision_ = self._fit_targets(
-            inputs, 2.0 * codes - 1 if classes == 2 else 1.0 * codes, classes
+    def _family(self, classes: int, intercept: bool) -> Family:
+        loss = as_loss(self.loss)
+        return family_of(
+            classes, loss=loss, C=DEFAULT_C, intercept=intercept, class_weight=self._rule_of_weights
         )
-        self.loo_predictions_ = self._labels(self.loo_decision_)
-        self.loo_error_ = float(np.mean(self.loo_predictions_ != labels))
-        return self
-
-    def _labels(self, fields: FloatArray) -> NDArray[Any]:
-        return np.asarray(
-            self.classes_[(fields > 0).astype(int) if fields.ndim == 1 else fields.argmax(axis=1)]
-        )
-
-    def decision_function(self, X: ArrayLike) -> FloatArray:
-        """f(x), which is positive for `classes_[1]`; with several classes a column for each."""
-        return self._fields(X)
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        return self._labels(self._fields(X))
-
-
-class SVMClassifier(_Classifier):
-    """A kernel SVM without a bias term: it minimises ½‖f‖² + C·Σ max(0, 1 − y·f(x)).
-
-    C: a number, `inf` for the hard margin, a list of candidates, or "auto".
-    kernel: "rbf" is exp(−‖x − x′‖²/l2), and "linear" is x·x′. The others of `Model` have N = features.
-    l2: the width of "rbf": a number, a list of candidates, or "auto". None is twice the total variance of X.
-
-    After `fit`, `C_` and `l2_` are the values taken. `loo_predictions_`, `loo_decision_` and `loo_error_` say
-    approximately how each row would fare if it were left out. `support_`, `support_vectors_` and `dual_coef_`
-    give f = Σ dual_coef_·K(·, support_vectors_). A hard margin that does not exist raises NotSeparableError.
-    """
-
-    _learner_name = SVM
-
-    def __init__(self, *, C: Any = DEFAULT_C, kernel: KernelLike = "rbf", l2: Any = None) -> None:
-        self.C, self.kernel, self.l2 = C, kernel, l2
 
 
 class _Process(KernelMachine):
-    _learner_name = GP
+    def _family(self, classes: int, intercept: bool) -> Family:
+        return family_of(classes, learner=GP, intercept=intercept, class_weight=self._rule_of_weights)
+
+
+@documented(Parameters)
+class SVMClassifier(Classifier, _WithLoss):
+    """A kernel machine for classes. It minimises ½‖f‖² + C·Σ ℓ(y·f(x)), by default with the hinge and no intercept.
+
+    With `fit_intercept=True` it is scikit-learn's `SVC(gamma=1/l2)`, and many classes vote over pairs. Without an
+    intercept, or with the square loss, each class is learnt against the rest. A hard margin that does not exist
+    raises NotSeparableError.
+
+    Parameters
+    ----------
+    loss : str or Loss, default: "hinge"
+        Also "hard", "squared-hinge", "logistic", "square", or a `Loss` of your own on the margin.
+
+    Attributes
+    ----------
+    C_, l2_ : float
+        The values that were taken.
+    support_, support_vectors_, dual_coef_, intercept_
+        f = Σ dual_coef_·K(·, support_vectors_) + intercept_. With many classes the last two have an entry for
+        each class, or for each pair (0, 1), (0, 2), …, whose f is positive for its second class.
+    loo_predictions_, loo_decision_, loo_error_
+        How each row would fare if it were left out. They are computed when one is first read.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from replica_solver.estimators import SVMClassifier
+    >>> round(SVMClassifier(fit_intercept=True).fit(*load_iris(return_X_y=True)).loo_error_, 2)
+    0.03
+    """
+
+    def __init__(
+        self,
+        *,
+        C: Any = DEFAULT_C,
+        kernel: Any = "rbf",
+        l2: Any = None,
+        loss: LossLike = "hinge",
+        fit_intercept: bool = False,
+        class_weight: Any = None,
+    ) -> None:
+        self.C, self.kernel, self.l2, self.loss = C, kernel, l2, loss
+        self.fit_intercept, self.class_weight = fit_intercept, class_weight
+
+
+@documented(Parameters)
+class SVMRegressor(Regressor, _WithLoss):
+    """A kernel machine for a quantity. It minimises ½‖f‖² + C·Σ ℓ(y − f(x)).
+
+    With `fit_intercept=True` it is scikit-learn's `SVR(gamma=1/l2)`. Its attributes are those of `SVMClassifier`,
+    without `loo_decision_`, and `loo_error_` is a mean squared error.
+
+    Parameters
+    ----------
+    loss : str or Loss, default: "epsilon-insensitive:0.1"
+        Also "huber:δ", "absolute", "square", or a `Loss` of your own on the residual. The numbers ε and δ are in
+        the units of y.
+
+    Examples
+    --------
+    >>> from replica_solver.estimators import SVMRegressor
+    >>> line = SVMRegressor(kernel="linear", loss="absolute", C=100, fit_intercept=True)
+    >>> line.fit([[0], [1], [2], [3], [4]], [1, 3, 50, 7, 9]).predict([[5]]).round(3)
+    array([11.])
+    """
+
+    def __init__(
+        self,
+        *,
+        C: Any = DEFAULT_C,
+        kernel: Any = "rbf",
+        l2: Any = None,
+        loss: LossLike = "epsilon-insensitive:0.1",
+        fit_intercept: bool = False,
+    ) -> None:
+        self.C, self.kernel, self.l2, self.loss, self.fit_intercept = C, kernel, l2, loss, fit_intercept
+
+
+@documented(Parameters)
+class GPClassifier(Classifier, _Process):
+    """A `GPRegressor` on the labels ±1, with each of many classes learnt against the rest.
+
+    Its attributes are those of `SVMClassifier`, with `sigma2_` for `C_`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from replica_solver.estimators import GPClassifier
+    >>> round(GPClassifier().fit(*load_iris(return_X_y=True)).loo_error_, 2)
+    0.03
+    """
 
     def __init__(
         self,
         *,
         sigma2: Any = DEFAULT_SIGMA2,
-        kernel: KernelLike = "rbf",
+        kernel: Any = "rbf",
         l2: Any = None,
         criterion: str = ESTIMATE,
+        fit_intercept: bool = False,
+        class_weight: Any = None,
     ) -> None:
         self.sigma2, self.kernel, self.l2, self.criterion = sigma2, kernel, l2, criterion
+        self.fit_intercept, self.class_weight = fit_intercept, class_weight
 
 
-class GPClassifier(_Classifier, _Process):
-    """A `GPRegressor` on labels ±1. Its attributes are those of `SVMClassifier`, with `sigma2_` for `C_`.
+@documented(Parameters)
+class GPRegressor(Regressor, _Process):
+    """The posterior of a Gaussian process, whose mean is `KernelRidge(alpha=sigma2, gamma=1/l2)`.
 
-    Its leave-one-out values are exact.
+    The prior mean is 0, or with `fit_intercept=True` an unknown constant. The target is neither centred nor
+    scaled. The attributes are those of `SVMRegressor`, with `sigma2_` for `C_`.
+
+    Examples
+    --------
+    >>> from replica_solver.estimators import GPRegressor
+    >>> mean, std = GPRegressor(l2=1).fit([[0], [1]], [-1, 1]).predict([[1], [9]], return_std=True)
+    >>> mean.round(2), std.round(2)
+    (array([0.86, 0.  ]), array([0.3, 1. ]))
     """
 
+    def __init__(
+        self,
+        *,
+        sigma2: Any = DEFAULT_SIGMA2,
+        kernel: Any = "rbf",
+        l2: Any = None,
+        criterion: str = ESTIMATE,
+        fit_intercept: bool = False,
+    ) -> None:
+        self.sigma2, self.kernel, self.l2, self.criterion = sigma2, kernel, l2, criterion
+        self.fit_intercept = fit_intercept
 
-class GPRegressor(RegressorMixin, _Process):  # type: ignore[misc]
-    """The posterior mean of a GP with prior mean 0, which is `KernelRidge(alpha=sigma2, gamma=1/l2)`.
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> FloatArray: ...
 
-    sigma2: the noise variance: a number, a list of candidates, or "auto".
-    kernel, l2: as in `SVMClassifier`.
-    criterion: what chooses among candidates: "estimate", "evidence" or "profiled-evidence".
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[FloatArray, FloatArray]: ...
 
-    After `fit`, `sigma2_` and `l2_` are the values taken, `loo_predictions_` the exact leave-one-out
-    predictions, and `loo_error_` their mean squared error. The target is not centred.
-    """
+    def predict(self, X: ArrayLike, return_std: bool = False) -> FloatArray | tuple[FloatArray, FloatArray]:
+        """The posterior mean of f(x), and with `return_std` its standard deviation, which leaves out the noise."""
+        rows = self._checked(X)
+        return (self._fields(rows), np.sqrt(self._variances(rows))) if return_std else self._fields(rows)
 
-    _metric = SQUARED
-
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        self.loo_predictions_ = self._fit_targets(inputs, targets.astype(np.float64), 0)
-        self.loo_error_ = float(np.mean((self.loo_predictions_ - targets) ** 2))
-        return self
-
-    def predict(self, X: ArrayLike) -> FloatArray:
-        return self._fields(X)
+    def _variances(self, X: FloatArray) -> FloatArray:
+        if is_word(self.kernel, PRECOMPUTED):
+            raise InputError(
+                "return_std", f"needs K(x, x) of the new rows, which {PRECOMPUTED} does not give"
+            )
+        known = vars(self).get("loo_predictions_", self.support_)
+        if len(known) > len(support := self.support_vectors_):
+            raise InputError("return_std", "needs all training rows, and this pickle lacks some; fit again")
+        kernel, noise = self._kernel_at(self.l2_, X), np.full(len(support), self.sigma2_)
+        K, parts = checked_gram(kernel, support), np.array_split(X, len(X) // _ROWS_AT_ONCE + 1)
+        return np.concatenate(
+            [
+                response_at(
+                    K, noise, checked_gram(kernel, support, part), kernel.diagonal(part), self.fit_intercept
+                )
+                for part in parts
+            ]
+        )

@@ -3,33 +3,46 @@
 import math
 import pickle
 import pickletools
+import warnings
 
 import numpy as np
 import pytest
 from pools import table
+from scipy.optimize import linprog
 from sklearn import model_selection
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_iris
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_selection import SelectKBest
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import replica_solver as rs
-from replica_solver.estimators import GPClassifier, GPRegressor, SVMClassifier, learning_curve
+from replica_solver.estimators import GPClassifier, GPRegressor, SVMClassifier, SVMRegressor, _base, _one_fit
 from replica_solver.realdata.fits import _machines
 
 MACHINES = [SVMClassifier(), GPClassifier(), GPRegressor()]
 
 
+def refits(machine, X, y, method="predict"):
+    return model_selection.cross_val_predict(machine, X, y, cv=model_selection.LeaveOneOut(), method=method)
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "machine",
-    [*MACHINES, GPRegressor(l2="auto", sigma2="auto"), SVMClassifier(kernel="linear", C=(0.1, 1))],
+    [
+        *MACHINES,
+        SVMRegressor(fit_intercept=True),
+        GPRegressor(sigma2=(0.1, 1), fit_intercept=True),
+        SVMClassifier(kernel="linear", C=(0.1, 1), fit_intercept=True),
+    ],
     ids=str,
 )
 def test_scikit_learns_checks(machine):
@@ -43,9 +56,9 @@ def test_the_gp_is_kernel_ridge(ours, theirs):
     (X, y), new = table(0), table(1)[0]
     machine, peer = GPRegressor(sigma2=0.3, **ours).fit(X, y), KernelRidge(alpha=0.3, **theirs)
     assert machine.predict(new) == pytest.approx(peer.fit(X, y).predict(new), abs=1e-9)
-    refits = model_selection.cross_val_predict(peer, X, y, cv=model_selection.LeaveOneOut())
-    assert machine.loo_predictions_ == pytest.approx(refits, abs=1e-9)
-    assert machine.loo_error_ == pytest.approx(np.mean((refits - y) ** 2))
+    left_out = refits(peer, X, y)
+    assert machine.loo_predictions_ == pytest.approx(left_out, abs=1e-9)
+    assert machine.loo_error_ == pytest.approx(np.mean((left_out - y) ** 2))
 
 
 @pytest.mark.parametrize("C", [0.01, 1, 10])
@@ -65,8 +78,6 @@ def test_several_classes_go_one_against_the_rest(machine):
     names = np.array(["c", "a", "b"])[y]
     peer = OneVsRestClassifier(machine).fit(X, names)
     assert machine.fit(X, names).decision_function(X) == pytest.approx(peer.decision_function(X), abs=1e-9)
-    refits = model_selection.cross_val_predict(machine, X, names, cv=model_selection.LeaveOneOut())
-    assert np.mean(machine.loo_predictions_ == refits) >= (1 if isinstance(machine, GPClassifier) else 0.97)
 
 
 @pytest.mark.parametrize("machine", MACHINES, ids=str)
@@ -106,55 +117,195 @@ def test_a_true_hard_margin_or_a_clear_error():
 def test_badly_scaled_data_are_solved_or_reported(monkeypatch):
     X, y = load_breast_cancer(return_X_y=True)
     assert SVMClassifier(kernel="linear", C=10).fit(X, y).score(X, y) > 0.96
-    monkeypatch.setattr(_machines, "ACCEPTED", 1e-30)
+    for module in (_machines, _one_fit):
+        monkeypatch.setattr(module, "ACCEPTED", 1e-30)
     with pytest.warns(ConvergenceWarning, match="Standardise"):
-        assert len(SVMClassifier(kernel="linear", C=10).fit(X, y).predict(X)) == len(y)
+        machine = SVMClassifier(kernel="linear", C=10).fit(X, y)
+    assert machine.score(X, y) > 0.96
+    with pytest.warns(ConvergenceWarning, match="No leave-one-out"):
+        assert math.isnan(machine.loo_error_)
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced", {0: 0.2, 3: 5}], ids=str)
+def test_with_an_intercept_many_classes_vote_as_in_svc(class_weight):
+    (X, y), new = table(6, rows=80), table(7, rows=300)[0]
+    y = np.digitize(y, [42, 50, 60])
+    ours = SVMClassifier(l2=4, C=3, fit_intercept=True, class_weight=class_weight).fit(X, y)
+    theirs = SVC(gamma=0.25, C=3, class_weight=class_weight, tol=1e-9).fit(X, y)
+    assert ours.intercept_ == pytest.approx(-theirs.intercept_, abs=1e-4)
+    assert ours.decision_function(new) == pytest.approx(theirs.decision_function(new), abs=1e-4)
+    assert np.array_equal(ours.predict(new), theirs.predict(new))
 
 
 @pytest.mark.parametrize(
-    ("machine", "scoring"),
+    ("machine", "classes"),
     [
-        (SVMClassifier(l2=16), None),
-        (GPClassifier(l2=16), None),
-        (GPRegressor(l2=16), None),
-        (GPRegressor(l2=16), "neg_mean_absolute_error"),
+        (SVMClassifier(l2=4, C=30), 3),
+        (SVMClassifier(l2=4, fit_intercept=True, class_weight={1: 4}), 3),
+        (SVMClassifier(l2=4, fit_intercept=True, class_weight="balanced", loss="squared-hinge"), 2),
+        (SVMClassifier(l2=4, loss="hard", class_weight=2), 2),
+        (GPClassifier(l2=4, fit_intercept=True, class_weight="balanced"), 3),
+        (GPClassifier(kernel="linear", class_weight={0: 3}), 2),
+        (SVMRegressor(l2=4, C=20, fit_intercept=True, loss="huber:2"), 0),
+        (SVMRegressor(kernel=Matern(2.0), C=20, fit_intercept=True), 0),
     ],
     ids=str,
 )
-def test_the_learning_curve_is_scikit_learns(machine, scoring):
-    X, y = table(5, rows=250, features=8, classes=not isinstance(machine, GPRegressor))
-    y = y if not isinstance(machine, GPRegressor) else (y - 50) / 10
-    splits = model_selection.ShuffleSplit(100, train_size=125, test_size=125, random_state=0)
-    theirs = model_selection.learning_curve(machine, X, y, train_sizes=[50, 125], cv=splits, scoring=scoring)
-    ours = learning_curve(make_pipeline(machine), X, y, train_sizes=[125, 50], scoring=scoring)
-    assert list(ours[0]) == [50, 125]
-    for side in (1, 2):
-        assert ours[side].mean(axis=1) == pytest.approx(theirs[side].mean(axis=1), abs=0.03)
+def test_leave_one_out_is_that_of_refits(machine, classes):
+    X, y = table(8, rows=24)
+    y = np.digitize(y, [46, 54][: classes - 1]) if classes else y
+    machine.fit(X, y)
+    found, method = (
+        (machine.loo_decision_, "decision_function") if classes else (machine.loo_predictions_, "predict")
+    )
+    assert found == pytest.approx(refits(machine, X, y, method), abs=2e-3)
 
 
-def test_the_learning_curve_of_several_classes_is_resampled():
-    with pytest.warns(rs.ReplicaWarning, match="random splits"):
-        sizes, train, test = learning_curve(
-            make_pipeline(StandardScaler(), GPClassifier()),
-            *load_iris(return_X_y=True),
-            train_sizes=[0.1, 0.8],
-        )
-    assert list(sizes) == [14, 119]
-    assert 0.7 < test[0, 0] < test[1, 0] < train[1, 0]
-    with pytest.raises(rs.InputError, match="estimator"):
-        learning_curve(KernelRidge(), *table(0))
+def test_a_users_loss():
+    loss = rs.Loss(
+        value=lambda t: max(-t, 0) + math.log1p(math.exp(-abs(t))),
+        derivatives=lambda t: (0.5 * math.tanh(t / 2) - 0.5, 0.25 - 0.25 * math.tanh(t / 2) ** 2),
+    )
+    X, y = table(9, classes=True)
+    ours = clone(SVMClassifier(kernel="linear", loss=loss, C=2, fit_intercept=True)).fit(X, y)
+    theirs = LogisticRegression(C=2, tol=1e-10).fit(X, y)
+    assert ours.decision_function(X) == pytest.approx(theirs.decision_function(X), abs=1e-5)
 
 
-def test_a_step_that_learns_from_y_does_not_leak_it():
-    noise, labels = np.random.default_rng(0).normal(size=(100, 2000)), np.arange(100) % 2
-    with pytest.warns(rs.ReplicaWarning, match="learns from y"):
-        test = learning_curve(
-            make_pipeline(SelectKBest(k=20), SVMClassifier()), noise, labels, train_sizes=[60]
-        )[2]
-    assert test[0, 0] < 0.55
+@pytest.mark.parametrize("machine", [SVMClassifier(fit_intercept=True), GPRegressor()], ids=str)
+def test_a_kernel_object_a_function_and_a_matrix_agree(machine):
+    (X, y), new, matern = table(10, classes=True), table(11)[0], Matern(2.0)
+    ways = [(matern, X, new), (lambda A, B: matern(A, B), X, new), ("precomputed", matern(X), matern(new, X))]
+    fits = [(clone(machine).set_params(kernel=kernel).fit(rows, y), test) for kernel, rows, test in ways]
+    (first, *others) = [
+        np.append(getattr(f, "decision_function", f.predict)(test), f.loo_error_) for f, test in fits
+    ]
+    assert np.array(others) == pytest.approx(np.array([first, first]), abs=1e-5)
+    scores = [model_selection.cross_val_score(fits[i][0], ways[i][1], y, cv=2) for i in (0, 2)]
+    assert scores[1] == pytest.approx(scores[0])
 
 
-def test_a_split_with_one_class_predicts_that_class():
-    assert learning_curve(SVMClassifier(), *load_iris(return_X_y=True), train_sizes=[1])[2][
-        0, 0
-    ] == pytest.approx(49 / 149)
+@pytest.mark.parametrize("intercept", [False, True])
+def test_the_posterior_is_that_of_scikit_learns_gp(intercept):
+    """An intercept is a constant with a very wide prior."""
+    (X, y), new, kernel = table(12), 2 * table(13)[0], 3 * Matern(1.5)
+    prior = kernel + ConstantKernel(1e8) if intercept else kernel
+    theirs = (
+        GaussianProcessRegressor(prior, alpha=0.2, optimizer=None).fit(X, y).predict(new, return_std=True)
+    )
+    ours = (
+        GPRegressor(kernel=kernel, sigma2=0.2, fit_intercept=intercept)
+        .fit(X, y)
+        .predict(new, return_std=True)
+    )
+    assert np.array(ours) == pytest.approx(np.array(theirs), abs=1e-4)
+
+
+def test_the_posterior_counts_rows_whose_coefficient_is_zero():
+    std = GPRegressor(l2=1, sigma2=1).fit([[0], [100]], [0, 1]).predict([[0]], return_std=True)[1]
+    assert std == pytest.approx(math.sqrt(0.5))
+
+
+def test_leave_one_out_waits_until_it_is_read_and_is_that_of_the_fit(monkeypatch):
+    X, y = table(14, classes=True)
+    machine, calls, compute = SVMClassifier(kernel=Matern(2.0)), [], _base.left_out_fields
+    with pytest.raises(NotFittedError):
+        _ = machine.loo_error_
+    expected = machine.fit(X[:30], y[:30]).loo_decision_
+    monkeypatch.setattr(_base, "left_out_fields", lambda *given: calls.append(1) or compute(*given))
+    assert len(machine.fit(X, y).loo_decision_) == 60
+    machine.fit(X[:30], y[:30]).predict(X)
+    assert len(calls) == 1
+    machine.set_params(C=100, kernel__length_scale=9)
+    X[:], y[:] = 0, 1
+    assert np.array_equal(machine.loo_decision_, expected)
+    assert machine.loo_error_ > 0
+    assert len(calls) == 2
+
+
+def test_a_pickle_holds_the_leave_one_out_values_and_no_other_rows(monkeypatch):
+    X, y = table(15, classes=True)
+    read, unread = (SVMClassifier(C=10).fit(X, y) for _ in range(2))
+    assert read.loo_error_ > 0
+    opened = pickle.loads(stored := pickle.dumps(unread))
+    assert vars(opened).keys() == vars(read).keys()
+    assert np.array_equal(vars(opened)["loo_decision_"], read.loo_decision_)
+    assert [i for i, row in enumerate(X) if row.tobytes() in stored] == list(read.support_)
+
+    def refuse(*_):
+        raise rs.InputError(None, "not enough memory")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(_base, "left_out_fields", refuse)
+        stored = pickle.dumps(SVMClassifier(C=10).fit(X, y))
+    assert pickle.loads(stored).loo_error_ == read.loo_error_
+
+
+@pytest.mark.parametrize("machine", [GPRegressor(l2=6), SVMRegressor(l2=6, C=10)], ids=str)
+@pytest.mark.parametrize("step", [1, 1e5])
+def test_a_column_of_unix_times(machine, step):
+    X, y = table(16, features=5)
+    times, y = step * np.arange(60.0), (y - 50) / 10
+    late, early = (np.column_stack([X, start + times]) for start in (1.7e9, 0))
+    ours, plain = clone(machine).fit(late, y), clone(machine).fit(early, y)
+    assert ours.predict(late + 0.25) == pytest.approx(plain.predict(early + 0.25), abs=1e-5)
+    assert ours.loo_error_ == pytest.approx(plain.loo_error_, rel=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("intercept", "size"), [(False, 1e6), (True, 1e6), (False, 1e9)])
+def test_a_linear_kernel_on_huge_inputs_knows_its_error(intercept, size):
+    """At this scale the norm plays no part, and each refit is a linear programme."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(40, 5))
+    y = np.sign(X[:, 0] + random.normal(size=40))
+    Z = np.column_stack([X, np.ones(40)])[:, : 5 + intercept] * y[:, None]
+    bounds, wrong = [(None, None)] * Z.shape[1] + [(0, None)] * 39, []
+    for row in range(40):
+        costs, rest = np.append(np.zeros(Z.shape[1]), np.ones(39)), np.delete(Z, row, axis=0)
+        weights = linprog(costs, -np.hstack([rest, np.eye(39)]), -np.ones(39), bounds=bounds).x[: Z.shape[1]]
+        wrong.append(Z[row] @ weights < 0)
+    machine = SVMClassifier(kernel="linear", fit_intercept=intercept).fit(size * X, y)
+    assert list(machine.loo_predictions_ != y) == wrong
+
+
+@pytest.mark.parametrize("machine", [GPRegressor(), SVMRegressor()], ids=str)
+def test_a_shifted_target_needs_an_intercept(machine):
+    X, y = table(17)
+    y = (y - 50) / 10
+    with pytest.warns(rs.ReplicaWarning, match="fit_intercept=True"):
+        assert clone(machine).fit(X, y + 300).loo_error_ > 10
+    with warnings.catch_warnings(action="error"):
+        clone(machine).fit(X, y)
+        plain, shifted = (clone(machine).set_params(fit_intercept=True).fit(X, y + far) for far in (0, 300))
+    assert shifted.loo_error_ == pytest.approx(plain.loo_error_, rel=1e-5)
+    assert shifted.intercept_ == pytest.approx(plain.intercept_ + 300)
+
+
+@pytest.mark.parametrize(
+    ("machine", "message"),
+    [
+        (GPRegressor(kernel=lambda z: 1 / (2 - z)), "^kernel: .*pole"),
+        (SVMClassifier(kernel=lambda z: 1 / (2 - z)), "^kernel: .*pole"),
+        (SVMClassifier(kernel=lambda A, B: np.cos(A @ B.T) + 1), "^kernel: .*no kernel"),
+        (SVMClassifier(kernel="precomputed"), "^kernel: .*column for each row"),
+        (SVMClassifier(kernel=Matern(), l2=1), "^l2"),
+        (SVMClassifier(loss="absolute"), "^loss: .*quantity"),
+        (SVMRegressor(loss="hinge"), "^loss: .*labels"),
+        (SVMClassifier(loss="hard", C=5), "^C: plays no part"),
+        (SVMClassifier(fit_intercept="yes"), "^fit_intercept"),
+        (GPClassifier(class_weight={"1": 2}), "^class_weight: '1' is none"),
+        (GPClassifier(class_weight={1: -2}), "^class_weight"),
+        (GPClassifier(class_weight="auto"), "^class_weight"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
+)
+def test_bad_input_is_named(machine, message):
+    with pytest.raises(rs.InputError, match=message):
+        machine.fit(*table(18, classes=True))
+
+
+def test_a_precomputed_matrix_may_have_an_uneven_diagonal():
+    X, y = table(19, classes=True)
+    given, own = SVMClassifier(kernel="precomputed").fit(X @ X.T, y), SVMClassifier(kernel="linear").fit(X, y)
+    assert given.decision_function(X @ X.T) == pytest.approx(own.decision_function(X), abs=1e-5)

@@ -201,7 +201,7 @@ def answer(cli, line):
 
 
 def fitted(estimator, X):
-    attributes = {name: value for name, value in vars(estimator).items() if name.endswith("_")}
+    attributes = {name: value for name, value in estimator.__getstate__().items() if name.endswith("_")}
     f = getattr(estimator, "decision_function", estimator.predict)(X[:5] + 0.1)
     return plain({**attributes, "parameters": estimator.get_params(), "f": f})
 

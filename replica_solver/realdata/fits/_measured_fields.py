@@ -50,12 +50,12 @@ def split_fits(pool: Pool, learner: Learner, m: int, runs: int, seed: int) -> It
         give = compliances(learner.penalty, pool.class_weights(learner, times)[train], sign * c, lack)
         held, both = give < 1e30, np.append(train, test)
         K = pool.block(learner.kernel, train[held], both)
-        chi = _response(K[:, :m][:, held], give[held], K, diagonal[both], learner.intercept)
+        chi = response_at(K[:, :m][:, held], give[held], K, diagonal[both], learner.intercept)
         fitted = y - sign * _on_the_corner(learner.penalty, lack, sign * c, give)
         yield SplitFit(train, c, fitted, chi[:m] * (give > 0), test, machine.fields[test], chi[m:])
 
 
-def _response(
+def response_at(
     K: FloatArray, give: FloatArray, cross: FloatArray, diagonal: FloatArray, intercept: bool
 ) -> FloatArray:
     """χ(x) = K(x, x) − k(x)ᵀ·(K + diag give)⁻¹·k(x) over the rows that resist, and the intercept's part."""

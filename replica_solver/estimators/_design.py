@@ -1,0 +1,112 @@
+"""An estimator taken apart: the steps that make features, and the machine at its end."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, check_array, get_tags
+
+from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.estimators._translation import Twin, UntranslatedError
+from replica_solver.model._row_kernels import PRECOMPUTED
+
+_MOST_CELLS = 50_000_000  # of a sparse matrix that is filled in
+
+
+class StepError(Exception):
+    """A step raised on a part of the rows."""
+
+
+def take_apart(estimator: Any) -> tuple[list[Any], Any]:
+    """The steps of a pipeline, nested or not, and its last."""
+    steps: list[Any] = []
+    while type(estimator) is Pipeline:  # A subclass may resample rows, or do anything else.
+        *earlier, estimator = [step for _, step in estimator.steps]
+        steps += [step for step in earlier if step is not None and not isinstance(step, str)]
+    return steps, estimator
+
+
+def dense(features: Any) -> FloatArray:
+    if sparse.issparse(features):
+        if features.shape[0] * features.shape[1] > _MOST_CELLS:
+            raise UntranslatedError("The sparse features are too many to be filled in")
+        features = features.toarray()
+    return np.asarray(check_array(features, dtype=np.float64))
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """What is fitted on a training set: the steps, then `twin` if there is one, and else `machine`."""
+
+    steps: list[Any]
+    machine: Any
+    X: Any
+    y: Any
+    classes: int
+    twin: Twin | None = None
+
+    def features(self, train: IntArray, rows: IntArray | None = None) -> tuple[Any, Any]:
+        """Of a training set, and of these other rows or else of all, by steps that know the training set alone."""
+        learnt, others = (
+            _safe_indexing(self.X, train),
+            self.X if rows is None else _safe_indexing(self.X, rows),
+        )
+        if self._is_pairwise:
+            learnt, others = (_safe_indexing(part, train, axis=1) for part in (learnt, others))
+        try:
+            for step in map(clone, self.steps):
+                learnt, others = _fit_transform(step, learnt, self.y[train]), step.transform(others)
+        except ValueError as error:
+            raise StepError(str(error)) from error
+        return (learnt, others) if self.twin is None or not self.steps else (dense(learnt), dense(others))
+
+    def fitted(self, features: Any, train: IntArray) -> Any:
+        y = self.y[train]
+        if self.classes and np.all(y == y[0]):
+            return DummyClassifier().fit(features, y)
+        if self.twin is None:
+            return clone(self.machine).fit(features, y)
+        (machine := self.twin(features))._train(features, y)
+        return machine
+
+    @cached_property
+    def _is_pairwise(self) -> bool:
+        return bool(get_tags([*self.steps, self.machine][0]).input_tags.pairwise)
+
+    @cached_property
+    def on_all_rows(self) -> Any:
+        """The features from steps that were fitted on the whole table."""
+        return self._transformed(self.y)
+
+    def _transformed(self, y: Any) -> Any:
+        X = self.X
+        for step in self.steps:
+            X = _fit_transform(clone(step), X, y)
+        return X
+
+    @cached_property
+    def learns_from_y(self) -> bool:
+        """Or is random. Such steps would leak the targets if they were fitted on all rows."""
+        if not self.steps:
+            return False
+        one, other = self.on_all_rows, self._transformed(np.random.default_rng(0).permutation(self.y))
+        if np.shape(one) != np.shape(other):
+            return True
+        if sparse.issparse(one) and sparse.issparse(other):
+            return bool((one != other).nnz)
+        return not np.array_equal(one, other)
+
+    def with_twin(self, twin: Twin) -> "Design":
+        """A twin takes checked arrays."""
+        if self.steps and getattr(self.machine, "kernel", None) == PRECOMPUTED:
+            raise UntranslatedError("The theory does not cover a kernel that a step of the pipeline computes")
+        return replace(self, twin=twin, X=self.X if self.steps else dense(self.X))
+
+
+def _fit_transform(step: Any, X: Any, y: Any) -> Any:
+    return step.fit_transform(X, y) if hasattr(step, "fit_transform") else step.fit(X, y).transform(X)

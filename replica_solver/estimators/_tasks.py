@@ -1,0 +1,138 @@
+"""What an estimator does with classes, and with a quantity."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from replica_solver.core._checks import number
+from replica_solver.core._errors import InputError, warn
+from replica_solver.core._types import FloatArray
+from replica_solver.estimators._base import KernelMachine
+from replica_solver.estimators._one_fit import with_factors
+from replica_solver.realdata._metrics import SQUARED, ZERO_ONE
+from replica_solver.realdata._pool import Pool
+
+_FAR_FROM_ZERO = 3.0  # standard deviations of the target
+
+
+def coded(labels: Any) -> tuple[NDArray[Any], FloatArray, int]:
+    """The classes, the targets as a pool holds them, and the number of classes."""
+    names, codes = np.unique(labels, return_inverse=True)
+    if len(names) < 2:
+        raise InputError("y", "holds only one class; at least two are needed")
+    return names, (2 * codes - 1 if len(names) == 2 else codes).astype(np.float64), len(names)
+
+
+class Classifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
+    _metric = ZERO_ONE
+    class_weight: Any
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train on the rows of X and their labels y."""
+        inputs, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        return self._fit(inputs, labels)
+
+    def decision_function(self, X: ArrayLike) -> FloatArray:
+        """f(x), which is positive for `classes_[1]`. With more classes, a column of scores for each."""
+        return self._scores(self._fields(self._checked(X)))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class of each row."""
+        return self._labels(self.decision_function(X))
+
+    @cached_property
+    def loo_decision_(self) -> Any:
+        """The `decision_function` that each training row would get if it were left out."""
+        return self._left_out("loo_decision_")
+
+    @cached_property
+    def loo_predictions_(self) -> Any:
+        """The class that each training row would get if it were left out."""
+        return self._left_out("loo_predictions_")
+
+    @cached_property
+    def loo_error_(self) -> Any:
+        """The share of `loo_predictions_` that are wrong."""
+        return self._left_out("loo_error_")
+
+    def _targets(self, y: Any) -> tuple[FloatArray, int]:
+        self.classes_, targets, classes = coded(y)
+        return targets, classes
+
+    def _weighted(self, pool: Pool) -> Pool:
+        if not isinstance(self.class_weight, Mapping):
+            return pool
+        names = self.classes_.tolist()
+        # A training set may lack a class. A key is taken for a slip only if some class then has no weight.
+        if (unknown := self.class_weight.keys() - names) and names - self.class_weight.keys():
+            raise InputError("class_weight", f"{unknown.pop()!r} is none of the classes {names}")
+        factors = [number("class_weight", self.class_weight.get(name, 1), 1e-12, 1e12) for name in names]
+        return with_factors(pool, np.array(factors))
+
+    @property
+    def _rule_of_weights(self) -> Any:
+        return None if isinstance(self.class_weight, Mapping) else self.class_weight
+
+    def _scores(self, fields: FloatArray) -> FloatArray:
+        """Over pairs a class scores its votes, and as in SVC less than a third more or less for their margins."""
+        if not self._over_pairs:
+            return fields
+        sides = np.array([second - first for first, second in combinations(np.eye(len(self.classes_)), 2)])
+        votes, margins = (np.where(fields < 0, -1, 1) @ sides + len(self.classes_) - 1) / 2, fields @ sides
+        return np.asarray(votes + margins / (3 * (np.abs(margins) + 1)))
+
+    def _labels(self, scores: FloatArray) -> NDArray[Any]:
+        if scores.ndim == 1:
+            return np.asarray(self.classes_[(scores > 0).astype(int)])
+        return np.asarray(self.classes_[(np.rint(scores) if self._over_pairs else scores).argmax(axis=1)])
+
+    def _scored(self, left_out: FloatArray, y: Any) -> dict[str, Any]:
+        scores, known = self._scores(left_out), not np.isnan(left_out).any()
+        labels = self._labels(scores) if known else np.full(len(y), None)
+        error = float(np.mean(labels != y)) if known else math.nan
+        return {"loo_decision_": scores, "loo_predictions_": labels, "loo_error_": error}
+
+
+class Regressor(RegressorMixin, KernelMachine):  # type: ignore[misc]
+    _metric = SQUARED
+    _rule_of_weights = None
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train on the rows of X and their targets y."""
+        inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        self._fit(inputs, targets := targets.astype(np.float64))
+        if not self.fit_intercept and abs(targets.mean()) > _FAR_FROM_ZERO * targets.std():
+            warn(
+                f"The target's mean, {targets.mean():.3g}, is far from 0 for its spread of {targets.std():.3g}, "
+                "and the machine pulls its predictions towards 0. Give fit_intercept=True."
+            )
+        return self
+
+    def predict(self, X: ArrayLike) -> FloatArray:
+        """f(x) for each row."""
+        return self._fields(self._checked(X))
+
+    @cached_property
+    def loo_predictions_(self) -> Any:
+        """What each training row would get if it were left out."""
+        return self._left_out("loo_predictions_")
+
+    @cached_property
+    def loo_error_(self) -> Any:
+        """The mean squared error of `loo_predictions_`."""
+        return self._left_out("loo_error_")
+
+    def _targets(self, y: Any) -> tuple[FloatArray, int]:
+        return np.asarray(y, dtype=np.float64), 0
+
+    def _scored(self, left_out: FloatArray, y: Any) -> dict[str, Any]:
+        return {"loo_predictions_": left_out, "loo_error_": float(np.mean((left_out - y) ** 2))}
