@@ -1,6 +1,6 @@
 """`data curve` against resampling scikit-learn's own machines, on each table of a folder.
 
-python -m benchmarks.real_data_accuracy FOLDER [--effort 4] [--points]
+python -m benchmarks.real_data_accuracy FOLDER [--effort 4] [--points] [--C 0.1] [--method theory]
 
 A miss is our value less scikit-learn's: in percent of it for a quantity, and in percentage points for classes.
 """
@@ -33,7 +33,7 @@ class Miss(NamedTuple):
     caveat: str
 
 
-def machines(table: rs.data.Dataset) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+def machines(table: rs.data.Dataset, C: float) -> Iterator[tuple[str, Any, dict[str, Any]]]:
     """Each as scikit-learn has it, and in our options. Our linear kernel is divided by the number of features."""
     d = table.X.shape[1]
     if not table.classes:
@@ -41,10 +41,10 @@ def machines(table: rs.data.Dataset) -> Iterator[tuple[str, Any, dict[str, Any]]
         yield "SVR", SVR(kernel="precomputed"), {"loss": "epsilon-insensitive:0.1"}
         yield "Ridge", Ridge(alpha=0.1 * d), {"kernel": "linear"}
         return
-    yield "SVC", SVC(kernel="precomputed"), {}
+    yield "SVC", SVC(C=C, kernel="precomputed"), {"C": C}
     if len(table.classes) == 2:
-        balanced = {"class_weight": "balanced", "metric": "balanced"}
-        yield "SVC, balanced", SVC(kernel="precomputed", class_weight="balanced"), balanced
+        balanced = {"C": C, "class_weight": "balanced", "metric": "balanced"}
+        yield "SVC, balanced", SVC(C=C, kernel="precomputed", class_weight="balanced"), balanced
         yield (
             "LogisticRegression",
             LogisticRegression(C=10 / d),
@@ -92,10 +92,11 @@ def resampled(
     return float(np.mean(means)), float(np.std(means, ddof=1) / math.sqrt(len(means)))
 
 
-def misses(table: rs.data.Dataset, effort: float) -> Iterator[Miss]:
+def misses(table: rs.data.Dataset, effort: float, C: float, method: str | None) -> Iterator[Miss]:
     sizes = np.rint(np.geomspace(50, min(0.8 * len(table.y), _LARGEST_M), 3)).astype(int).tolist()
-    for name, machine, options in machines(table):
-        curve = rs.data.curve(table, m=sizes, **{"intercept": True} | options)
+    for name, machine, options in machines(table, C):
+        options.setdefault("intercept", True)
+        curve = rs.data.curve(table, m=sizes, method=method, **options)
         for m, ours, caveat in zip(sizes, curve.error, curve.caveat, strict=True):
             error, se = resampled(table, machine, m, "metric" in options, effort)
             unit, factor = ("points", 100.0) if table.classes else ("%", 100 / error)
@@ -119,11 +120,13 @@ def summary(label: str, found: list[Miss]) -> str:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--effort", type=float, default=1.0, help="multiplies the number of random splits")
+    options.add_argument("--C", type=float, default=1.0, help="of the SVCs")
+    options.add_argument("--method", help="of `data curve`")
     options.add_argument("--points", action="store_true", help="print each point")
     arguments, found = options.parse_args(), list[Miss]()
     sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
     for table in tables(arguments):
-        new = list(misses(table, arguments.effort))
+        new = list(misses(table, arguments.effort, arguments.C, arguments.method))
         found += new
         print(summary(table.name, new), flush=True)
         for each in new * arguments.points:

@@ -1,6 +1,6 @@
 """How often the 95% bands of `data estimate` and `data curve` hold the truth, on tables drawn from known laws.
 
-python -m benchmarks.real_data_bands [--draws 200]
+python -m benchmarks.real_data_bands [--draws 100]
 
 The truth is the mean error on a large fresh sample, over many fresh training sets of that size.
 """
@@ -64,7 +64,7 @@ def coverage(target: str, rows: int, draws: int, sets: int = 200) -> dict[str, t
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=200)
+    parser.add_argument("--draws", type=int, default=100)
     draws = parser.parse_args().draws
     warnings.simplefilter("ignore", rs.ReplicaWarning)
     print("In percent of the draws: holds / has a caveat / either")

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from replica_solver.core._types import FloatArray
-from replica_solver.realdata._caveats import FEW_GROUPS, FEW_ROWS_CARRY, SKEWED_TARGET, Caveat
+from replica_solver.realdata._caveats import FEW_GROUPS, FEW_ROWS_CARRY, SKEWED_TARGET, DataCaveat
 from replica_solver.realdata._metrics import RATES, SQUARED, ZERO_ONE, Metric, class_errors, rate_weights
 from replica_solver.realdata._pool import Pool, standardised
 
@@ -58,7 +58,7 @@ def _wilson(
     return max((centre - half) / (1 + shift), 0.0), min((centre + half) / (1 + shift), 1.0)
 
 
-def band_caveats(pool: Pool, metric: Metric, errors: FloatArray) -> list[Caveat]:
+def band_caveats(pool: Pool, metric: Metric, errors: FloatArray) -> list[DataCaveat]:
     caveats = [FEW_GROUPS] * (pool.groups is not None and pool.unit_count < _FEWEST_GROUPS)
     if metric in RATES:
         return caveats

@@ -6,42 +6,42 @@ from typing import NamedTuple
 from replica_solver.core._errors import warn
 
 
-class Caveat(NamedTuple):
+class DataCaveat(NamedTuple):
     words: str
     note: str
     grave: bool = False  # The theory may be off by ten points or more.
 
 
-NOT_A_TEST = Caveat(
+NOT_A_TEST = DataCaveat(
     "not a test error",
     "The paper's scheme tests on the training rows too. Its error is not a test error, and is too low.",
 )
-FEW_ROWS_CARRY = Caveat(
+FEW_ROWS_CARRY = DataCaveat(
     "a few rows carry the error",
     "A few rows carry much of the error, so another table like this one could give a value outside the band. "
     "The metric absolute, or the logarithm of a skewed target, is steadier.",
 )
-SKEWED_TARGET = Caveat(
+SKEWED_TARGET = DataCaveat(
     "a skewed target",
     "The target is skewed, and a table of this size may lack its most extreme rows. The true error then lies above "
     "the band. The logarithm of the target is steadier.",
 )
-FEW_GROUPS = Caveat(
+FEW_GROUPS = DataCaveat(
     "few groups",
     "With fewer than five groups the band is little more than a guess. More groups would mend that.",
 )
-CHOSEN_HERE = Caveat(
+CHOSEN_HERE = DataCaveat(
     "too hopeful if the machine was chosen on this table",
     "If the width and the regularisation were chosen on this table, they suit its rows by chance too, and the "
     "curve falls too steeply at its end. Past the table, expect the upper half of the band.",
 )
 
 
-def caveat_words(caveats: Iterable[Caveat]) -> str:
+def caveat_words(caveats: Iterable[DataCaveat]) -> str:
     return "; ".join(dict.fromkeys(caveat.words for caveat in caveats))
 
 
-def warn_of(caveats: Iterable[Caveat]) -> None:
+def warn_of(caveats: Iterable[DataCaveat]) -> None:
     """One note for each kind, which is that of the first."""
     notes: dict[str, str] = {}
     for caveat in caveats:

@@ -13,7 +13,7 @@ from replica_solver.core._result import NOT_CONVERGED, OK
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._bands import band, band_caveats
-from replica_solver.realdata._caveats import NOT_A_TEST, Caveat
+from replica_solver.realdata._caveats import NOT_A_TEST, DataCaveat
 from replica_solver.realdata._metrics import POWERS, RATES, ZERO_ONE, Metric, rate_weights
 from replica_solver.realdata._pool import PAPER, SUBSAMPLE, Pool
 from replica_solver.realdata.fits._machines import PoolTrainer
@@ -36,7 +36,7 @@ class CurvePoint:
     error: float = math.nan
     error_low: float = math.nan
     error_high: float = math.nan
-    caveats: tuple[Caveat, ...] = ()
+    caveats: tuple[DataCaveat, ...] = ()
     is_doubtful: bool = False  # whether a caveat is about the theory, and not only about the band
     missed: FloatArray | None = None  # each row's chance of a wrong class
     training_error: float = math.nan
@@ -116,7 +116,7 @@ class CurveMaker:
         )
 
     def _banded(
-        self, method: str, error: float, errors: FloatArray, se: float, caveats: list[Caveat]
+        self, method: str, error: float, errors: FloatArray, se: float, caveats: list[DataCaveat]
     ) -> CurvePoint:
         caveats = caveats + band_caveats(self.pool, self.metric, errors)
         return CurvePoint(method, OK, error, *band(self.pool, self.metric, error, errors, se), tuple(caveats))

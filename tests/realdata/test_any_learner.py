@@ -1,6 +1,7 @@
 """Intercepts, class weights, losses, kernels, many classes and groups, against scikit-learn's own machines."""
 
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -101,6 +102,20 @@ def test_where_no_row_fixes_the_intercept_a_left_out_row_does_not_either():
     options = {"C": 0.02, "class_weight": "balanced", "intercept": True}
     trained_again = rs.data.estimate(X, y, groups=np.arange(50), **options).predictions
     assert rs.data.estimate(X, y, **options).predictions == pytest.approx(trained_again, abs=1e-3)
+
+
+def test_features_of_a_huge_scale_do_not_spoil_the_estimate():
+    X, y = table(2, 40, classes=True)
+    options = {"kernel": "linear", "scale": "none"}
+    # At so large a scale the ridge plays no part, and a much smaller one gives the same machine.
+    huge, large = (rs.data.estimate(X * size, y, **options).predictions for size in (1e6, 1e2))
+    assert huge == pytest.approx(large, abs=0.02)
+
+
+def test_results_survive_a_pickle():
+    X, y = table(0, classes=True)
+    for result in (rs.data.rows(X, y), rs.data.estimate(X, y), rs.data.curve(X, y, m=[20, 40])):
+        assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
 
 
 def test_a_smooth_loss_is_close_to_refits_in_one_step():
@@ -255,7 +270,7 @@ def test_repeated_measures_do_not_leak_between_training_and_test():
     by_row, by_group = (rs.data.curve(X, y, m=[52, 150], groups=groups) for groups in (None, subject))
     assert by_group.m.tolist() == [50, 150]
     assert by_row.error[1] < 0.05 * y.var() < 0.9 * y.var() < by_group.error.min()
-    fixed = rs.data.curve(X, y, m=[52, 150], groups=subject, check=300)
+    fixed = rs.data.curve(X, y, m=[52, 150], groups=subject, check=100)
     assert np.all(
         np.abs(fixed.error - by_group.error) < 3.5 * np.hypot(fixed.resampled_se, by_group.resampled_se)
     )

@@ -12,7 +12,6 @@ from replica_solver.api.data._result import ErrorResult, advise, context_columns
 from replica_solver.core._errors import InputError
 from replica_solver.core._plotting import GUIDE, Style, line, plain, points
 from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.model._learner import truth
 from replica_solver.realdata._bands import band, band_caveats
 from replica_solver.realdata._caveats import caveat_words, warn_of
 from replica_solver.realdata._gram import GRAM_ROWS
@@ -119,7 +118,7 @@ def estimate(
     request = read_request(source, y, options)
     pool, learner, metric = request.pool, request.learner, as_metric(metric, request.pool.classes)
     closed = learner.penalty.is_linear or pool.groups is not None
-    if truth("exact", exact) and not closed and len(pool) > GRAM_ROWS:
+    if exact and not closed and len(pool) > GRAM_ROWS:
         raise InputError("exact", f"needs the whole kernel matrix, and is limited to {GRAM_ROWS:,} rows")
     fit = leave_out(pool, learner, EXACT if exact else VALUES)
     left_out, fitted = (decide(pool.classes, learner, fields) for fields in (fit.left_out, fit.fitted))

@@ -19,7 +19,7 @@ from replica_solver.realdata._gram import require_memory
 from replica_solver.realdata._metrics import named_metric
 from replica_solver.realdata._pool import SCHEMES, SUBSAMPLE
 from replica_solver.realdata.theory._averages import Shortfall, mean_free_energy
-from replica_solver.realdata.theory._equations import FieldSolution
+from replica_solver.realdata.theory._equations import Response
 from replica_solver.realdata.theory._pool_theory import PoolTheory
 
 if TYPE_CHECKING:
@@ -49,17 +49,15 @@ class RowFields(DataResult):
     chi: FloatArray
     error: FloatArray
 
-    _solution: FieldSolution
+    _response: Response
     _sites: IntArray
-    _scale: float
+    _forces: FloatArray  # their standard deviations
 
     def covariance(self) -> FloatArray:
         """V(x, x′) between all rows. A row with twins is taken as an input that training never saw."""
         size = len(self)
         require_memory(3 * size**2, f"the covariance of {size:,} rows", "take a random part of the rows")
-        loadings = self._solution.response.rows(self._sites) * (
-            self._scale * np.sqrt(self._solution.sources.lam)
-        )
+        loadings = self._response.rows(self._sites) * self._forces
         return np.asarray(loadings @ loadings.T)
 
     def _draw(self, ax: "Axes", **style: Any) -> None:
@@ -124,7 +122,8 @@ def rows(
     }
     settings = {"m": size, "metric": metric, "scheme": scheme, "rank": theory.rank}
     result = RowFields(request.model, columns, settings)
-    result._solution, result._sites, result._scale = solution, sites, pool.scale
+    result._response, result._sites = solution.response, sites
+    result._forces = pool.scale * np.sqrt(solution.sources.lam)
     return result
 
 

@@ -45,11 +45,13 @@ def leave_out_along(pool: Pool, learner: Learner, Cs: Sequence[float], wanted: s
         weights = pool.class_weights(learner, 1.0 * (np.arange(len(pool)) != rows.argmax()))
         paths.append(_at_weights(pool, learner, Cs, wanted, weights, rows))
     for found in zip(*paths, strict=True):
-        whole, *parts = [fit for fit in found if isinstance(fit, RowFit)] or [found[0]]
-        if isinstance(whole, RowFit) and len(parts) == len(members):
-            yield whole._replace(left_out=np.choose(pool.labels, [part.left_out for part in parts]))
-        else:
+        fits = [fit for fit in found if isinstance(fit, RowFit)]
+        if len(fits) < len(found):
             yield next(fit for fit in found if isinstance(fit, Exception))
+            continue
+        for rows, fit in zip(members, fits[1:], strict=True):
+            fits[0].left_out[:, rows] = fit.left_out[:, rows]
+        yield fits[0]
 
 
 def _by_group(pool: Pool, learner: Learner, Cs: Sequence[float], wanted: str) -> Iterator[FitOrFailure]:
@@ -80,10 +82,8 @@ def _at_weights(
         )
         return
     site, first = pool.site_of_row, ~pool.repeats_row
-    counts, trainer = (
-        np.bincount(site).astype(np.float64),
-        PoolTrainer(pool.distinct, learner, _TOLERANCE[wanted]),
-    )
+    counts = np.bincount(site).astype(np.float64)
+    trainer = PoolTrainer(pool.distinct, learner, _TOLERANCE[wanted])
     if wanted == SIGNS and pool.classes > 2 and not votes_over_pairs(pool.classes, learner):
         wanted = VALUES  # The largest field wins.
     paths = [

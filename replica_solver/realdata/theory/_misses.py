@@ -4,7 +4,7 @@ import numpy as np
 
 from replica_solver.model._learner import Learner
 from replica_solver.model._row_kernels import width_of
-from replica_solver.realdata._caveats import NOT_A_TEST, Caveat
+from replica_solver.realdata._caveats import NOT_A_TEST, DataCaveat
 from replica_solver.realdata._pool import PAPER, Pool
 from replica_solver.realdata.theory._equations import FieldSolution
 
@@ -33,36 +33,36 @@ def has_stiff_conflicts(pool: Pool, learner: Learner) -> bool:
     return pool.ambiguous_share > 0.05
 
 
-def known_misses(pool: Pool, learner: Learner, scheme: str, m: int) -> list[Caveat]:
+def known_misses(pool: Pool, learner: Learner, scheme: str, m: int) -> list[DataCaveat]:
     penalty, l2, found = learner.penalty, width_of(learner.kernel, pool.X.shape[1]), []
     if scheme == PAPER:
         found.append(NOT_A_TEST)
     if penalty.is_linear and 1e-3 * _size(pool, learner) >= 0.5 / learner.C:
         note = f"For a GP that all but interpolates (sigma2 = {0.5 / learner.C:g}), {_TOO_LOW}"
-        found.append(Caveat("the machine all but interpolates", note))
+        found.append(DataCaveat("the machine all but interpolates", note))
     if l2 is not None and l2 <= 0.5 * float(pool.X.var(axis=0).sum()) * (1 + 1e-9):
-        found.append(Caveat("a narrow kernel", f"For a kernel as narrow as l2 = {l2:g}, {_TOO_LOW}"))
+        found.append(DataCaveat("a narrow kernel", f"For a kernel as narrow as l2 = {l2:g}, {_TOO_LOW}"))
     if penalty.bound < np.inf and m <= 20:
-        found.append(Caveat("few rows for a soft margin", f"For a soft margin at m ≤ 20, {_TOO_LOW}"))
+        found.append(DataCaveat("few rows for a soft margin", f"For a soft margin at m ≤ 20, {_TOO_LOW}"))
     if learner.intercept and m < _ROWS_FOR_AN_INTERCEPT:
         note = (
             f"Below m = {_ROWS_FOR_AN_INTERCEPT} the theory of an intercept fails; take --method resampling."
         )
-        found.append(Caveat("too few rows for an intercept", note, grave=True))
+        found.append(DataCaveat("too few rows for an intercept", note, grave=True))
     linear = len(learner.kernel.coefficients or ()) == 2
     if linear and 0.7 <= m / pool.X.shape[1] <= 2.2 and learner.C * _size(pool, learner) >= 30:
         note = (
             "With about as many rows as features, and little regularisation, the error varies so much between "
             "training sets that the theory can miss its mean; compare with resampling (check)."
         )
-        found.append(Caveat("about as many rows as features", note))
+        found.append(DataCaveat("about as many rows as features", note))
     if has_stiff_conflicts(pool, learner):
         note = f"{STIFF_CONFLICTS}, by several points of error. Resample, or take a GP."
-        found.append(Caveat("inputs carry both labels", note))
+        found.append(DataCaveat("inputs carry both labels", note))
     return found
 
 
-def swinging_constant(solution: FieldSolution) -> list[Caveat]:
+def swinging_constant(solution: FieldSolution) -> list[DataCaveat]:
     """Where the chance excess of one class moves all predictions together, by much of their variance.
 
     A hinge then saturates in some training sets and not in others, so the fields are far from Gaussian. Balanced
@@ -81,7 +81,7 @@ def swinging_constant(solution: FieldSolution) -> list[Caveat]:
         "At so small a C, or with so wide a kernel, the chance excess of one class in the training set moves all "
         "predictions together, and the theory can be off by ten points or more. Take --method auto."
     )
-    return [Caveat("the machine's constant swings", note, grave=True)]
+    return [DataCaveat("the machine's constant swings", note, grave=True)]
 
 
 def _size(pool: Pool, learner: Learner) -> float:

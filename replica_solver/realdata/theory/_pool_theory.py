@@ -4,7 +4,7 @@ import math
 
 from replica_solver.core._checks import whole
 from replica_solver.model._learner import Learner
-from replica_solver.realdata._caveats import Caveat
+from replica_solver.realdata._caveats import DataCaveat
 from replica_solver.realdata._gram import require_memory
 from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.theory._equations import Factor, FieldEquations, FieldSolution, solve_fields
@@ -54,18 +54,18 @@ class PoolTheory:
         self._last = solution.fields
         return solution
 
-    def caveats(self, m: int, solution: FieldSolution) -> list[Caveat]:
+    def caveats(self, m: int, solution: FieldSolution) -> list[DataCaveat]:
         """Of the solution that `at` gave last."""
         known = known_misses(self.pool, self.learner, self.scheme, m)
         return known + swinging_constant(solution) + self.rank_caveats(m)
 
-    def rank_caveats(self, m: int) -> list[Caveat]:
+    def rank_caveats(self, m: int) -> list[DataCaveat]:
         left = self._left_out(self.rank, self._last) if self._last and self.rank < len(self.sites) else 0.0
         note = (
             f"At m = {m:,} rank {self.rank:,} is too low: it leaves out {left:.0%} of the response, and the "
             "error may be off by far more than 3%. Raise rank, or take the method resampling."
         )
-        return [Caveat("the rank is too low", note)] * (left > _ACCEPTED)
+        return [DataCaveat("the rank is too low", note)] * (left > _ACCEPTED)
 
     def seconds(self, m: int) -> float:
         """Roughly what one more point will cost on one core. The rank that it needs grows with m."""
