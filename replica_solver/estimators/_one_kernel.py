@@ -12,7 +12,7 @@ from replica_solver.estimators._averaging import Means, Outcome, averaged
 from replica_solver.estimators._base import KernelMachine, is_word
 from replica_solver.estimators._one_fit import fit_once
 from replica_solver.estimators._scoring import Scoring
-from replica_solver.realdata._caveats import Caveat, caveat_words, warn_of
+from replica_solver.realdata._caveats import DataCaveat, caveat_words, warn_of
 from replica_solver.realdata._curve import RESAMPLING, THEORY, _fit_seconds, site_errors
 from replica_solver.realdata._metrics import row_errors
 from replica_solver.realdata._pool import SUBSAMPLE, Pool
@@ -86,7 +86,7 @@ class OneKernel:
         return judge
 
 
-def _objection(caveats: list[Caveat], method: str) -> str:
+def _objection(caveats: list[DataCaveat], method: str) -> str:
     """Where the theory is asked for, only its grave misses are refused."""
     words = caveat_words(caveat for caveat in caveats if caveat.grave or method != THEORY)
     return words and f"The theory is known to miss here ({words})"
