@@ -48,7 +48,7 @@ class _Span:
         return np.asarray(self.weights @ values / self.weights.sum() if self.has_intercept else 0.0)
 
     def project(self, fields: FloatArray) -> FloatArray:
-        return self.basis @ (self.weights * fields @ self.basis)
+        return np.asarray(self.basis @ (self.weights * fields @ self.basis))
 
     def machine(self, space: Space, wanted: FloatArray) -> tuple[FloatArray, float, FloatArray]:
         """The coefficients, intercept and fields nearest to those wanted: c = U S⁻² Uᵀf, where Φ = USVᵀ."""
