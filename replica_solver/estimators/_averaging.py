@@ -10,7 +10,7 @@ from replica_solver.core._errors import warn
 from replica_solver.core._progress import progress_bar
 from replica_solver.core._types import FloatArray
 from replica_solver.estimators._scoring import Scoring
-from replica_solver.realdata._metrics import RATES
+from replica_solver.realdata._metrics import BALANCED_ERROR, RATES, class_errors, misses, row_errors
 from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.fits._splits import Split, mean_and_se, one_round, round_length
 
@@ -28,10 +28,16 @@ class Outcome(NamedTuple):
     row_variance: float = math.nan  # of the tested rows' errors
 
     @classmethod
-    def of_rows(cls, errors: FloatArray, split: Split) -> "Outcome":
-        tested = errors[split.tested]
+    def of_rows(cls, pool: Pool, metric: str, predictions: FloatArray, split: Split) -> "Outcome":
+        """A balanced error weighs the classes of its own rows, unless so few are tested that they may lack one."""
+        errors, parts = row_errors(pool, metric, predictions), (~split.tested, split.tested)
+        means = [errors[part].mean() for part in parts]
+        if metric == BALANCED_ERROR:
+            missed = misses(pool, predictions)
+            for side in range(1 + (2 * split.tested.sum() >= len(pool))):
+                means[side] = np.nanmean(class_errors(pool, np.where(parts[side], missed, np.nan)))
         with np.errstate(over="ignore"):
-            return cls(float(errors[~split.tested].mean()), float(tested.mean()), float(tested.var()))
+            return cls(float(means[0]), float(means[1]), float(errors[split.tested].var()))
 
 
 class Means(NamedTuple):
@@ -109,8 +115,8 @@ class _Tally:
             by_model = _FEWEST_FITS + int(
                 np.count_nonzero(variance * self._expected_variance(counts) > aim**2)
             )
-        self.foreseen = max(by_spread, by_model)
         least = min(by_model, self.trusted)
+        self.foreseen = max(by_spread, least if used.sum() > 1 else by_model)
         least = least if least <= self.length else self._in_rounds(least)
         self.needed = max(least, min(by_spread, self._in_rounds(2 * self.fits)))
 

@@ -92,7 +92,7 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         widths, strengths = self._widths(X), self._strengths(family)
         criterion = choice("criterion", getattr(self, "criterion", ESTIMATE), CRITERIA)
         if is_word(self.kernel, PRECOMPUTED):
-            kernel, X = given_matrix(X)
+            kernel, X = given_matrix(_definite(X))
         else:
             kernel = self._kernel_at(widths[0], X)
         if not isinstance(self.kernel, str) or self.kernel == PRECOMPUTED:
@@ -170,11 +170,22 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))
 
+    def _predictions(self, X: FloatArray) -> Any:
+        return self._fields(X)
+
     def _fields(self, X: FloatArray) -> FloatArray:
         if is_word(self.kernel, PRECOMPUTED):
             return np.asarray(X[:, self.support_] @ self.dual_coef_ + self.intercept_)
         kernel = self._kernel_at(self.l2_, X)
         return kernel_sums(kernel, self.support_vectors_, self.dual_coef_, X) + self.intercept_
+
+
+def _definite(K: FloatArray) -> FloatArray:
+    """A matrix that was rounded to single precision can be indefinite. Its diagonal gains about that rounding."""
+    with np.errstate(over="ignore"):
+        if not np.array_equal(K, K.astype(np.float32)) or np.array_equal(K, np.rint(K)):
+            return K
+    return np.asarray(K + 1e-7 * np.sqrt(len(K)) * K.diagonal().mean() * np.eye(*K.shape))
 
 
 def _by_row(pool: Pool, values: FloatArray) -> FloatArray:

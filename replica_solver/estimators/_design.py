@@ -36,6 +36,13 @@ def dense(features: Any) -> FloatArray:
         if features.shape[0] * features.shape[1] > _MOST_CELLS:
             raise UntranslatedError("The sparse features are too many to be filled in")
         features = features.toarray()
+    if (
+        type(features) is np.ndarray
+        and features.dtype == np.float64
+        and features.ndim == 2
+        and np.isfinite(features).all()
+    ):
+        return features  # scikit-learn's check takes as long as a small fit.
     return np.asarray(check_array(features, dtype=np.float64))
 
 

@@ -12,7 +12,7 @@ from replica_solver.core._types import FloatArray
 from replica_solver.estimators._base import KernelMachine, is_word
 from replica_solver.estimators._parameters import Parameters
 from replica_solver.estimators._tasks import Classifier, Regressor
-from replica_solver.model._loss import LossLike, as_loss
+from replica_solver.model._loss import LossLike
 from replica_solver.model._row_kernels import PRECOMPUTED
 from replica_solver.realdata.fits._grid import ESTIMATE
 from replica_solver.realdata.fits._measured_fields import response_at
@@ -25,9 +25,10 @@ class _WithLoss(KernelMachine):
     loss: LossLike
 
     def _family(self, classes: int, intercept: bool) -> Family:
-        loss = as_loss(self.loss)
+        if self.loss is None:
+            raise InputError("loss", "must be a name or a replica_solver.Loss; got None")
         return family_of(
-            classes, loss=loss, C=DEFAULT_C, intercept=intercept, class_weight=self._rule_of_weights
+            classes, loss=self.loss, C=DEFAULT_C, intercept=intercept, class_weight=self._rule_of_weights
         )
 
 

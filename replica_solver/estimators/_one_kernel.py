@@ -11,10 +11,9 @@ from replica_solver.core._types import FloatArray
 from replica_solver.estimators._averaging import Means, Outcome, averaged
 from replica_solver.estimators._base import KernelMachine, is_word
 from replica_solver.estimators._one_fit import fit_once
-from replica_solver.estimators._scoring import Scoring
+from replica_solver.estimators._scoring import PRECISION, Scoring
 from replica_solver.realdata._caveats import DataCaveat, caveat_words, warn_of
 from replica_solver.realdata._curve import RESAMPLING, THEORY, _fit_seconds, site_errors
-from replica_solver.realdata._metrics import row_errors
 from replica_solver.realdata._pool import SUBSAMPLE, Pool
 from replica_solver.realdata.fits._machines import PoolTrainer
 from replica_solver.realdata.fits._splits import Split
@@ -38,7 +37,11 @@ class OneKernel:
             X = X - X.mean(axis=0) if is_word(machine.kernel, "linear") else X
             y = y if targets.classes else y - y.mean()
         self.pool, self.learner = machine._pose(X, y, targets.groups)
-        self.scoring, self.metric, self.seed = scoring, str(scoring.metric), seed
+        self.scoring, self.metric, self.seed = (
+            scoring._replace(precision=PRECISION),
+            str(scoring.metric),
+            seed,
+        )
         if self.learner.penalty.is_hard:
             fit_once(self.pool, self.learner)  # The theory can converge although no hard margin exists.
 
@@ -79,9 +82,7 @@ class OneKernel:
         def judge(split: Split) -> Outcome:
             overlapping = 3 * m > 2 * len(self.pool)  # Then one fit is a good start for the next.
             machines[:] = self._trainer.fit(split.times, machines if overlapping else ())
-            return Outcome.of_rows(
-                row_errors(self.pool, self.metric, self._trainer.predictions(machines)), split
-            )
+            return Outcome.of_rows(self.pool, self.metric, self._trainer.predictions(machines), split)
 
         return judge
 

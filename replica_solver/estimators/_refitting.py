@@ -8,9 +8,9 @@ from sklearn.utils import _safe_indexing
 
 from replica_solver.core._types import FloatArray
 from replica_solver.estimators._averaging import Outcome
+from replica_solver.estimators._base import KernelMachine
 from replica_solver.estimators._design import Design
 from replica_solver.estimators._scoring import Scoring
-from replica_solver.realdata._metrics import row_errors
 from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.fits._splits import Split, one_round
 
@@ -27,10 +27,13 @@ def refitted(design: Design, scoring: Scoring, pool: Pool, split: Split) -> Outc
             _score(scoring, model, _safe_indexing(features, part), design.y[part]) for part in (train, test)
         )
         return Outcome(training, tested)
-    predictions = np.ravel(model.predict(features))
+    is_twin = design.twin is not None and isinstance(
+        model, KernelMachine
+    )  # Its features are checked already.
+    predictions = np.ravel(model._predictions(features) if is_twin else model.predict(features))
     if pool.classes:  # Only whether a class is right matters, so any other stands for a wrong one.
         predictions = np.where(predictions == design.y, pool.y, -pool.y - (pool.classes > 2))
-    return Outcome.of_rows(row_errors(pool, scoring.metric, predictions), split)
+    return Outcome.of_rows(pool, scoring.metric, predictions, split)
 
 
 def _score(scoring: Scoring, model: Any, X: Any, y: Any) -> float:

@@ -13,7 +13,8 @@ from replica_solver.realdata._metrics import ABSOLUTE, BALANCED_ERROR, RATES, SQ
 from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.fits._resampling import Precision
 
-PRECISION = Precision(rate=0.005, relative=0.02)  # of resampling: about what the theory misses by
+# The standard errors of resampling: where it competes with the theory, and where each fit is dearer.
+PRECISION, _ROUGHER = Precision(rate=0.005, relative=0.01), Precision(rate=0.005, relative=0.02)
 
 # The error of a row, and the score from its mean and the variance of y.
 _FROM_ROWS: dict[str, tuple[str, Callable[[float, float], float]]] = {
@@ -34,6 +35,7 @@ class Scoring(NamedTuple):
     name: str | None  # None for a user's function, or an estimator's own `score`
     metric: str | None
     scorer: Any
+    precision: Precision = _ROUGHER
 
     @property
     def is_users(self) -> bool:
@@ -49,9 +51,9 @@ class Scoring(NamedTuple):
     def aim(self, mean: float, pool: Pool) -> float:
         """The standard error at which resampling stops. Scores that are no errors lie on a scale up to 1."""
         if self.metric:
-            return PRECISION.aim(self.metric, mean, len(pool))
+            return self.precision.aim(self.metric, mean, len(pool))
         unitless = self.name is not None and not self.name.startswith("neg_")
-        return PRECISION.rate * max(abs(mean), 1) if unitless else PRECISION.relative / 2 * abs(mean)
+        return PRECISION.rate * max(abs(mean), 1) if unitless else PRECISION.relative * abs(mean)
 
 
 def as_scoring(scoring: object, machine: Any, y: Any, classes: int) -> Scoring:

@@ -15,7 +15,7 @@ from sklearn.utils.validation import validate_data
 from replica_solver.core._checks import number
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._types import FloatArray
-from replica_solver.estimators._base import KernelMachine
+from replica_solver.estimators._base import KernelMachine, is_word
 from replica_solver.estimators._one_fit import with_factors
 from replica_solver.realdata._metrics import SQUARED, ZERO_ONE
 from replica_solver.realdata._pool import Pool
@@ -47,7 +47,10 @@ class Classifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of each row."""
-        return self._labels(self.decision_function(X))
+        return self._predictions(self._checked(X))
+
+    def _predictions(self, X: FloatArray) -> NDArray[Any]:
+        return self._labels(self._scores(self._fields(X)))
 
     @cached_property
     def loo_decision_(self) -> Any:
@@ -63,6 +66,13 @@ class Classifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
     def loo_error_(self) -> Any:
         """The share of `loo_predictions_` that are wrong."""
         return self._left_out("loo_error_")
+
+    def __sklearn_tags__(self) -> Any:
+        """A plane through the origin cannot favour one class everywhere."""
+        tags = super().__sklearn_tags__()
+        may_be_plane = is_word(self.kernel, "linear") or tags.input_tags.pairwise
+        tags.classifier_tags.poor_score = may_be_plane and self.fit_intercept is False
+        return tags
 
     def _targets(self, y: Any) -> tuple[FloatArray, int]:
         self.classes_, targets, classes = coded(y)

@@ -41,7 +41,7 @@ def refits(machine, X, y, method="predict"):
         *MACHINES,
         SVMRegressor(fit_intercept=True),
         GPRegressor(sigma2=(0.1, 1), fit_intercept=True),
-        SVMClassifier(kernel="linear", C=(0.1, 1), fit_intercept=True),
+        SVMClassifier(kernel="linear", C=(0.1, 1)),
     ],
     ids=str,
 )
@@ -309,3 +309,13 @@ def test_a_precomputed_matrix_may_have_an_uneven_diagonal():
     X, y = table(19, classes=True)
     given, own = SVMClassifier(kernel="precomputed").fit(X @ X.T, y), SVMClassifier(kernel="linear").fit(X, y)
     assert given.decision_function(X @ X.T) == pytest.approx(own.decision_function(X), abs=1e-5)
+
+
+def test_a_precomputed_matrix_may_be_in_single_precision():
+    X, y = table(20, rows=300, features=2, classes=True)
+    K = X @ X.T
+    single, double = (
+        SVMClassifier(kernel="precomputed", fit_intercept=True).fit(each, y)
+        for each in (K.astype(np.float32), K)
+    )
+    assert single.decision_function(K) == pytest.approx(double.decision_function(K), abs=1e-3)

@@ -309,7 +309,26 @@ def test_resampling_stops_at_about_the_precision_that_it_aims_at(m):
 
     def judge(split):
         shifted = chances + (chances == 0.5) * random.normal() * 2 / math.sqrt(m)
-        return _averaging.Outcome.of_rows(1.0 * (random.random(rows) < shifted), split)
+        return _averaging.Outcome.of_rows(pool, "zero-one", random.random(rows) - shifted, split)
 
     means = np.array([_averaging.averaged(judge, scoring, pool, m, seed).test for seed in range(30)])
     assert 0.002 < np.sqrt(np.mean((means - chances.mean()) ** 2)) < 0.007
+
+
+def test_a_balanced_score_weighs_the_classes_of_each_part():
+    X, y = load_iris(return_X_y=True)
+    machine = SVC(C=0.3, gamma=0.1)
+    groups = np.where(np.arange(150) % 50 < np.repeat([40, 25, 10], 50), "a", "b")
+    theirs = model_selection.cross_validate(
+        machine,
+        X,
+        y,
+        groups=groups,
+        cv=model_selection.LeaveOneGroupOut(),
+        scoring="balanced_accuracy",
+        return_train_score=True,
+    )
+    train, test, _ = with_notes(machine, X, y, groups=groups, train_sizes=[75], scoring="balanced_accuracy")
+    assert [*train, *test] == pytest.approx(
+        [theirs["train_score"].mean(), theirs["test_score"].mean()], abs=0.02
+    )
