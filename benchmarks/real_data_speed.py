@@ -1,6 +1,6 @@
 """`data curve` beside scikit-learn's `learning_curve`, and `data select` beside `GridSearchCV`, on one core.
 
-python -m benchmarks.real_data_speed FOLDER [--large]     (FOLDER holds boston, pima, sonar and abalone.csv)
+python -m benchmarks.real_data_speed FOLDER [--large]     (FOLDER holds boston, pima, sonar, abalone and spambase.csv)
 
 Equal accuracy means as many random splits as a standard error of 2%, or of 0.5 points, needs.
 """
@@ -55,9 +55,10 @@ def curves(table: Any) -> None:
     ours, quickest, theirs = seconds(call, 2), seconds(partial(call, method="auto"), 2), []
     for m in sizes:
         found: list[Any] = []
-        splits = ShuffleSplit(_PILOT, train_size=m, test_size=len(y) - m, random_state=0)
+        tried = _PILOT if m < 1000 else _PILOT // 4
+        splits = ShuffleSplit(tried, train_size=m, test_size=len(y) - m, random_state=0)
         pilot = partial(learning_curve, machine, X, y, train_sizes=[m], cv=splits, scoring=scoring)
-        each = seconds(lambda: found.extend(pilot())) / _PILOT  # noqa: B023
+        each = seconds(lambda: found.extend(pilot())) / tried  # noqa: B023
         aim = 0.005 if table.classes else 0.02 * found[2].mean()
         theirs.append(each * math.ceil(found[2].var(ddof=1) / aim**2))
     ratios = " ".join(f"{m}: {each / (ours / 8):.1f}" for m, each in zip(sizes, theirs, strict=True))
@@ -82,13 +83,19 @@ def selection(table: Any) -> None:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--large", action="store_true", help="also one point on 20,000 synthetic rows")
+    options.add_argument(
+        "--large", action="store_true", help="also the theory on spambase.csv, and on 20,000 synthetic rows"
+    )
     arguments = options.parse_args()
     with threadpool_limits(1):
         for table in tables(arguments, "boston.csv", "pima.csv", "abalone.csv"):
             curves(table)
         for table in tables(arguments, "boston.csv", "pima.csv", "sonar.csv"):
             selection(table)
+        for table in tables(arguments, "spambase.csv"):
+            for method in ("auto", "theory")[: 1 + arguments.large]:
+                took = seconds(partial(rs.data.curve, table, method=method))
+                print(f"{table.name}, the default curve by {method}: {took:.1f} s", flush=True)
         if arguments.large:
             large_pool()
 

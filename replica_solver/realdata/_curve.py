@@ -17,7 +17,14 @@ from replica_solver.realdata._caveats import NOT_A_TEST, DataCaveat
 from replica_solver.realdata._metrics import POWERS, RATES, ZERO_ONE, Metric, rate_weights
 from replica_solver.realdata._pool import PAPER, SUBSAMPLE, Pool
 from replica_solver.realdata.fits._machines import PoolTrainer
-from replica_solver.realdata.fits._resampling import Precision, Resampled, resample, resample_until
+from replica_solver.realdata.fits._resampling import (
+    Precision,
+    Resampled,
+    fewest_rounds,
+    resample,
+    resample_until,
+)
+from replica_solver.realdata.fits._splits import round_length
 from replica_solver.realdata.theory._averages import Shortfall, fluctuation
 from replica_solver.realdata.theory._misses import known_misses, out_of_reach
 from replica_solver.realdata.theory._pool_theory import PoolTheory
@@ -25,6 +32,7 @@ from replica_solver.realdata.theory._pool_theory import PoolTheory
 THEORY, RESAMPLING, AUTO = METHODS = ("theory", "resampling", "auto")
 EXTRAPOLATION = "extrapolation"
 GUARDED = "guarded"  # the theory, but resampling where that fails gravely
+_CLEARLY = 0.6  # The theory has no noise, so resampling must promise to take at most this share of its time.
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +106,8 @@ class CurveMaker:
                 bar.update(1)
         return found
 
-    def _solved(self, m: int) -> CurvePoint:
-        pool, metric, solution = self.pool, str(self.metric), self._theory.at(m)
+    def _solved(self, m: int, seconds: float = math.inf) -> CurvePoint:
+        pool, metric, solution = self.pool, str(self.metric), self._theory.at(m, seconds=seconds)
         shortfall, site, doubts = Shortfall(solution), pool.site_of_row, self._theory.caveats(m, solution)
         errors, (mean, variance) = site_errors(pool, metric, shortfall), shortfall.predictions()
         weights = np.bincount(site, _units(pool, metric)) / len(pool)
@@ -145,20 +153,22 @@ class CurveMaker:
         pool, learner = self.pool, self.learner
         if callable(self.metric) or out_of_reach(pool) or known_misses(pool, learner, SUBSAMPLE, m):
             return self._resampled(m)
-        affordable = self._theory.seconds(m) / _fit_seconds(len(pool), m, learner)
+        solving, fitting = self._theory.seconds(m), _fit_seconds(len(pool), m, learner)
+        affordable = _CLEARLY * solving / fitting
         if self.runs is not None and self.runs <= affordable:
             return self._resampled(m)
         if self.runs is None and (
             found := resample_until(self._trainer, self.metric, m, self.precision, self.seed, affordable)
         ):
             return self._point_of(found)
-        point = self._guarded(m)
+        fits = self.runs or 2 * fewest_rounds(pool, m) * round_length(pool, m)
+        point = self._guarded(m, max(3 * solving, fits * fitting))
         return self._resampled(m) if point.is_doubtful else point
 
-    def _guarded(self, m: int) -> CurvePoint:
+    def _guarded(self, m: int, seconds: float = math.inf) -> CurvePoint:
         if not any(caveat.grave for caveat in known_misses(self.pool, self.learner, self.scheme, m)):
             with suppress(NotConvergedError):
-                point = self._solved(m)
+                point = self._solved(m, seconds)
                 if not any(caveat.grave for caveat in point.caveats):
                     return point
         return self._resampled(m)

@@ -11,6 +11,7 @@ import replica_solver as rs
 from benchmarks.real_data_bands import coverage
 from replica_solver.realdata._bands import band
 from replica_solver.realdata._pool import make_pool
+from replica_solver.realdata.theory import _pool_theory
 from replica_solver.realdata.theory._pool_theory import PoolTheory
 
 
@@ -130,6 +131,14 @@ def test_auto_takes_the_quicker_method_and_resamples_where_the_theory_misses(mon
         auto = rs.data.curve(data, m=[15, 60, 130], method="auto")
         assert (auto.method.tolist(), auto.caveat.tolist()) == (methods, [""] * 3)
         assert auto.error[1:] == pytest.approx(theory.error[1:], abs=0.02)
+
+
+def test_auto_gives_up_a_theory_whose_rank_grows_too_costly(monkeypatch):
+    monkeypatch.setattr(_pool_theory, "_ALWAYS_DENSE", 100)
+    monkeypatch.setattr(PoolTheory, "_seconds_at", lambda self, rank: 1e9 * (rank > 64))
+    X, y = table(5, rows=400, features=12)
+    assert rs.data.curve(X, y, m=150, method="auto").method[0] == "resampling"
+    assert rs.data.curve(X[:, :1], y, m=150, method="auto").method[0] == "theory"
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced"])

@@ -9,7 +9,7 @@ import numpy as np
 from replica_solver.core._progress import progress_bar
 from replica_solver.core._types import FloatArray
 from replica_solver.realdata._metrics import RATES, Metric, misses, row_errors
-from replica_solver.realdata._pool import SUBSAMPLE
+from replica_solver.realdata._pool import SUBSAMPLE, Pool
 from replica_solver.realdata.fits._machines import PoolTrainer
 from replica_solver.realdata.fits._splits import Split, mean_and_se, one_round, round_length, splits
 from replica_solver.training._judge import Trained
@@ -78,6 +78,12 @@ def resample(
     return tally.result()
 
 
+def fewest_rounds(pool: Pool, m: int) -> float:
+    """A round that leaves each unit out once leaves nothing to chance."""
+    length = round_length(pool, m)
+    return 1.0 if length == pool.unit_count else max(_FEWEST_ROUNDS, _FEWEST_FITS / length)
+
+
 def resample_until(
     trainer: PoolTrainer,
     metric: Metric,
@@ -88,8 +94,7 @@ def resample_until(
 ) -> Resampled | None:
     """On as many subsamples as the precision needs. None as soon as that looks like more fits than are affordable."""
     pool, tally, length = trainer.pool, _Tally(trainer, metric, m), round_length(trainer.pool, m)
-    # A round that leaves each unit out once leaves nothing to chance.
-    needed = 1.0 if length == pool.unit_count else max(_FEWEST_ROUNDS, _FEWEST_FITS / length)
+    needed = fewest_rounds(pool, m)
     fewest, done = needed, 0
     with progress_bar(needed, f"resampling m = {m}") as bar:
         while done < needed:

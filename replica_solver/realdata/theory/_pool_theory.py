@@ -3,6 +3,7 @@
 import math
 
 from replica_solver.core._checks import whole
+from replica_solver.core._errors import NotConvergedError
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._caveats import DataCaveat
 from replica_solver.realdata._gram import require_memory
@@ -36,8 +37,8 @@ class PoolTheory:
         self._nystrom: Nystrom | None = None
         self._last: Fields | None = None
 
-    def at(self, m: int, rate: float | None = None) -> FieldSolution:
-        """Raises NotConvergedError."""
+    def at(self, m: int, rate: float | None = None, seconds: float = math.inf) -> FieldSolution:
+        """Raises NotConvergedError, also if the rank would have to grow beyond what those seconds allow."""
         rate = rate or rate_of(self.scheme, m, len(self.pool))
         equations, size = FieldEquations(self.sites, self.scheme, rate), len(self.sites)
         while not self._fixed and self.rank < size:
@@ -45,6 +46,8 @@ class PoolTheory:
             better = self._rank_for(self._last)
             if better == self.rank:
                 break
+            if self._seconds_at(better) > seconds:
+                raise NotConvergedError(f"rank {better:,} would take too long")
             self.rank = better
         if self.rank == size:
             require_memory(
@@ -68,9 +71,11 @@ class PoolTheory:
         return [DataCaveat("the rank is too low", note)] * (left > _ACCEPTED)
 
     def seconds(self, m: int) -> float:
-        """Roughly what one more point will cost on one core. The rank that it needs grows with m."""
+        """Roughly what one more point will cost on one core. Before the first, the rank is guessed from m."""
+        return self._seconds_at(self.rank if self._fixed or self._last else max(self.rank, min(m // 3, 256)))
+
+    def _seconds_at(self, rank: int) -> float:
         size = len(self.sites)
-        rank = self.rank if self._fixed else max(self.rank, min(m // 3, 256))
         if rank == size or (5 * rank > size and size <= _NEVER_DENSE):
             return 7e-3 + 6e-8 * size**2 + 1.5e-10 * size**3
         return 7e-3 + 2e-5 * size + 1e-9 * size * rank**2
