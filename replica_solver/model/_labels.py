@@ -88,9 +88,10 @@ class _Thresholded(ClassLabels):
         return list(self.excluded or self.link.crossings(self.threshold))
 
     def turns(self) -> list[float]:
-        """Where such a turn is over."""
+        """Where such a turn is over, and where the named links have their kinks."""
         ends = (self.threshold - self.blur, self.threshold + self.blur) if 0 < self.blur < 8 else ()
-        return [u for end in ends for u in self.link.crossings(end)]
+        kinks = [0.0] if self.blur and not self.link.is_identity else []
+        return kinks + [u for end in ends for u in self.link.crossings(end)]
 
     @property
     def is_symmetric(self) -> bool:

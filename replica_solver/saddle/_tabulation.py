@@ -136,13 +136,13 @@ def _fit(
     allowed = min(1e-3, 1e-15 / max(length * math.exp(min(top - peak, 0)), 1e-300))
     sampled = [logs] if target is None else [logs, target(low + length * _PLACES[_TERMS])]
     for place, values in enumerate(sampled):
-        series, rounding = _TRANSFORM[_TERMS] @ values, 2e-15 * (1 + np.abs(values).max())
-        terms = int(np.flatnonzero(np.abs(series) > max(rounding, allowed)).max(initial=0)) + 1
+        series = _TRANSFORM[_TERMS] @ values
+        terms = _degree(series, max(2e-15 * (1 + np.abs(values).max()), allowed)) + 1
         if terms > _TERMS - 4 and length > 1e-13:
             return None
         row[WEIGHT_TERMS + place], row[_SERIES + place * _TERMS :][:terms] = terms, series[:terms]
     series = _TRANSFORM[96] @ np.exp(log_weight(low + length * _PLACES[96]) - top)
-    degree = int(np.flatnonzero(np.abs(series) > 3e-15 * (10 + abs(top))).max())
+    degree = _degree(series, max(3e-15 * (10 + abs(top)), allowed))
     if degree > 88 and length > 1e-6:
         return None
     row[:5] = low, high, step, max(degree / 5, row[TARGET_TERMS] / 3) / length, top
@@ -151,6 +151,15 @@ def _fit(
         mass = mass / step + _end_terms(np.exp(log_weight(low + step * _OFFSETS) - top))
         mass += _end_terms(np.exp(log_weight(high - step * _OFFSETS) - top))
     return row, top + math.log(mass)
+
+
+def _degree(series: FloatArray, negligible: float) -> int:
+    """Of the last term that counts. A tail that has levelled off below 1e-11 is the rounding of the function."""
+    sizes = np.abs(series)
+    floor = float(sizes[-6:].max())
+    if negligible < floor < 1e-11 and sizes[-12:-6].max() < 5 * floor:
+        negligible = 5 * floor
+    return int(np.flatnonzero(sizes > negligible).max(initial=0))
 
 
 def _end_terms(values: FloatArray) -> float:
