@@ -10,7 +10,7 @@ from replica_solver.core._errors import warn
 from replica_solver.core._types import FloatArray, TextArray
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._columns import modes
-from replica_solver.saddle._solution import Part, Solution
+from replica_solver.saddle._solution import FEWEST_FREE, Part, Solution
 from replica_solver.saddle._solver import Solver
 from replica_solver.saddle.questions._capacity import features
 
@@ -87,7 +87,7 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
         yield HIGH_ORDERS, solution.mean(_highest_order_learnt, plain=True) > 0.01
     yield FEW_MODES, modes(solution) < _FEWEST_MODES
     if solver.learner.intercept and math.isfinite(solver.penalty.bound):
-        yield LOOSE_INTERCEPT, (solution.mean(_free_examples, plain=True) < 3) & (samples > 0)
+        yield LOOSE_INTERCEPT, (solution.mean(Part.free_examples, plain=True) < FEWEST_FREE) & (samples > 0)
     count = features(solver.setting)
     if solver.penalty.is_linear:
         yield NEAR_PEAK, (solution.mean(_room_to_peak, plain=True) < 20) | solution.peak
@@ -122,11 +122,6 @@ def _constant_at_large_N(part: Part) -> FloatArray:
     return np.asarray(
         rows[:, at.D] / np.maximum(1e3 * rows[:, at.SAMPLE] * q * np.exp(2 * rows[:, at.LOG_C]), 1e-280)
     )
-
-
-def _free_examples(part: Part) -> FloatArray:
-    """m·c·χ"""
-    return np.asarray(part.rows[:, at.SAMPLE] * np.exp(part.rows[:, at.LOG_C]) * part.rows[:, at.CHI])
 
 
 def _room_to_peak(part: Part) -> FloatArray:

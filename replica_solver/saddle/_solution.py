@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from replica_solver.saddle._solver import Solver
 
 
+FEWEST_FREE = 3  # examples on the margin that hold an intercept in place
 WHOLE = np.float64(1)  # the weight of a part that is the whole solution
 
 
@@ -51,6 +52,10 @@ class Part:
             return None
         least = 300 * LEAST_SIGMA * np.abs(at.heads(rows)).max(axis=1) + 1e-90
         return np.asarray((np.exp(rows[:, at.LOG_SIGMA]) <= least) | (rows[:, at.SAMPLE] < VANISHING))
+
+    def free_examples(self) -> FloatArray:
+        """m·c·χ: how many examples lie on the margin."""
+        return np.asarray(self.rows[:, at.SAMPLE] * np.exp(self.rows[:, at.LOG_C]) * self.rows[:, at.CHI])
 
     def weighted(self, weights: FloatArray) -> "Part":
         kept = weights > 0

@@ -16,7 +16,7 @@ from replica_solver.saddle._closure import feature_count
 from replica_solver.saddle._equations import System, Workspace, workspace
 from replica_solver.saddle._law import FACTOR, MASS, SIGN
 from replica_solver.saddle._setting import VANISHING, setting_of
-from replica_solver.saddle._solution import WHOLE, Part, Solution
+from replica_solver.saddle._solution import FEWEST_FREE, WHOLE, Part, Solution
 from replica_solver.saddle.limits._perfect import perfect_field
 from replica_solver.saddle.numerics._bracketing import bracket
 from replica_solver.saddle.numerics._newton import follow
@@ -119,6 +119,10 @@ class Solver:
         """With a bounded g, the chance excess of one class pushes the constant by ξ·√(Var g/m) in each run."""
         share = plain.rows[:, at.CONSTANT_PART] * np.exp(-2 * plain.rows[:, at.LOG_SIGMA])
         blend = np.clip((np.nan_to_num(share) - _ONSET[0]) / (_ONSET[1] - _ONSET[0]), 0, 1)
+        if (
+            self.learner.intercept
+        ):  # With no example on the margin the intercept is loose, and no force moves it.
+            blend *= np.clip(np.nan_to_num(plain.free_examples()) - (FEWEST_FREE - 1), 0, 1)
         blend = blend * blend * (3 - 2 * blend) * (plain.rows[:, at.SAMPLE] >= 1)
         if not blend.any():
             return [plain]
