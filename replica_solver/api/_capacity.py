@@ -15,7 +15,7 @@ from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray
 from replica_solver.model._sizes import as_scale
 from replica_solver.saddle._caveats import caveats, warn_of
-from replica_solver.saddle._solver import Solver
+from replica_solver.saddle._theory import Theory
 from replica_solver.saddle.questions._capacity import examples_per_feature, features
 from replica_solver.saddle.questions._gardner import sample_at_margin
 from replica_solver.saddle.questions._target import end_of_search
@@ -86,7 +86,9 @@ def capacity(
     degree = len((task.kernel and task.kernel.coefficients) or ()) - 1
     scale = as_scale(task.task, N, max(degree, 1) if order is None else order)
     kappa = 0.0 if margin is None else number("margin", margin, 0, 1e3)
-    solver = Solver(task.task, task.learner, scale, end_of_search(task.task, scale))
+    theory = Theory(task.task, task.learner, scale, end_of_search(task.task, scale))
+    theory.note_the_task()
+    solver = theory.solver
     count = features(solver.setting)
     largest = sample_at_margin(solver, kappa) if kappa else float(np.mean(solver.capacities))
     if not kappa:

@@ -145,21 +145,21 @@ def quiet_curve(
         columns, caveats = _at_targets(theory, targets)
     else:
         raise InputError("target_error", "finds the sample size itself; leave out --alpha and --m")
+    if model._has_own_functions:
+        columns = LazyColumns(dict(columns))
     return Curve(described, columns), theory, caveats
 
 
 def _theory(model: Model, scale: Scale, largest: float) -> tuple[Theory, dict[str, Any]]:
-    theory, described = _kept_theory(model, scale, 10.0 ** math.ceil(math.log10(max(largest, 1))))
-    return theory, model.to_dict() | scale.to_dict() if model.spectrum else described | {
-        "teacher": [*described["teacher"]]
-    }
+    theory = _kept_theory(model, scale, 10.0 ** math.ceil(math.log10(max(largest, 1))))
+    return theory, model.to_dict() | scale.to_dict()
 
 
 @lru_cache(maxsize=256)
-def _kept_theory(model: Model, scale: Scale, largest: float) -> tuple[Theory, dict[str, Any]]:
+def _kept_theory(model: Model, scale: Scale, largest: float) -> Theory:
     """Optimisers ask for one point at a time, and setting up takes longer than solving."""
     kind = BayesTheory if model.loss == BAYES else BestTheory if model.C == BEST else Theory
-    return kind(model.task, model._machine, scale, largest), model.to_dict() | scale.to_dict()
+    return kind(model.task, model._machine, scale, largest)
 
 
 def _checked_targets(model: Model, target_error: NumberList) -> FloatArray:

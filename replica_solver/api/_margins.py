@@ -1,5 +1,6 @@
 """`margins`: the distribution of the training examples' margins."""
 
+import itertools
 import math
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -147,6 +148,7 @@ def _solved(theory: Theory, samples: FloatArray) -> Solution:
         raise InputError(
             "order", "the margins are degenerate in this limit; give --N, or another sample size"
         )
+    theory.note_the_task()
     warn_of(caveats(theory.solver, solution, samples))
     return solution
 
@@ -162,7 +164,6 @@ def _edges(low: float, high: float, bins: int, corners: tuple[float, ...]) -> Fl
         }
     )
     parts = [
-        np.linspace(a, b, min(max(round((b - a) / width), 1), bins) + 1)
-        for a, b in zip(stops, stops[1:], strict=False)
+        np.linspace(a, b, min(max(round((b - a) / width), 1), bins) + 1) for a, b in itertools.pairwise(stops)
     ]
     return np.unique(np.concatenate(parts))

@@ -85,6 +85,8 @@ class Model:
             given[name] = number(name, given[name], *_RANGES[name])
         if "link" in given:
             given["link"] = as_link(given["link"])
+        if "teacher" in given:
+            given["teacher"] = as_shares(given["teacher"])
         if "spectrum" in given:
             given["spectrum"] = _read_spectrum(given["spectrum"])
         given["regression"] = truth("regression", given.get("regression", False))
@@ -125,9 +127,7 @@ class Model:
             return {"_task": Task(self.spectrum, Teacher(self.spectrum.share, binary), labels)}
         inputs = NAMED_INPUTS[choice("inputs", self.inputs, NAMED_INPUTS)]
         clustered = self.separation is not None
-        teacher = Teacher(
-            as_shares(self._given.get("teacher", "linear" if clustered else "quadratic")), binary
-        )
+        teacher = Teacher(self.teacher or as_shares("linear" if clustered else "quadratic"), binary)
         if clustered and not (self.inputs == "gaussian" and teacher.is_linear):
             raise InputError(
                 "separation", "two clusters need --inputs gaussian and --teacher linear, or a spectrum"
@@ -181,6 +181,11 @@ class Model:
             "intercept": machine.intercept,
             "class_weight": None if machine.class_weight == 1 else machine.class_weight,
         }
+
+    @property
+    def _has_own_functions(self) -> bool:
+        """Whether the link or the loss is a user's, whose globals may be others by the next time that it is called."""
+        return bool(self.link.fingerprint) or not isinstance(self.loss, str)
 
     @property
     def task(self) -> Task:
@@ -250,4 +255,4 @@ def as_model(model: Model | None, options: ModelOptions) -> Model:
         return _plain_model(**options)
     if not isinstance(model, Model):
         raise InputError(None, f"the first argument must be a Model; give the rest by name. Got {model!r}")
-    return model.replace(**options) if options else model
+    return model.replace(**options) if options or model._has_own_functions else model

@@ -51,6 +51,10 @@ class Inputs:
         """How many different inputs there are."""
         return math.inf
 
+    def has_exact_field(self, teacher: Teacher) -> bool:
+        """Whether `field_laws` is the true law of u at finite N, in its tails too."""
+        return teacher.is_linear
+
     def has_exact_levels(self, kernel: Kernel) -> bool:
         """Whether `levels` is the kernel's true spectrum at finite N."""
         return True
@@ -66,6 +70,9 @@ class Cube(Inputs):
 
     def distinct(self, N: int) -> float:
         return 2.0 ** min(N, 1000)
+
+    def has_exact_field(self, teacher: Teacher) -> bool:
+        return teacher.is_linear and teacher.binary
 
 
 class Sphere(Inputs):

@@ -96,7 +96,7 @@ class _Thresholded(ClassLabels):
     @property
     def is_symmetric(self) -> bool:
         """Whether (u, y) and (−u, −y) are equally likely."""
-        return self.threshold == 0 and self.link.is_odd
+        return self.threshold == 0 and self.link.is_odd and (self.blur > 0 or not self.link.rests_at_zero)
 
     def clean(self) -> "Labels":
         return SignLabels(self.link, self.threshold, self.gap, 0.0, 0.0)

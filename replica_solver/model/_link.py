@@ -35,6 +35,11 @@ class Link:
     def is_odd(self) -> bool:
         return self.is_identity or bool(np.abs(self(_PROBE) + self(-_PROBE)).max() < 1e-15)
 
+    @property
+    def rests_at_zero(self) -> bool:
+        """Whether the link is 0 on a whole interval."""
+        return not self.is_identity and np.count_nonzero(self(np.append(_PROBE, 1e-6)) == 0) > 1
+
     def crossings(self, level: float) -> list[float]:
         """The u at which link(u) > level begins or ceases to hold, for |u| ≤ 10."""
         if self.is_identity:
@@ -56,8 +61,8 @@ _NAMED = {name: Link(name, function) for name, function in _FUNCTIONS.items()}  
 
 
 def as_link(link: LinkLike) -> Link:
-    if isinstance(link, Link):
-        return link
+    if isinstance(link, Link):  # A user's function is sampled again, since its globals may change.
+        return as_link(link.function) if link.fingerprint else link
     if callable(link):
         # The place of a jump falls between any two samples, so the places where it crosses its midrange join them.
         values, own = evaluate("link", "u", link, _PROBE), Link(function_name(link), link)

@@ -77,6 +77,7 @@ class Loss:
     on: str = MARGIN
     name: str = ""
     fingerprint: str = field(init=False, repr=False)  # of what the loss computes, whatever its name
+    is_even: bool = field(init=False, repr=False)  # in the shortfall
     _jumps: bool = field(init=False, repr=False)
     _steepest: float = field(init=False, repr=False)
 
@@ -91,16 +92,18 @@ class Loss:
         jumps, steepest = False, math.nan
         if self.derivatives is not None:
             check_derivatives(name, self.value, self.derivatives, bends)
-            samples, jumps, steepest = sampled_derivatives(self.derivatives, bends)
+            samples, jumps, steepest, even = sampled_derivatives(self.derivatives, bends)
         else:
             penalties = {C: self.penalty(C) for C in (0.5, 2.0)}
             check_pieces(name, self.value, penalties, *self._line)  # type: ignore[arg-type]
             samples = np.array(list(penalties.values()))
+            even = bool(np.all(samples[:, 1] == -samples[:, 2]))
         digest = fingerprint(np.append(samples, self._line))
         derived = {
             "bends": bends,
             "name": name,
             "fingerprint": digest,
+            "is_even": even,
             "_jumps": jumps,
             "_steepest": steepest,
         }
@@ -118,6 +121,11 @@ class Loss:
             return self.on == MARGIN and self.penalty(1.0).is_sparse
         return abs(_as_floats(self.derivatives, 1e150)[0]) < 1e-100
 
+    @property
+    def constant(self) -> float:
+        """What the value has beyond its pieces, which make it 0 at the shortfall 0."""
+        return self.value(self._line[0]) if self.value and self.ramp else 0.0
+
     def signs(self, y: FloatArray) -> FloatArray:
         """Of each example, so that its shortfall is x = sign·(y − f)."""
         return y if self.on == MARGIN else np.ones(len(y))
@@ -128,7 +136,7 @@ class Loss:
             return np.full(x.shape, math.nan)
         origin, direction = self._line
         if self.ramp is not None:  # The pieces were checked against the value, and take whole arrays.
-            return RampPenalty(*Ramp(*self.ramp(1.0))).cost(x) + self.value(origin)
+            return RampPenalty(*Ramp(*self.ramp(1.0))).cost(x) + self.constant
         return np.array([self.value(t) for t in (origin + direction * x).ravel().tolist()]).reshape(x.shape)
 
     def check(self, C: float, regression: bool) -> None:

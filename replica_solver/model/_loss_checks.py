@@ -73,13 +73,14 @@ def check_derivatives(
 
 def sampled_derivatives(
     derivatives: Callable[[float], Any], bends: tuple[float, ...]
-) -> tuple[FloatArray, bool, float]:
-    """Samples that tell one loss from another, whether ℓ″ jumps, and the largest |ℓ′|."""
+) -> tuple[FloatArray, bool, float, bool]:
+    """Samples that tell one loss from another, whether ℓ″ jumps, the largest |ℓ′|, and whether ℓ is even."""
     samples = np.array([derivatives(t) for t in _GRID.tolist()], float)
     sides = [[derivatives(bend + side * 1e-9)[1] for side in (-1, 1)] for bend in bends]
     jumps = any(abs(left - right) > 1e-6 * (left + right) for left, right in sides)
     far, steepest = max(abs(samples[0, 0]), abs(samples[-1, 0])), np.abs(samples[[1, -2], 0]).max()
-    return np.append(samples, bends), jumps, far if far < 1.1 * steepest else math.inf
+    even = np.allclose(samples[:, 0], -samples[::-1, 0], rtol=1e-13, atol=0)
+    return np.append(samples, bends), jumps, far if far < 1.1 * steepest else math.inf, even
 
 
 def check_pieces(

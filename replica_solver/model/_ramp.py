@@ -57,11 +57,20 @@ class RampPenalty(NamedTuple):
             else tuple(sorted({self.tube, -self.tube if self.lower else self.tube}))
         )
 
-    def reach(self, weight: float, chi: FloatArray, bound: bool, labels: bool) -> FloatArray | None:
-        """The |x| beyond which g is at its bound, or an example counts as support; None if that has no meaning."""
-        if bound:
-            return self.tube + self.upper * (weight * np.maximum(chi, 1e-100) + self.ridge)
-        return np.full(len(chi), self.tube) if labels or self.tube else None
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The values below and above 0 at which g stops. They are infinite where it never does."""
+        return self.lower or -math.inf, self.upper
+
+    @property
+    def idle(self) -> tuple[float, float] | None:
+        """The range of residuals that have no weight, if there is one."""
+        return (-self.tube if self.lower else -math.inf, self.tube) if self.is_sparse else None
+
+    def free_range(self, weight: float, chi: FloatArray) -> FloatArray:
+        """Two rows: the shortfalls below and above which g is at a limit."""
+        width = weight * np.maximum(chi, 1e-100) + self.ridge
+        return np.array([self.limits[0] * width - self.tube, self.limits[1] * width + self.tube])
 
     def cost(self, x: FloatArray) -> FloatArray:
         """C·ℓ at these shortfalls, as the pieces imply it: the maximum of g·x − ridge·g²/2 − tube·|g|."""
@@ -178,6 +187,6 @@ def ramp_mean_loss(
     for side in (1.0, -1.0):
         cap, beyond = weight * (penalty.upper if side > 0 else -penalty.lower), side * x - penalty.tube
         if cap > 0:
-            A, A1, M = _one_side(beyond, sigma, max(chi + ridge, 1e-30 * sigma / min(cap, 1.0)), cap)[:3]
+            A, A1, M = _one_side(beyond, sigma, (chi + ridge) or 1e-30 * sigma / min(cap, 1.0), cap)[:3]
             total += A * beyond + sigma * sigma * A1 - (chi + ridge / 2) * M
     return max(total, 0.0) / (weight * C)

@@ -39,15 +39,32 @@ class SmoothPenalty(NamedTuple):
     def is_hard(self) -> bool:
         return False
 
-    is_sparse = is_linear = is_kinked = is_hard  # type: ignore[misc]
+    @property
+    def is_sparse(self) -> bool:
+        return False
+
+    @property
+    def is_linear(self) -> bool:
+        return False
+
+    @property
+    def is_kinked(self) -> bool:
+        return False
 
     @property
     def corners(self) -> tuple[float, ...]:
         return ()
 
-    def reach(self, weight: float, chi: FloatArray, bound: bool, labels: bool) -> FloatArray | None:
-        """g never reaches a bound. Labels inside the margin count as support."""
-        return np.full(len(chi), math.inf if bound else 0.0) if labels or bound else None
+    @property
+    def limits(self) -> tuple[float, float]:
+        return -math.inf, math.inf
+
+    @property
+    def idle(self) -> None:
+        return None
+
+    def free_range(self, weight: float, chi: FloatArray) -> FloatArray:
+        return np.outer(self.limits, np.ones(len(chi)))
 
 
 def _call_address(context: Any, address: Any, argument: Any) -> tuple[Any, Any]:

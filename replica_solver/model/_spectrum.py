@@ -38,6 +38,9 @@ class Spectrum(Inputs):
         size, drive = np.array((1, *self.multiplicity), float), np.array((0, *self.eigenvalue), float)
         return KernelLevels(drive * size, size, drive, 0.0)
 
+    def has_exact_field(self, teacher: Teacher) -> bool:
+        return True
+
     def reported_levels(self, teacher: Teacher) -> int:
         return min(len(self.share), MAX_DEGREE)
 

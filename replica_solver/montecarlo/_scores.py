@@ -50,11 +50,12 @@ class Score(ABC):
             self._add("test_loss", self._losses(y, f), len(y))
 
     def add_training(self, y: FloatArray, f: FloatArray, coefficients: FloatArray) -> None:
-        m, bounds = len(y), self._learner.row_weights(y) * self._penalty.bound
+        m, (lowest, highest) = len(y), self._penalty.limits
+        g = self._learner.loss.signs(y) * coefficients / (_AT_THE_BOUND * self._learner.row_weights(y))
         self._add("training_error", self._errors(y, f), m)
         # A hard margin is met, but for the trainer's tolerance.
         self._add("training_loss", 0.0 if self._penalty.is_hard else self._losses(y, f), m)
-        self._add("bound_fraction", np.count_nonzero(np.abs(coefficients) >= _AT_THE_BOUND * bounds), m)
+        self._add("bound_fraction", np.count_nonzero((g <= lowest) | (g >= highest)), m)
         if self._penalty.is_sparse:
             self._add("support_fraction", np.count_nonzero(coefficients), m)
 

@@ -16,6 +16,8 @@ from replica_solver.saddle.questions._capacity import features
 
 SMALLEST_N = 13
 _FEWEST_MODES = 13
+_GAUSSIAN_TAILS = 200  # Below this N they change a squared error by more than 2%.
+_RARE_CONFLICT = 2e-4  # in one training set, so that 50 runs meet one once in a hundred times
 _CHECK = "check it with simulate"
 
 
@@ -28,7 +30,8 @@ class Caveat(NamedTuple):
 SMALL_N = Caveat("small N", f"fields are far from Gaussian for N < {SMALLEST_N}")
 REPEATS = Caveat("inputs repeat", "the theory treats inputs as distinct, and they repeat for m > 2^N/16")
 CONFLICTS = Caveat(
-    "repeated inputs with both labels", "some training sets hold one input with both labels, and have no hard margin",
+    "repeated inputs with both labels",
+    "some training sets hold equal or opposite inputs whose labels no machine of this kernel fits",
     "take a soft margin or a larger N",
 )  # fmt: skip
 FEW_MODES = Caveat(
@@ -44,12 +47,16 @@ LOOSE_INTERCEPT = Caveat(
 )
 NEAR_CAPACITY = Caveat("near the capacity", "this close to the capacity some runs are separable and some not")
 NEAR_PEAK = Caveat(
-    "near the peak", "close to the peak of least squares the mean over runs has heavy tails", "lower C"
+    "near the peak", "with about as many examples as features the mean over runs has heavy tails", "lower C"
 )
 VARYING_NORM = Caveat(
     "Gaussian inputs, nonlinear kernel", "the theory takes the length of Gaussian inputs as fixed",
     f"take the inputs on the sphere, or {_CHECK}",
 )  # fmt: skip
+FIELD_TAILS = Caveat(
+    "tails of the field",
+    f"a link weighs the tails of this teacher's field, which are not Gaussian for N < {_GAUSSIAN_TAILS}",
+)
 HIGH_ORDERS = Caveat(
     "very high orders", "the machine learns polynomials of u beyond the highest order that is solved for"
 )
@@ -72,6 +79,9 @@ def _of_sizes(solver: Solver, samples: FloatArray) -> Iterator[tuple[Caveat, Any
     inputs, N = solver.task.inputs, solver.scale.N or 0
     yield SMALL_N, N < SMALLEST_N
     yield REPEATS, samples > inputs.distinct(N) / 16
+    target = solver.task.labels.target
+    if target and not target.is_identity:
+        yield FIELD_TAILS, N < _GAUSSIAN_TAILS and not inputs.has_exact_field(solver.task.teacher)
     yield VARYING_NORM, not inputs.has_exact_levels(solver.learner.kernel)
 
 
@@ -89,10 +99,13 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
     if solver.learner.intercept and math.isfinite(solver.penalty.bound):
         yield LOOSE_INTERCEPT, (solution.mean(Part.free_examples, plain=True) < FEWEST_FREE) & (samples > 0)
     count = features(solver.setting)
-    if solver.penalty.is_linear:
+    if solver.penalty.is_linear or not solver.task.labels.are_classes:
         yield NEAR_PEAK, (solution.mean(_room_to_peak, plain=True) < 20) | solution.peak
     if solver.penalty.is_hard or solver.needs_overlap:
-        yield CONFLICTS, solver.penalty.is_hard and _conflicts(solver, samples) > 0.002
+        yield (
+            CONFLICTS,
+            solver.penalty.is_hard and _conflicts(solver, samples) + _opposites(solver, samples) > _RARE_CONFLICT,
+        )
         width = 3.5 / math.sqrt(count) if count else 0.0
         if math.isfinite(count) and samples.max() > 2 * count * math.exp(-width):
             lowest, highest = min(solver.capacities), max(solver.capacities)
@@ -149,6 +162,20 @@ def _conflicts(solver: Solver, samples: FloatArray) -> FloatArray:
     return np.asarray(
         samples**2 / distinct * (positive * negative / both).sum() / max(both.sum(), 1e-30) ** 2
     )
+
+
+def _opposites(solver: Solver, samples: FloatArray) -> FloatArray:
+    """About the number of pairs x and −x whose labels an odd or an even kernel cannot fit."""
+    task, weight = solver.task, solver.setting.spectrum.weight
+    odd_kernel, even_kernel = not weight[2::2].any(), not weight[1::2].any()
+    odd_task = not any(task.teacher.shares[1::2]) and task.labels.is_symmetric
+    fits = task.labels == task.labels.clean() and (
+        odd_task if odd_kernel else not any(task.teacher.shares[::2])
+    )
+    # Of a linear machine's inputs the capacity takes account, wherever they lie.
+    if fits or not weight[2:].any() or solver.setting.spectrum.rest or not (odd_kernel or even_kernel):
+        return 0 * samples
+    return np.asarray(samples**2 / task.inputs.distinct(solver.scale.N or 0) / 8)
 
 
 def caveat_column(found: dict[Caveat, Any], count: int) -> TextArray:

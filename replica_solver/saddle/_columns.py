@@ -50,7 +50,7 @@ def _log_sum(logs: FloatArray) -> FloatArray:
 
 
 def _real_errors(solution: Solution) -> FloatArray:
-    errors = solution.mean(observe.mean_square_error)
+    errors = np.broadcast_to(solution.mean(observe.mean_square_error), (2, solution.count))
     return np.where(solution.peak & (errors[0] > 0), math.inf, errors)
 
 
@@ -71,7 +71,9 @@ def _clean_error(solution: Solution) -> Group:
 
 
 def _field(solution: Solution) -> Group:
-    offset, R, offset2, higher, R2, variance, chi = solution.mean(observe.field_moments)
+    offset, R, offset2, higher, R2, variance, chi = np.broadcast_to(
+        solution.mean(observe.field_moments), (7, solution.count)
+    ).copy()
     variance = np.where(solution.peak & (variance > 0), math.inf, variance)
     with np.errstate(invalid="ignore"):  # What varies between the rows of a point is scatter too.
         within, across = (
@@ -98,7 +100,7 @@ def _weights(solution: Solution) -> Group:
 
 
 def _rates(solution: Solution) -> Group:
-    negative, positive = np.where(solution.peak, 0.5, solution.mean(observe.class_rates))
+    negative, positive = np.where(solution.peak, 0.5, solution.mean(observe.class_rates) * np.ones((2, 1)))
     return {
         "false_positive_rate": positive,
         "false_negative_rate": negative,
@@ -138,8 +140,8 @@ _GROUPS: dict[str, Callable[[Solution], Group]] = {
     **_single("auc", observe.auc, 0.5),
     **_single("residual", lambda part: part.rows[:, at.RESIDUAL]),
     **_single("training_error", observe.training_error, 0.0),
-    **_single("support_fraction", partial(observe.support_and_bound, bound=False), 0.5),
-    **_single("bound_fraction", partial(observe.support_and_bound, bound=True)),
+    **_single("support_fraction", observe.support_fraction, 0.5),
+    **_single("bound_fraction", observe.bound_fraction),
     **_single("test_loss", partial(observe.mean_loss, trained=False), math.inf),
     **_single("training_loss", partial(observe.mean_loss, trained=True), 0.0),
 }

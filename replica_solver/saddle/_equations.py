@@ -205,6 +205,5 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
     row[at.CONSTANT_PART] = d_constant * sums.constant
     row[at.CONCENTRATION] = d * (d * sums.concentration) + (d_constant**2 - d * d) * sums.constant**2
     field_miss = math.sqrt(length / (size + 1e-4 * variance))
-    return Linearised(
-        sigma_miss, c_miss, sigma_after, c_after, sigma_by_sigma, sigma_by_c, c_by_sigma, c_by_c, field_miss, sums.strongest
-    )  # fmt: skip
+    slopes = sigma_by_sigma, sigma_by_c, c_by_sigma, c_by_c
+    return Linearised(sigma_miss, c_miss, sigma_after, c_after, *slopes, field_miss, sums.strongest)

@@ -96,21 +96,26 @@ def training_error(part: Part) -> FloatArray:
     )
 
 
-def support_and_bound(part: Part, bound: bool) -> FloatArray:
-    """The share of the examples inside the margin or outside the tube, or of those whose |g| is at its bound."""
-    law, rows = part.system.law, part.rows
+def _outside(part: Part, ranges: FloatArray) -> FloatArray:
+    """The share of new examples with a shortfall below ranges[branch, 0] or above ranges[branch, 1]."""
     if part.perfect:
-        return np.zeros(len(rows))
-    reaches = [
-        part.system.penalty.reach(w, rows[:, at.CHI], bound, bool(law.unit)) for w in law.branches[:, FACTOR]
-    ]
-    if reaches[0] is None:
-        return np.full(len(rows), math.nan)
-    above = np.exp(_log_above(part, law, law.unit - np.array(reaches))).sum(axis=0)
-    if not law.unit:
-        below = 1 - np.exp(_log_above(part, law, np.array(reaches))).sum(axis=0)
-        above = above + np.maximum(below, 0)
-    return settled(part, np.minimum(above, 1.0))
+        return np.zeros(len(part.rows))
+    law = part.system.law
+    share = np.exp(_log_above(part, law, law.unit - ranges[:, 1])).sum(axis=0)
+    if np.isfinite(ranges[:, 0]).any():
+        share += np.maximum(1 - np.exp(_log_above(part, law, law.unit - ranges[:, 0])).sum(axis=0), 0)
+    return settled(part, np.minimum(share, 1.0))
+
+
+def support_fraction(part: Part) -> FloatArray:
+    """The share of the examples inside the margin, or outside the tube."""
+    idle = (-math.inf, 0.0) if part.system.law.unit else part.system.penalty.idle
+    return np.full(len(part.rows), math.nan) if idle is None else _outside(part, np.reshape(idle, (1, 2, 1)))
+
+
+def bound_fraction(part: Part) -> FloatArray:
+    penalty, chi = part.system.penalty, part.rows[:, at.CHI]
+    return _outside(part, np.array([penalty.free_range(w, chi) for w in part.system.law.branches[:, FACTOR]]))
 
 
 def mean_square_error(part: Part) -> FloatArray:
@@ -127,9 +132,8 @@ def mean_loss(part: Part, trained: bool) -> FloatArray:
     if solver.penalty.is_hard or value is None or part.perfect:
         known = value is not None and (trained or not solver.penalty.is_hard)
         return np.full(len(part.rows), 0.0 if known else math.nan)
-    return settled(
-        part, mean_losses(part.system, part.rows, trained, solver.C, value, workspace(*part.system[:2]))
-    )
+    losses = mean_losses(part.system, part.rows, trained, solver.C, value, workspace(*part.system[:2]))
+    return settled(part, losses) + solver.learner.loss.constant
 
 
 def auc(part: Part) -> FloatArray:

@@ -131,7 +131,9 @@ class Setting:
         return float(c[min(np.searchsorted(c[:, 0] * chi, 1.0), 50), 0])
 
     def is_mirrored(self, field: FieldLaw) -> bool:
-        return field.is_symmetric and self._symmetric_labels
+        labels = self.task.labels  # Under a link, u = 0 on a lattice belongs to the class −1 alone.
+        lopsided = field.step and not field.phase and labels.are_classes and not labels.excluded
+        return field.is_symmetric and self._symmetric_labels and not lopsided
 
     @cached_property
     def _symmetric_labels(self) -> bool:

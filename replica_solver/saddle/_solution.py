@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +15,8 @@ from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._equations import LEAST_SIGMA, System
+from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._setting import VANISHING
-
-if TYPE_CHECKING:
-    from replica_solver.saddle._solver import Solver
-
 
 FEWEST_FREE = 3  # examples on the margin that hold an intercept in place
 WHOLE = np.float64(1)  # the weight of a part that is the whole solution
@@ -29,7 +26,7 @@ WHOLE = np.float64(1)  # the weight of a part that is the whole solution
 class Part:
     """Rows of one system. Row i counts towards `points[i]` with `weights[i]`."""
 
-    solver: "Solver"
+    solver: Posed
     field: FieldLaw
     mirrored: bool
     system: System
@@ -68,7 +65,7 @@ class Part:
 
 
 class Solution:
-    def __init__(self, solver: "Solver", count: int) -> None:
+    def __init__(self, solver: Posed, count: int) -> None:
         self.labels, self.cosines, self.count = solver.task.labels, solver.setting.cosines, count
         self.C: Any = math.inf if solver.penalty.is_hard else solver.learner.C  # of all points, or of each
         self.parts: list[Part] = []

@@ -8,14 +8,11 @@ import numpy as np
 
 from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
-from replica_solver.model._learner import Learner
-from replica_solver.model._sizes import Scale
-from replica_solver.model._task import Task
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._closure import feature_count
 from replica_solver.saddle._equations import System, Workspace, workspace
 from replica_solver.saddle._law import FACTOR, MASS, SIGN
-from replica_solver.saddle._setting import VANISHING, setting_of
+from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._solution import FEWEST_FREE, WHOLE, Part, Solution
 from replica_solver.saddle.limits._perfect import perfect_field
 from replica_solver.saddle.numerics._bracketing import bracket
@@ -32,18 +29,7 @@ _NO_ROWS, _NO_POINTS = np.empty((0, 0)), np.empty(0, np.int64)
 _NODES_PER_CALL = 3e7  # Ctrl-C waits for a compiled call.
 
 
-class Solver:
-    def __init__(self, task: Task, learner: Learner, scale: Scale, largest: float) -> None:
-        self.task, self.learner, self.scale, self.largest = task, learner, scale, largest
-        self.setting = setting_of(task, learner.kernel, learner.intercept, scale, largest)
-        penalty = learner.penalty
-        # Without a ridge and without a hard margin, the scale of C is arbitrary: a huge one stands in.
-        self.is_ridgeless = math.isinf(learner.C) and not penalty.is_hard
-        self.C = 1 / VANISHING if self.is_ridgeless else learner.C
-        self.penalty = learner.loss.penalty(self.C) if self.is_ridgeless else penalty
-        # A loss that fades, such as the logistic, then has a minimum only beyond the capacity.
-        self.needs_overlap = self.is_ridgeless and learner.loss.fades
-
+class Solver(Posed):
     def with_learner(self, **changes: object) -> "Solver":
         return Solver(self.task, replace(self.learner, **changes), self.scale, self.largest)  # type: ignore[arg-type]
 
@@ -64,11 +50,12 @@ class Solver:
     @cached_property
     def _blanks(self) -> list[Part]:
         """A part without rows for each class of teachers."""
-        unweighted = self.learner.class_weight == 1 or self.learner.is_balanced or self.penalty.is_hard
+        impartial = self.learner.class_weight == 1 or self.learner.is_balanced or self.penalty.is_hard
+        impartial &= self.task.labels.are_classes or self.learner.loss.is_even
         fields, parts = self.setting.fields, []
         for field in fields:
             mirrored, weight = (
-                unweighted and self.setting.is_mirrored(field),
+                impartial and self.setting.is_mirrored(field),
                 1 / len(fields) if fields[1:] else WHOLE,
             )
             parts.append(

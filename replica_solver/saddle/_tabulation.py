@@ -75,6 +75,9 @@ def _intervals(field: FieldLaw, labels: Labels, start: float) -> Iterator[tuple[
         first += bool(
             excluded and (first + field.phase) * field.step < excluded[1] + _TIE and low >= excluded[1]
         )
+        if not excluded and first < last and (first + field.phase) * field.step < low + _TIE:
+            yield ((first + field.phase) * field.step,) * 2  # A point on the cut has a label of its own.
+            first += 1
         if first <= last:
             yield (first + field.phase) * field.step, (last + field.phase) * field.step
 

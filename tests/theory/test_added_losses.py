@@ -118,3 +118,31 @@ def test_its_best_C_lies_between_bayes_and_the_hard_margin():
     task = {"flip": 0.1, "alpha": 0.2}
     best = rs.curve(loss=ROUNDED_HINGE, C="best", **task).error[0]
     assert rs.curve(loss="bayes", **task).error[0] <= best < rs.curve(**task).error[0]
+
+
+def test_a_lopsided_loss_finds_its_quantile():
+    pinball = rs.Loss(
+        value=lambda e: 1 + max(0.9 * e, -0.1 * e), on="residual", ramp=lambda C: (0, -0.1 * C, 0.9 * C)
+    )
+    task = {
+        "kernel": "linear",
+        "teacher": "linear",
+        "regression": True,
+        "noise": 1,
+        "intercept": True,
+        "loss": pinball,
+    }
+    limit, quantile = rs.curve(**task, alpha=1e6), stats.norm.ppf(0.9)
+    assert (limit.offset[0], limit.test_loss[0]) == pytest.approx(
+        (quantile, 1 + stats.norm.pdf(quantile)), rel=1e-4
+    )
+    result = rs.validate(**task, N=41, m=300, runs=20, test_size=1000, jobs=1)
+    assert result.agrees[0]
+    assert result.simulated.bound_fraction == pytest.approx(result.theory_curve.bound_fraction, abs=0.01)
+
+
+def test_a_column_read_later_is_that_of_the_link_as_it_was():
+    curves = [rs.curve(link=lambda u: u - shift, noise=0.3, alpha=2) for shift in (0.5, 1)]  # noqa: B023
+    assert curves[0].clean_error == pytest.approx(
+        rs.curve(threshold=0.5, noise=0.3, alpha=2).clean_error, rel=1e-9
+    )

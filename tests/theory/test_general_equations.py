@@ -198,6 +198,8 @@ def test_bayes_bounds_the_best_machine_closely(labels):
         (PERCEPTRON | {"flip": 0.1, "N": 101, "m": 300}, "capacity"),
         (PERCEPTRON | {"regression": True, "noise": 0.5, "C": "inf", "N": 51, "m": 52}, "peak"),
         ({"kernel": "rbf:1", "inputs": "gaussian", "N": 40, "m": 100}, "Gaussian inputs"),
+        ({"kernel": "poly:0,1,0,1", "teacher": (1, 1), "N": 18, "m": 600}, "both labels"),
+        ({"regression": True, "link": "abs", "teacher": (0, 1), "N": 23, "m": 100}, "tails"),
         ({"N": 9, "m": 20}, "small N"),
         ({"N": 13, "m": 513}, "inputs repeat"),
         ({"kernel": "rbf", "loss": "hinge", "C": 0.05, "alpha": 2}, "limit is far"),
@@ -253,3 +255,27 @@ def test_a_combination_without_a_meaning_is_refused_by_name(options, option):
     with pytest.raises(rs.InputError) as refusal:
         rs.curve(**options, alpha=1)
     assert refusal.value.option == option
+
+
+def test_least_squares_has_its_error_as_its_test_loss():
+    result = rs.curve(**PERCEPTRON, regression=True, noise=0.5, C="inf", alpha=2)
+    assert (result.error[0], result.test_loss[0], result.training_loss[0]) == pytest.approx((0.5, 0.5, 0.125))
+
+
+@pytest.mark.parametrize("N", [20, 10_000])
+def test_under_a_link_the_inputs_on_the_boundary_are_negative(N):
+    task = {"teacher": "linear", "N": N, "alpha": 3, "loss": "square"}
+    between_planes = rs.curve(**task, threshold=1 / math.sqrt(N))
+    assert rs.curve(**task, link="tanh").error == pytest.approx(between_planes.error, rel=1e-9)
+
+
+def test_a_boundary_of_two_planes_is_learnt_perfectly_below_the_scale():
+    result = rs.curve(teacher="linear", link="abs", threshold=0.3, intercept=True, order=3, alpha=1)
+    assert (result.error[0], result.q[0]) == (0, math.inf)
+
+
+def test_a_model_keeps_its_own_copy_of_the_teacher():
+    shares = [0.5, 0.5]
+    model = rs.Model(teacher=shares)
+    shares[0] = 9
+    assert model.replace(flip=0.1).teacher == (0.5, 0.5)

@@ -20,7 +20,7 @@ def minimise(system: System, row: FloatArray, work: Workspace, by_sigma: float, 
     direction = steps[DIRECTION]
     initial = length = low = high = at_low = at_high = 0.0
     before, trials = math.inf, 0
-    for _ in range(1500):
+    for _ in range(400):
         at_row = linearise(system, row, work)
         slope = 0.0
         for k in range(len(orders)):

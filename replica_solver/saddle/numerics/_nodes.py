@@ -140,6 +140,8 @@ def place_nodes(
             length = (stop - u) + (stop_tail - tail)
             slope = max(abs(secant(law, segment, x, u, u)), abs(secant(law, segment, x, stop, stop)))
             slope = max(slope, 2 * abs(secant(law, segment, x, u, stop)) - slope)
+            if length * slope > 8 * abs(level - here):  # The length is rounding, where σ is far below it.
+                slope = 8 * abs(level - here) / length
             turning = math.hypot(law.segments[segment, SHARPNESS], slope * sharpness)
             origin, offset, at_origin = u, tail, here
             if step:  # The panel holds the lattice points from `point` on.
