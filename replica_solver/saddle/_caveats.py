@@ -104,7 +104,8 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
     if solver.penalty.is_hard or solver.needs_overlap:
         yield (
             CONFLICTS,
-            solver.penalty.is_hard and _conflicts(solver, samples) + _opposites(solver, samples) > _RARE_CONFLICT,
+            solver.penalty.is_hard
+            and _conflicts(solver, samples) + _opposites(solver, samples) > _RARE_CONFLICT,
         )
         width = 3.5 / math.sqrt(count) if count else 0.0
         if math.isfinite(count) and samples.max() > 2 * count * math.exp(-width):

@@ -149,7 +149,7 @@ def _follow(
     system: System, rows: FloatArray, places: FloatArray, now: int, stop: int, work: Workspace
 ) -> int:
     """`follow`, in calls that are short."""
-    chunk = int(_NODES_PER_CALL / system.law.room / (1 + len(system.levels.orders)))
+    chunk = 1 + int(_NODES_PER_CALL / system.law.room / (1 + len(system.levels.orders)))
     while now < stop:
         end = min(now + chunk, stop)
         if (now := follow(system, rows, places, now, end, work)) < end:

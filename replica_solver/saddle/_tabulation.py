@@ -17,6 +17,7 @@ MAX_GAP = 10.0
 _REACH = 24.0  # No weight that matters lies further out.
 _COARSE = 0.04  # A lattice with a longer step is listed point by point.
 _TIE = 1e-12
+_MOST_FITS = 2000  # of one interval. A jump takes about a hundred.
 _TERMS = 32
 _ANGLES = {n: (np.arange(n) + 0.5) * math.pi / n for n in (_TERMS, 96)}
 _PLACES = {n: (1 + np.cos(angles)) / 2 for n, angles in _ANGLES.items()}
@@ -107,7 +108,9 @@ def _segments(
             high - step * math.floor((high - stop) / step),
         )
     pending = [(start, stop)]
-    while pending:
+    for _ in range(_MOST_FITS):
+        if not pending:
+            return
         start, stop = pending.pop()
         if step and stop - start < 40 * step:
             u = start + step * np.arange(round((stop - start) / step) + 1)
@@ -117,6 +120,9 @@ def _segments(
         else:
             middle = start + step * ((stop - start) // (2 * step)) if step else (start + stop) / 2
             pending += [(middle + step, stop), (start, middle)]
+    raise InputError(
+        "link", f"is too rough to integrate near u = {start:.3g}; it must be smooth between a few kinks"
+    )
 
 
 def _points(u: FloatArray, logs: FloatArray, target: Function | None) -> Iterator[tuple[FloatArray, float]]:
@@ -140,12 +146,12 @@ def _fit(
     sampled = [logs] if target is None else [logs, target(low + length * _PLACES[_TERMS])]
     for place, values in enumerate(sampled):
         series = _TRANSFORM[_TERMS] @ values
-        terms = _degree(series, max(2e-15 * (1 + np.abs(values).max()), allowed)) + 1
+        terms = _degree(series, max(2e-15 * (1 + np.abs(values).max()), allowed), abs(top)) + 1
         if terms > _TERMS - 4 and length > 1e-13:
             return None
         row[WEIGHT_TERMS + place], row[_SERIES + place * _TERMS :][:terms] = terms, series[:terms]
     series = _TRANSFORM[96] @ np.exp(log_weight(low + length * _PLACES[96]) - top)
-    degree = _degree(series, max(3e-15 * (10 + abs(top)), allowed))
+    degree = _degree(series, max(3e-15 * (10 + abs(top)), allowed), abs(top))
     if degree > 88 and length > 1e-6:
         return None
     row[:5] = low, high, step, max(degree / 5, row[TARGET_TERMS] / 3) / length, top
@@ -156,11 +162,11 @@ def _fit(
     return row, top + math.log(mass)
 
 
-def _degree(series: FloatArray, negligible: float) -> int:
-    """Of the last term that counts. A tail that has levelled off below 1e-11 is the rounding of the function."""
+def _degree(series: FloatArray, negligible: float, size: float) -> int:
+    """Of the last term that counts. A tail that has levelled off near 1e-11 of the size is the rounding of the function."""
     sizes = np.abs(series)
     floor = float(sizes[-6:].max())
-    if negligible < floor < 1e-11 and sizes[-12:-6].max() < 5 * floor:
+    if negligible < floor < 1e-11 * (1 + size) and sizes[-12:-6].max() < 5 * floor:
         negligible = 5 * floor
     return int(np.flatnonzero(sizes > negligible).max(initial=0))
 
