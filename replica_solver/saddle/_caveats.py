@@ -57,6 +57,11 @@ FIELD_TAILS = Caveat(
     "tails of the field",
     f"a link weighs the tails of this teacher's field, which are not Gaussian for N < {_GAUSSIAN_TAILS}",
 )
+NO_DRIVE = Caveat(
+    "machine vanishes",
+    "on this scale f tends to 0, and its sign depends on terms that the limit drops",
+    "give N",
+)
 HIGH_ORDERS = Caveat(
     "very high orders", "the machine learns polynomials of u beyond the highest order that is solved for"
 )
@@ -90,6 +95,7 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
     if not solver.task.teacher.is_linear and len(levels.orders) and levels.orders[-1] > 1:
         yield MIXED_LEVELS, solution.mean(_higher_share, plain=True) > 0.02
     if not solver.scale.N:
+        yield NO_DRIVE, not solver.setting.spectrum.drive.any()
         if math.isfinite(solver.penalty.bound) and solver.setting.has_infinite_drive:
             yield SLOW_LIMIT, (solution.mean(_constant_at_large_N, plain=True) > 1) & (samples > 0)
         return

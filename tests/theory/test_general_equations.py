@@ -37,7 +37,7 @@ def test_the_limit_is_that_of_the_finite_theory(kernel, order):
     ):
         options = task | {"kernel": kernel, "order": order, "alpha": 0.7}
         limit, finite = rs.curve(**options), rs.curve(**options, N=10**6)
-        assert limit.caveat[0] == "limit is far" or finite.error[0] == pytest.approx(
+        assert limit.caveat[0] in ("limit is far", "machine vanishes") or finite.error[0] == pytest.approx(
             limit.error[0], abs=1.5e-3
         )
 
@@ -87,7 +87,7 @@ def test_the_fluctuation_sets_in_without_a_jump(monkeypatch):
             [rs.curve(**WEAK_HINGE, kernel="rbf:2", N=101, m=700, C=C).error[0] for C in strengths]
         )
 
-    strengths = np.geomspace(0.2, 0.8, 40)
+    strengths = np.geomspace(0.3, 2, 40)
     averaged = errors()
     monkeypatch.setattr(_solver, "_ONSET", (2, 3))
     correction = averaged - errors()

@@ -15,6 +15,7 @@ from replica_solver.saddle.numerics._newton import ROUNDING_LIMIT, TOLERANCE
 
 _LONGEST_STEP = 3.0
 _MAX_STEPS = 150
+_MAX_MOVES = 1500  # of all searches together
 
 
 def _falling_root(measure: Callable[[float], tuple[float, float, float]], tolerance: float) -> None:
@@ -54,10 +55,14 @@ def _falling_root(measure: Callable[[float], tuple[float, float, float]], tolera
 class _Search:
     def __init__(self, system: System, row: FloatArray, work: Workspace) -> None:
         self.system, self.row, self.work = system, row, work
+        self.moves = 0
         work.steps[:] = 0
         self.move(math.nan if math.isnan(row[at.LOG_SIGMA]) else 0.0, 0.0)
 
     def move(self, by_sigma: float, by_c: float) -> None:
+        self.moves += 1
+        if self.moves > _MAX_MOVES:
+            raise ArithmeticError("the searches do not settle")
         self.now = minimise(self.system, self.row, self.work, by_sigma, by_c)
 
     @property

@@ -145,7 +145,8 @@ def place_nodes(
             turning = math.hypot(law.segments[segment, SHARPNESS], slope * sharpness)
             origin, offset, at_origin = u, tail, here
             if step:  # The panel holds the lattice points from `point` on.
-                following = int((stop - first) / step + (1.5 if stop >= last and final else 1.0))
+                doubt = 1e-4 if sharpness > 0 else -1e-4  # A point at a turn's very end belongs to the turn.
+                following = int((stop - first) / step + (1.5 if stop >= last and final else 1.0 + doubt))
                 origin, offset, length = first + step * point, 0.0, (following - point - 1) * step
                 point, at_origin = max(point, following), shortfall_at(law, segment, x, origin)
             if sharpness >= 0 and length >= 0 and turning < math.inf:

@@ -19,7 +19,7 @@ _PLACES, _WEIGHTS = np.polynomial.legendre.leggauss(48)
 
 def _rule(centre: float, spread: float, widths: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Nodes v and weights for N(centre, spread²), on panels that end at v = 0 and follow turns of these widths."""
-    if spread == 0:
+    if spread <= 1e-8 * abs(centre):
         return np.array([centre]), np.ones(1)
     turns = 8.5 * np.array([0, widths.min(), widths.max(), math.sqrt(widths.min() * widths.max())])
     ends = np.unique(
@@ -89,7 +89,7 @@ def _solve(
         return 0 * shares, 1 + 0 * shares, 0.0
     if miss(300) > 0:  # Noiseless regression with more examples than weights, or a teacher below the scale
         return 1 + 0 * shares, 0 * shares, 0.0
-    odds = brentq(miss, -300, 300, xtol=1e-13)
+    odds = brentq(miss, -300, 300, xtol=1e-15)
     return *split(odds), abs(miss(odds))
 
 
