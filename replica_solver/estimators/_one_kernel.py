@@ -25,6 +25,8 @@ from replica_solver.realdata.theory._misses import (
 from replica_solver.realdata.theory._pool_theory import PoolTheory
 from replica_solver.training._judge import Trained
 
+_WELL_RANKED = 750  # Beyond this m, the rank may grow with m past the one that the theory's cost assumes.
+
 
 class OneKernel:
     """Ask for increasing m. `targets` is a pool of y and the groups in the user's order."""
@@ -58,8 +60,7 @@ class OneKernel:
         known = known_misses(self.pool, self.learner, SUBSAMPLE, m)
         if (reason := out_of_reach(self.pool) or _objection(known, method)) or method == RESAMPLING:
             return self._resampled(m), reason
-        affordable = self._theory.seconds(m) / _fit_seconds(len(self.pool), m, self.learner)
-        if method != THEORY and (found := self._resampled(m, affordable)):
+        if method != THEORY and (found := self._resampled(m, self._affordable(m))):
             return found, ""
         try:
             solution = self._theory.at(m)
@@ -72,6 +73,12 @@ class OneKernel:
             site_errors(self.pool, self.metric, Shortfall(solution, trained=each)) for each in (True, False)
         ]
         return Means(*np.mean(errors, axis=1).tolist()), ""
+
+    def _affordable(self, m: int) -> float:
+        """The fits that cost as much as the theory. Below full rank its cost is a guess, and is taken from above."""
+        theory = self._theory
+        caution = max(m / _WELL_RANKED, 1) ** 2 if theory.rank < len(theory.sites) else 1
+        return caution * theory.seconds(m) / _fit_seconds(len(self.pool), m, self.learner)
 
     def _resampled(self, m: int, affordable: float = np.inf) -> Means | None:
         return averaged(self._judge(m), self.scoring, self.pool, m, self.seed, affordable)
