@@ -79,14 +79,18 @@ def curve(table: Any) -> None:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--large", action="store_true", help="also the curves of Spambase and mammography")
+    options.add_argument("--large", action="store_true", help="also the curve of Spambase")
     options.add_argument("--no-fits", action="store_true", help="only the curves")
     arguments = options.parse_args()
     with threadpool_limits(1):
         for table in tables(arguments, *_LARGE) if not arguments.no_fits else ():
             fits(table)
         for table in tables(
-            arguments, "sonar.csv", "pima.csv", "wisconsin.csv", *(_LARGE if arguments.large else _LARGE[1:2])
+            arguments,
+            "sonar.csv",
+            "pima.csv",
+            "wisconsin.csv",
+            *(_LARGE[:2] if arguments.large else _LARGE[1:2]),
         ):
             curve(table)
 
