@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 
 import replica_solver as rs
@@ -26,10 +27,35 @@ PAGES = [
 
 
 def examples(page):
-    """Blocks marked `not-run` need a cluster, or would run these tests again."""
+    """Blocks marked `not-run` need a cluster, take minutes, or would run these tests again."""
     return re.findall(
         r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
     )
+
+
+def run_python(code, names):
+    """A line `print(…)  # gives 0.12 3.4` must print these numbers, to one unit of their last digits."""
+    stated = {
+        number: line.partition("# gives ")[2].split()
+        for number, line in enumerate(code.splitlines(), 1)
+        if "# gives " in line
+    }
+
+    def checked_print(*values):
+        print(*values)
+        if numbers := stated.pop(sys._getframe(1).f_lineno, None):
+            near = [pytest.approx(float(text), abs=10 ** -len(text.partition(".")[2])) for text in numbers]
+            assert np.hstack(values).tolist() == near
+
+    names["print"] = checked_print
+    exec(code, names)
+    assert not stated
+
+
+@pytest.mark.parametrize("code", ["print(0.52, 3)  # gives 0.50 3", "print(1)  # gives 1 1", "1  # gives 1"])
+def test_a_wrong_number_in_an_example_is_found(code):
+    with pytest.raises(AssertionError):
+        run_python(code, {})
 
 
 @pytest.mark.parametrize(
@@ -40,7 +66,7 @@ def test_the_examples_run(page, cli, tmp_path, monkeypatch):
     names = {"__name__": "example"}
     for language, code in examples(page):
         if language == "python":
-            exec(code, names)
+            run_python(code, names)
             continue
         for line in code.splitlines():
             words = shlex.split(line, comments=True)
@@ -86,6 +112,20 @@ def test_the_map_of_the_papers_names_real_code_and_checks():
         name for name in re.findall(r"`([\w/]+\.py)`", text) if not (ROOT / "replica_solver" / name).exists()
     ] == []
     assert set(re.findall(r"`reproduce ([\w-]+)`", text)) == set(experiment_names()) - {"double-descent"}
+
+
+def test_the_reference_names_every_call_error_and_column():
+    text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    calls = [name for name in rs.__all__ if name.islower() or name.endswith(("Error", "Warning"))]
+    assert [name for name in calls if f"`rs.{name}" not in text] == []
+    results = (
+        rs.curve(alpha=1),
+        rs.capacity(flip=0.1),
+        rs.margins(),
+        rs.level_weights(),
+        rs.validate(N=21, m=20, runs=2),
+    )
+    assert [name for result in results for name in result.columns if f"`{name}`" not in text] == []
 
 
 def test_the_stated_limits_and_version_are_the_codes():
