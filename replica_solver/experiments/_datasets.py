@@ -66,9 +66,9 @@ def _dataset(folder: Path | None, name: str) -> Dataset:
         raise MissingData(f"{folder} holds no {source.files[0]}")
     if dataset.X.shape != source.shape:
         sizes = "{} rows and {} features".format
-        raise InputError(
-            "data", f"{place} has {sizes(*dataset.X.shape)}; the paper's has {sizes(*source.shape)}"
-        )
+        fault = f"{place} has {sizes(*dataset.X.shape)}; the paper's has {sizes(*source.shape)}"
+        # A download can end between two rows. A user's own file is theirs to mend.
+        raise MissingData(fault) if folder is None else InputError("data", fault)
     return dataset
 
 

@@ -9,26 +9,28 @@ from numpy.typing import ArrayLike
 from replica_solver.api._curve import curve
 from replica_solver.api._model import Model
 from replica_solver.api._validate import Validation
-from replica_solver.core._plotting import DISAGREES, GUIDE, Style, limit_line, line, points
+from replica_solver.core._plotting import CAVEAT, DISAGREES, GUIDE, Style, limit_line, line, points
 from replica_solver.core._types import FloatArray
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
-ERROR = "generalization error ε"
+ERROR = "generalization error"
 
 
 def draw_points(
     ax: "Axes", series: int, x: ArrayLike, results: Sequence[Validation], floor: float = 0
 ) -> None:
-    """The trained errors less the floor, with a cross on each point that disagrees."""
-    y, se, agrees = (
+    """The trained errors less the floor, with a cross where one disagrees and a ring where it has a caveat."""
+    y, se, agrees, caveats = (
         np.concatenate([result[name] for result in results])
-        for name in ("simulation", "simulation_se", "agrees")
+        for name in ("simulation", "simulation_se", "agrees", "caveat")
     )
     ax.errorbar(x, y - floor, se, **points(series))
-    if not agrees.all():
-        ax.plot(np.asarray(x)[~agrees], y[~agrees] - floor, **DISAGREES)
+    for where, mark in ((~agrees, DISAGREES), (caveats != "", CAVEAT)):
+        if where.any():
+            ax.plot(np.asarray(x)[where], y[where] - floor, **mark)
 
 
 def draw_curves(ax: "Axes", series: int, model: Model, alpha: FloatArray, result: Validation) -> None:
@@ -47,6 +49,12 @@ def guide(ax: "Axes", level: float, text: str, x: float = 0.02) -> None:
     ax.annotate(text, (x, level), **place, va="top", color="0.35", fontsize=8)  # type: ignore[arg-type]
 
 
+def log_ticks(axis: "Axis", ticks: Sequence[float]) -> None:
+    """Plain numbers at these places of a logarithmic axis, and at no others."""
+    axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
+    axis.set_minor_formatter("")
+
+
 def legend(ax: "Axes", labels: Sequence[str], *, key: bool = False, limit: bool = True, **place: Any) -> None:
     """Name the series in order. `key` adds what band, line and points mean."""
     from matplotlib.lines import Line2D
@@ -62,4 +70,5 @@ def legend(ax: "Axes", labels: Sequence[str], *, key: bool = False, limit: bool 
             Line2D([], [], **line(0) | grey, label="theory at this N"),
             Line2D([], [], **mark(0) | grey | {"linestyle": "none"}, label="training, ± s.e."),
         ]
-    ax.legend(handles=handles + ax.get_legend_handles_labels()[0], **place)
+    labelled = {handle.get_label(): handle for handle in ax.get_legend_handles_labels()[0]}
+    ax.legend(handles=[*handles, *labelled.values()], title_fontsize=8.5, **place)

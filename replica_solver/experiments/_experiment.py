@@ -1,7 +1,7 @@
 """What an experiment is given, and what it hands back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,8 @@ class Settings:
     store: FileName | None = None
     scheduler: str | None = None
     data: FileName | None = None
+    runs: int = 50
+    test_size: int = 10_000
 
     def __post_init__(self) -> None:
         """`simulate` checks the rest, before its first run."""
@@ -33,7 +35,19 @@ class Settings:
     @property
     def execution(self) -> dict[str, Any]:
         """Keywords for `simulate` and `validate`."""
-        return {"seed": self.seed, "jobs": self.jobs, "store": self.store, "scheduler": self.scheduler}
+        return {
+            name: getattr(self, name) for name in ("runs", "test_size", "seed", "jobs", "store", "scheduler")
+        }
+
+    @property
+    def splits(self) -> int:
+        """The number of training sets that are drawn from a real table."""
+        return self.runs * (60 if self.full else 20)
+
+    def at_most(self, **limits: int) -> "Settings":
+        """With fewer `runs` or a smaller `test_size`, unless the full form is asked for."""
+        lowered: dict[str, Any] = {name: min(limit, getattr(self, name)) for name, limit in limits.items()}
+        return self if self.full else replace(self, **lowered)
 
     def size(self, quick: int) -> int:
         """N for work on the quadratic scale, which at the chapter's N takes minutes."""

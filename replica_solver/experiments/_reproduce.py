@@ -1,19 +1,21 @@
 """`reproduce`: run named experiments, write their figures and tables, and collect their claims."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from replica_solver.api._documented import documented
 from replica_solver.core._checks import FileName, writable_file
-from replica_solver.core._errors import InputError, warn
+from replica_solver.core._errors import InputError, ReplicaWarning, warn
 from replica_solver.core._files import write_file
 from replica_solver.core._plotting import styled_figure
 from replica_solver.core._plugins import load_plugin, plugin_names
 from replica_solver.core._result import Result
 from replica_solver.core._types import BoolArray, TextArray
-from replica_solver.experiments._experiment import Claim, Experiment, MissingData, Settings
+from replica_solver.experiments._experiment import Claim, Experiment, MissingData, Outcome, Settings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,8 +27,12 @@ _FIRST, _OUT = "two-scales", "out"
 class Reproduction(Result):
     """One row per claim, with the number that decides it.
 
-    `tables` and `figures` give each experiment's points and the path of its figure, and `skipped` the reason
-    for each one that did not run.
+    Attributes
+    ----------
+    tables, figures
+        For each experiment, its points and the path of its figure.
+    skipped
+        For each experiment that did not run, the reason.
     """
 
     experiment: TextArray
@@ -78,6 +84,7 @@ def experiment(name: str) -> Experiment:
     return found
 
 
+@documented()
 def reproduce(
     *names: str,
     out: FileName = _OUT,
@@ -89,18 +96,46 @@ def reproduce(
     store: FileName | None = None,
     scheduler: str | None = None,
 ) -> Reproduction:
-    """Run experiments, write NAME.png and NAME.csv into the folder `out`, and check their claims.
+    """Run named experiments: write each one's figure and table, and check its claims.
 
-    names: none means every experiment that has its data.
-    full: N = 201 wherever the quick form takes a smaller N, and more splits of real data.
-    pdf: write NAME.pdf too.
-    data: the folder of the papers' data sets.
-    seed, jobs, store, scheduler: as in `simulate`.
+    Parameters
+    ----------
+    names : str, default: every experiment that has its data
+        The experiments, such as "two-scales". `replica-solver reproduce --list` describes them.
+    out : str or Path, default: "out"
+        The folder for NAME.png and NAME.csv.
+    full : bool, default: False
+        Take N = 201 on the quadratic scale, 50 runs of 10,000 test inputs at every point, and more splits of
+        real data.
+    pdf : bool, default: False
+        Write NAME.pdf too.
+    data : str or Path, default: fetch them from OpenML
+        The folder of the papers' data sets.
+
+    Returns
+    -------
+    Reproduction
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import replica_solver as rs
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bool(rs.reproduce("margins", out=folder).holds.all())
+    True
     """
     work = Programme(
         names, out, pdf, full=full, data=data, seed=seed, jobs=jobs, store=store, scheduler=scheduler
     )
     return work.result(list(work.reports()))
+
+
+def _save_figure(outcome: Outcome, paths: Sequence[Path]) -> None:
+    figure = styled_figure(*paths, panels=outcome.panels, rows=outcome.rows)
+    with figure as (_, axes), warnings.catch_warnings():
+        # A note on the grid of a line would name points that no table holds. The trained points keep theirs.
+        warnings.simplefilter("ignore", ReplicaWarning)
+        outcome.draw(axes)
 
 
 class Programme:
@@ -148,8 +183,7 @@ class Programme:
             self.folder.mkdir(exist_ok=True)
             files = self._files(name)
             write_file("out", files[0], table.to_csv())
-            with styled_figure(*files[1:], panels=outcome.panels, rows=outcome.rows) as (_, axes):
-                outcome.draw(axes)
+            _save_figure(outcome, files[1:])
             yield Report(name, outcome.claims, table, files)
 
     def _described(self) -> dict[str, Any]:

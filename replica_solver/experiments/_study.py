@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from replica_solver.api._curve import curve
 from replica_solver.api._model import Model
@@ -14,7 +14,7 @@ from replica_solver.core._result import OK
 from replica_solver.experiments._experiment import Claim, Settings
 
 END_OF_SCALE = 1e8  # the α that stands for ∞
-PERCEPTRON_CONSTANT = 0.50049  # ε·α at large α
+PERCEPTRON_CONSTANT = 0.50049  # error·α at large α
 
 
 class Study:
@@ -35,6 +35,12 @@ class Study:
         self._blocks.append(block)
         return result
 
+    def validate_at_best(self, series: str, model: Model, **size: Any) -> Validation:
+        """At one size, with the C that the theory finds best there."""
+        # Rounded, so that a stored run does not hang on the last digits of a search.
+        C = float(f"{curve(model, C='best', **size).C[0]:.2g}")
+        return self.validate(f"{series} = {C:g}", model.replace(C=C), **size)
+
     def table(self) -> dict[str, NDArray[Any]]:
         return stack(self._blocks)
 
@@ -42,11 +48,23 @@ class Study:
         table = self.table()
         trained = table["status"] == OK
         used = np.abs(table["simulation"] - table["theory"])[trained] / table["tolerance"][trained]
-        return Claim(
-            "Training agrees with the finite-N theory at every point",
-            f"{table['agrees'].sum()} of {len(trained)} points; the worst uses {used.max():.0%} of its tolerance",
-            bool(table["agrees"].all()),
-        )
+        return _all_within("Training agrees with the finite-N theory at every point", table["agrees"], used)
+
+    def agreement_in(self, name: str, statement: str) -> Claim:
+        table = self.table()
+        return follows(statement, table[f"{name}_theory"], table[name], table[f"{name}_se"], table["N"])
+
+
+def follows(statement: str, theory: ArrayLike, trained: ArrayLike, se: ArrayLike, N: ArrayLike) -> Claim:
+    """The claim that a measure lies within 3.5 standard errors of its theory, plus the share 4/N of that."""
+    tolerance = 3.5 * np.asarray(se) + 4 * np.abs(theory) / N
+    used = np.ravel(np.abs(np.subtract(trained, theory)) / tolerance)
+    return _all_within(statement, used <= 1, used)
+
+
+def _all_within(statement: str, agrees: NDArray[Any], used: NDArray[Any]) -> Claim:
+    measured = f"{agrees.sum()} of {len(agrees)} points; the worst uses {used.max():.0%} of its tolerance"
+    return Claim(statement, measured, bool(agrees.all()))
 
 
 def limit_error(model: Model, alpha: float, order: int = 1) -> float:
@@ -59,10 +77,15 @@ def exponent(model: Model, floor: float = 0.0, alpha: float = 1e6) -> float:
     return math.log10(late / early)
 
 
-def plateau(gap: float, linear_share: float = 0.5) -> float:
-    """The error of the teacher's linear part alone: ∫ φ(u)·H(u·√(τ₁/τ₂)) du/H(γ) from γ on."""
-    from scipy import integrate, special
+def normal_cdf(x: float) -> float:
+    """Φ(x)"""
+    return math.erfc(-x / math.sqrt(2)) / 2
 
+
+def plateau(gap: float, linear_share: float = 0.5) -> float:
+    """The error of the teacher's linear part alone: ∫ φ(u)·Φ(−u·√(τ₁/τ₂)) du/Φ(−γ) from γ on."""
     slope = math.sqrt(linear_share / (1 - linear_share))
-    area = integrate.quad(lambda u: math.exp(-u * u / 2) * special.ndtr(-slope * u), gap, math.inf, epsabs=0)
-    return float(area[0] / (math.sqrt(2 * math.pi) * special.ndtr(-gap)))
+    nodes, weights = np.polynomial.legendre.leggauss(60)
+    u = gap + 4 * (1 + nodes)
+    area = 4 * weights @ (np.exp(-u * u / 2) * [normal_cdf(-slope * each) for each in u])
+    return float(area / (math.sqrt(2 * math.pi) * normal_cdf(-gap)))

@@ -25,12 +25,7 @@ _M = (10, 20, 41, 100, 250, 500, 862, 1400, 3000)
 def run(settings: Settings) -> Outcome:
     study, (large, best) = Study(settings), (_TASK.replace(C=C) for C in _STRENGTHS)
     peaked = study.validate("C = 1e6", large, N=_N, m=_M)
-    # Rounded, so that a stored run does not hang on the last digits of a search.
-    chosen = [float(f"{C:.2g}") for C in curve(best, N=_N, m=_M).C]
-    tuned = [
-        study.validate(f"best C = {C:g}", _TASK.replace(C=C), N=_N, m=m)
-        for C, m in zip(chosen, _M, strict=True)
-    ]
+    tuned = [study.validate_at_best("best C", _TASK, N=_N, m=m) for m in _M]
     grid = np.unique(np.rint(np.geomspace(3, 1e4, 240)))
     curves = [curve(model, N=_N, m=grid) for model in (large, best)]
     errors = curves[0].error
@@ -43,7 +38,7 @@ def run(settings: Settings) -> Outcome:
             near(f"Peak {level} lies at the number of features up to its level: m", top, size, 0.05 * size)
             for level, (top, size) in enumerate(zip(tops, _PEAKS, strict=False), 1)
         ),
-        above("Training shows the second: ε at m = 862 over ε at 250", trained[6] / trained[4], 1.2),
+        above("Training shows the second: error at m = 862 over that at 250", trained[6] / trained[4], 1.2),
         below("At the best C the error never rises: largest step", np.diff(curves[1].error).max(), 0),
         below("Nor does it in training: largest step", np.diff(smooth).max(), 0),
     ]

@@ -32,10 +32,14 @@ def run(settings: Settings) -> Outcome:
         power = exponent(model, plateau(gap), alpha=1e5)
         claims.append(near(f"γ = {gap}: the plateau is reached as 1/α(1): exponent", power, -1, 0.005))
     product = 2e6 * limit_error(models[0], 1e6, order=2)
-    claims.append(near("γ = 0: the error then falls as 1/α(2): 2ε·α", product, PERCEPTRON_CONSTANT, 1e-4))
+    claims.append(
+        near("γ = 0: the error then falls as 1/α(2): 2·error·α", product, PERCEPTRON_CONSTANT, 1e-4)
+    )
     for gap in (0.5, 1):
         early, late = curve(models[gap], alpha=(1e4, 1e5), order=2).log_error
-        claims.append(near(f"γ = {gap}: ln ε falls as −α(2)²: exponent", np.log10(late / early), 2, 0.01))
+        claims.append(
+            near(f"γ = {gap}: ln(error) falls as −α(2)²: exponent", np.log10(late / early), 2, 0.01)
+        )
     drop = quadratic[-1].simulation[-1] / quadratic[0].simulation[2]
     claims.append(below("At α(2) = 2 a gap of 1 cuts the trained error a hundredfold: ratio", drop, 0.01))
 
@@ -47,7 +51,7 @@ def run(settings: Settings) -> Outcome:
             axes[0].plot(short, curve(model, alpha=short, N=CHAPTER_N).error - floor, **line(series))
             draw_points(axes[0], series, linear[series].alpha, [linear[series]], floor)
             draw_curves(axes[1], series, model, np.linspace(0, 4, 160), quadratic[series])
-        axes[0].set(xscale="log", yscale="log", xlabel=alpha_label(1), ylabel="ε − plateau")
+        axes[0].set(xscale="log", yscale="log", xlabel=alpha_label(1), ylabel="error − plateau")
         axes[0].set_title(f"linear scale, N = {CHAPTER_N}")
         axes[1].set(yscale="log", xlabel=alpha_label(2), ylabel=ERROR, ylim=(1e-8, 1))
         axes[1].set_title(f"quadratic scale, N = {N}")

@@ -19,10 +19,7 @@ _FORMS = {"predicted": "Eq. (10)", "predicted_averaged_last": "Eq. (10), average
 
 def run(settings: Settings) -> Outcome:
     sonar, pima = public_datasets(settings.data, "sonar", "pima")
-    runs, cases = (
-        3000 if settings.full else 1000,
-        (("Sonar", sonar, 120), ("Pima", pima, 2), ("Pima", pima, 14)),
-    )
+    runs, cases = settings.splits, (("Sonar", sonar, 120), ("Pima", pima, 2), ("Pima", pima, 14))
     results = [margin(data, m=_M, l2=l2, runs=runs, seed=settings.seed) for _, data, l2 in cases]
     plain, last = ([result[form] / result.measured for result in results] for form in _FORMS)
     claims = [

@@ -46,7 +46,7 @@ def _errors(dataset: Dataset, name: str, l2: float, runs: int, seed: int) -> dic
 
 
 def run(settings: Settings) -> Outcome:
-    runs, datasets = 3000 if settings.full else 1000, public_datasets(settings.data, *_CASES)
+    runs, datasets = settings.splits, public_datasets(settings.data, *_CASES)
     tables = {
         name: stack([_errors(dataset, name, l2, runs, settings.seed) for l2 in _WIDTHS])
         for name, dataset in zip(_CASES, datasets, strict=True)

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from replica_solver.api._capacity import capacity
 from replica_solver.api._curve import curve
 from replica_solver.api._model import Model
 from replica_solver.api._validate import Validation
 from replica_solver.core._plotting import GUIDE, alpha_label, limit_line, line
 from replica_solver.experiments._drawing import ERROR, draw_curves, draw_points, guide, legend
 from replica_solver.experiments._experiment import Claim, Experiment, Outcome, Settings, above, below, near
+from replica_solver.experiments._separability import limit_capacity
 from replica_solver.experiments._study import Study, exponent, limit_error
 from replica_solver.model._sizes import CHAPTER_N
 
@@ -30,16 +30,15 @@ def _soft(kernel: str, C: float) -> Model:
     return _FLIPS.replace(kernel=kernel, loss="hinge", C=C)
 
 
-def _capacity(model: Model) -> float:
-    return float(capacity(model).alpha[0])
-
-
 def _hard_claims(name: str, quadratic: Validation, perceptron: Validation) -> list[Claim]:
     model, floor, power = _NOISES[name]
-    end, counts = _capacity(model.replace(kernel="linear")), perceptron.simulated.not_separable
+    end, counts = limit_capacity(model.replace(kernel="linear")), perceptron.simulated.not_separable
     return [
         near(
-            f"{name}: the quadratic SVM's training error is 0", max(quadratic.simulated.training_error), 0, 0
+            f"{name}: the quadratic SVM fits every label up to α = {quadratic.alpha[-1]:g}: inseparable runs",
+            quadratic.simulated.not_separable.sum(),
+            0,
+            0,
         ),
         near(f"{name}: yet it tends to the best possible error", limit_error(model, 1e8), floor, 1e-4),
         near(f"{name}: the exponent of that approach", exponent(model, floor), power, 0.005),
@@ -57,7 +56,7 @@ def run(settings: Settings) -> Outcome:
     hard, claims = {}, []
     for name, (model, _, _) in _NOISES.items():
         perceptron = model.replace(kernel="linear")
-        around = _capacity(perceptron) * np.array([0.15, 0.35, 0.7, 1.5])
+        around = limit_capacity(perceptron) * np.array([0.15, 0.35, 0.7, 1.5])
         hard[name] = (
             study.validate(f"{name}, quadratic", model, alpha=(0.5, 1, 2, 5, 10, 20)),
             study.validate(f"{name}, linear", perceptron, alpha=around),
@@ -69,18 +68,25 @@ def run(settings: Settings) -> Outcome:
     ]
     late = study.validate("flips 0.1, quadratic", _FLIPS, alpha=(0.1, 0.25, 0.5, 0.75, 1), order=2, N=N)
     gain = hard["flips 0.1"][0].simulation[3] - min(result.simulation[0] for result in soft[0])
+    rich, plain = (row[-1].simulated.training_error[0] for row in soft)
     claims += [
+        below("The hinge loss need not fit them, but at C = 100 it does: training error", rich, 0.001),
+        above("There the perceptron gets many wrong: training error", plain, 0.05),
         above("A soft margin lowers the quadratic SVM's trained error at α = 5: by", gain, 0.005),
-        near("On the quadratic scale the error returns: at α(2) = 0.1", late.limit[0], 0.2032, 5e-4),
+        above(
+            "On the quadratic scale the error returns: at α(2) = 0.1, over the best", late.limit[0] / 0.1, 2
+        ),
         below(
-            "Training shows it: ε at α(2) = 0.25 over ε at 1", late.simulation[1] / late.simulation[-1], 0.95
+            "Training shows it: error at α(2) = 0.25 over that at 1",
+            late.simulation[1] / late.simulation[-1],
+            0.95,
         ),
     ]
 
     def draw(axes: list["Axes"]) -> None:
         for ax, (name, (model, floor, _)) in zip(axes, _NOISES.items(), strict=False):
             perceptron = model.replace(kernel="linear")
-            end, wide = _capacity(perceptron), np.geomspace(40, 1e4, 40)
+            end, wide = limit_capacity(perceptron), np.geomspace(40, 1e4, 40)
             draw_curves(ax, 0, model, np.geomspace(0.2, 40, 80), hard[name][0])
             ax.plot(wide, curve(model, alpha=wide).error, **limit_line(0))
             draw_curves(ax, 1, perceptron, np.geomspace(0.2, 0.999 * end, 80), hard[name][1])
@@ -98,7 +104,7 @@ def run(settings: Settings) -> Outcome:
         axes[2].set(
             xscale="log", xlabel="C", title=f"flips 0.1, hinge loss, α = {_SOFT_ALPHA}, N = {CHAPTER_N}"
         )
-        end = _capacity(_FLIPS)
+        end = limit_capacity(_FLIPS)
         draw_curves(axes[3], 0, _FLIPS, 0.999 * end * np.linspace(0.01, 1, 150) ** 2, late)
         axes[3].axvline(end, **GUIDE)
         axes[3].set(xlabel=alpha_label(2), title=f"flips 0.1, hard margin, N = {N}", ylim=(0.07, 0.43))

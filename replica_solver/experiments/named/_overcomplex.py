@@ -7,7 +7,7 @@ import numpy as np
 from replica_solver.api._curve import curve
 from replica_solver.api._model import Model
 from replica_solver.core._plotting import alpha_label, line
-from replica_solver.experiments._drawing import ERROR, draw_curves, legend
+from replica_solver.experiments._drawing import ERROR, draw_curves, legend, log_ticks
 from replica_solver.experiments._experiment import Experiment, Outcome, Settings, above, near
 from replica_solver.experiments._study import PERCEPTRON_CONSTANT, Study, exponent, limit_error
 from replica_solver.model._sizes import CHAPTER_N
@@ -31,13 +31,16 @@ def run(settings: Settings) -> Outcome:
     claims = [
         study.agreement(),
         near(
-            "The perceptron learns as 1/α: ε·α", 1e6 * limit_error(models[0], 1e6), PERCEPTRON_CONSTANT, 1e-4
+            "The perceptron learns as 1/α: error·α",
+            1e6 * limit_error(models[0], 1e6),
+            PERCEPTRON_CONSTANT,
+            1e-4,
         ),
         *(
             near(f"{kernel} learns as α^(−2/3): exponent", exponent(model, alpha=1e8), -2 / 3, 0.005)
             for kernel, model in zip(_KERNELS[1:], models[1:], strict=True)
         ),
-        near("The Bayes bound falls as 1/α: ε·α", 1e6 * bound[-1], _BAYES_CONSTANT, 5e-4),
+        near("The Bayes bound falls as 1/α: error·α", 1e6 * bound[-1], _BAYES_CONSTANT, 5e-4),
         above("No kernel beats it: least relative excess", float(np.min(curves / bound)) - 1, 0),
     ]
 
@@ -52,9 +55,8 @@ def run(settings: Settings) -> Outcome:
         axes[1].annotate("$1/α$", (4e3, 1e-5))
         for ax, title in zip(axes, (f"N = {CHAPTER_N}", "N → ∞"), strict=True):
             ax.set(xscale="log", yscale="log", xlabel=alpha_label(1), ylabel=ERROR, title=title)
-        axes[0].set_xticks((1, 2, 5, 10), ("1", "2", "5", "10"))
-        axes[0].set_yticks((0.03, 0.1, 0.3), ("0.03", "0.1", "0.3"))
-        axes[0].tick_params(which="minor", labelleft=False, labelbottom=False)
+        log_ticks(axes[0].xaxis, (1, 2, 5, 10))
+        log_ticks(axes[0].yaxis, (0.03, 0.1, 0.3))
         legend(axes[0], _KERNELS, key=True, loc="lower left")
         axes[1].legend(loc="lower left")
 

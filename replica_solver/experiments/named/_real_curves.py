@@ -26,7 +26,7 @@ _CASES: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def run(settings: Settings) -> Outcome:
-    datasets, runs = public_datasets(settings.data, *_CASES), 3000 if settings.full else 1000
+    datasets, runs = public_datasets(settings.data, *_CASES), settings.splits
     results, on_pool, blocks = [], [], []
     for dataset, (name, (_, learner)) in zip(datasets, _CASES.items(), strict=True):
         m = np.rint(np.geomspace(25, 0.8 * len(dataset.y), 7))

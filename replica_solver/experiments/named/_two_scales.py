@@ -25,12 +25,13 @@ def run(settings: Settings) -> Outcome:
         for order, alpha in _ALPHAS.items()
         for gap in _GAPS
     }
-    claims = [study.agreement()]
+    doubted = np.count_nonzero(study.table()["caveat"])
+    claims = [study.agreement(), near("None of them has a caveat: count", doubted, 0, 0)]
     for gap in _GAPS:
         end, start = limit_error(Model(gap=gap), END_OF_SCALE), limit_error(Model(gap=gap), 1e-8, order=2)
         last = results[2, gap].simulation[-1]
         claims += [
-            near(f"γ = {gap}: the linear scale ends on the plateau H(γ)/2", end, plateau(gap), 1e-6),
+            near(f"γ = {gap}: the linear scale ends on the plateau Φ(−γ)/2", end, plateau(gap), 1e-6),
             near(f"γ = {gap}: the quadratic scale starts on it", start, plateau(gap), 1e-6),
             below(f"γ = {gap}: at α(2) = 2.5 the trained error is under half the plateau", last, end / 2),
         ]
@@ -44,10 +45,10 @@ def run(settings: Settings) -> Outcome:
                 draw_curves(ax, series, Model(gap=gap), grid, results[order, gap])
                 guide(ax, plateau(gap), f"plateau, γ = {gap}", x=0.4)
             title = f"{'linear' if order == 1 else 'quadratic'} scale, N = {sizes[order]}"
-            ax.set(xlabel=alpha_label(order), title=title, xlim=(0, grid[-1]), ylim=(-0.012, 0.5))
-        axes[0].set_ylabel(ERROR)
-        axes[1].tick_params(labelleft=False)
-        legend(axes[1], [f"gap γ = {gap}" for gap in _GAPS], key=True)
+            ax.set(
+                xlabel=alpha_label(order), ylabel=ERROR, title=title, xlim=(0, grid[-1]), ylim=(-0.012, 0.5)
+            )
+        legend(axes[1], [f"gap γ = {gap}" for gap in _GAPS], key=True, loc="upper right")
 
     return Outcome(study.table(), claims, draw, panels=2)
 

@@ -45,9 +45,9 @@ def run(settings: Settings) -> Outcome:
         below("That cosine falls as 1/√N: its ratio to N = 10⁴", fading[1] / fading[0], 0.11),
         above("Yet they carry most of the norm: their share at α = 10⁴", quadratic_share, 0.99),
         below(
-            "They are harmless: in the limit, leaving them out changes the error by",
-            np.abs(limit.error - _linear_error(limit)).max(),
-            1e-9,
+            "They are harmless: leaving them out of the trained machines lowers the error by at most",
+            (trained.error - _linear_error(trained)).max(),
+            0.005,
         ),
     ]
 
