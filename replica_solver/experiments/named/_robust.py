@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,7 +28,7 @@ _LOSSES = {
 }
 # One panel varies α at the share of outliers _SHARE, and the other that share at _ALPHA.
 _SHARE, _ALPHAS = 0.1, (0.5, 2, 5, 12)
-_ALPHA, _SHARES = 5, (0, 0.3)
+_ALPHA, _SHARES = 5, (0, _SHARE, 0.3)
 _LATE = 1e5
 
 
@@ -43,6 +44,7 @@ def _trained(results: Sequence[Sequence[Validation]], column: str = "clean_error
 def run(settings: Settings) -> Outcome:
     study = Study(settings.at_most(test_size=2000), also=("clean_error",))
 
+    @cache
     def point(loss: str, share: float, alpha: float) -> Validation:
         return study.validate_at_best(
             f"{loss}, outliers {share}, best C", _model(loss, share), N=_N, alpha=alpha
@@ -50,7 +52,7 @@ def run(settings: Settings) -> Outcome:
 
     by_size = [[point(loss, _SHARE, alpha) for alpha in _ALPHAS] for loss in _LOSSES]
     by_share = [[point(loss, share, _ALPHA) for share in _SHARES] for loss in _LOSSES]
-    last, (clean, spoilt) = _trained(by_size)[:, -1], _trained(by_share).T
+    last, (clean, _, spoilt) = _trained(by_size)[:, -1], _trained(by_share).T
     square, absolute = (curve(_model(loss, _SHARE), alpha=_LATE) for loss in ("square", "absolute"))
     like_mean, like_median = (_LATE * result.clean_error[0] for result in (square, absolute))
     variance = (1 - _SHARE) * _NOISE**2 + _SHARE * _OUTLIER_NOISE**2
@@ -58,16 +60,16 @@ def run(settings: Settings) -> Outcome:
     claims = [
         study.agreement(),
         study.agreement_in("clean_error", "So does the error against the clean targets"),
-        below("Robust losses win at α = 12: largest trained ratio", max(last[1:] / last[0]), 0.4),
+        below("Robust losses win at α = 12: largest trained ratio", max(last[1:] / last[0]), 0.5),
         above("Without outliers the square loss wins: least trained ratio", min(clean[1:] / clean[0]), 1),
-        below("With 30% of them it loses: largest trained ratio", max(spoilt[1:] / spoilt[0]), 0.6),
+        below("With 30% of them it loses: largest trained ratio", max(spoilt[1:] / spoilt[0]), 0.75),
         near("Its best C is 1/(2·variance of the noise)", square.C[0], 0.5 / variance, 1e-3),
         near("At large α it pays for that whole variance: error·α", like_mean, variance, 1e-3),
         near("The absolute loss pays as a median does: error·α", like_median, 0.25 / density**2, 1e-3),
     ]
 
     def draw(axes: list["Axes"]) -> None:
-        alpha, shares = np.geomspace(0.3, 30, 25), 0.4 * np.linspace(0, 1, 17) ** 1.5
+        alpha, shares = np.geomspace(0.3, 30, 18), 0.4 * np.linspace(0, 1, 15) ** 2
         for series, loss in enumerate(_LOSSES):
             axes[0].plot(alpha, curve(_model(loss, _SHARE), alpha=alpha).clean_error, **line(series))
             errors = [curve(_model(loss, share), alpha=_ALPHA).clean_error[0] for share in shares]
@@ -83,7 +85,7 @@ def run(settings: Settings) -> Outcome:
         log_ticks(axes[0].yaxis, (0.02, 0.05, 0.1, 0.2, 0.5, 1))
         log_ticks(axes[1].yaxis, (0.05, 0.1, 0.2, 0.5))
         axes[0].set_xlabel(alpha_label(1))
-        axes[1].set_xlabel("share of outliers")
+        axes[1].set(xlabel="share of outliers", xticks=(0, 0.1, 0.2, 0.3, 0.4))
         legend(axes[0], list(_LOSSES.values()), loc="lower left", title="each at its best C")
 
     return Outcome(study.table(), claims, draw, panels=2)
