@@ -52,7 +52,7 @@ def run(settings: Settings) -> Outcome:
             ax.set(xscale="log", xlabel="examples m", ylabel=label)
             ax.set_title(f"square loss, k = z + 0.002 z², N = {_N}")
             for size in _PEAKS:
-                ax.axvline(size, ymin=0.3, **GUIDE)
+                ax.axvline(size, ymin=0.36, **GUIDE)
         axes[1].set_yscale("log")
         legend(axes[0], ["C = $10^6$", "the best C"], key=True, limit=False, loc="lower left")
 
