@@ -97,6 +97,19 @@ def _take_out(basis: FloatArray, k: int, i: int, nodes: FloatArray, count: int, 
 
 
 @compiled(inner=True, allocates=False)
+def _variance_within(nodes: FloatArray, moments: FloatArray, first: int, count: int, mass: float) -> float:
+    """Of g on one branch, times its mass. It does not cancel where nearly every g is at its bound."""
+    mean = total = 0.0
+    for j in range(first, count):
+        mean += nodes[WEIGHT, j] * moments[j, 0] / mass
+    for j in range(first, count):
+        A = moments[j, 0]
+        total += nodes[WEIGHT, j] * ((moments[j, 2] - A * A) + (A - mean) ** 2)
+        mass -= nodes[WEIGHT, j]
+    return total + (mass * mean * mean if mass > 1e-12 else 0.0)  # Where g = 0 there are no nodes.
+
+
+@compiled(inner=True, allocates=False)
 def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
     """Evaluate the equations at the row's unknowns, and write what follows from them into the row."""
     law, levels, nodes, moments, basis = system.law, system.levels, work.nodes, work.moments, work.basis
@@ -107,7 +120,7 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
 
     # The examples' side. Afterwards a row of `moments` holds weight·(sign·A, A′, ·, sign·A″, ·, sign·M′).
     count = 0
-    mean = stiffness = d = A3 = M2 = T = answer = answer_terms = 0.0
+    mean = stiffness = d = A3 = M2 = T = fluctuation = 0.0
     for branch in range(len(law.branches)):
         sign, factor, first = law.branches[branch, SIGN], law.branches[branch, FACTOR], count
         sigma = math.sqrt(variance + law.branches[branch, NOISE])
@@ -116,6 +129,8 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
         for segment in range(int(law.branches[branch, FIRST]), int(law.branches[branch, END])):
             count = place_nodes(law, segment, work.field, turns, system.cut, 0.0, nodes, count)
         fill_moments(system.penalty, factor, nodes[X, first:count], sigma, sums.chi, moments[first:count])
+        if system.balanced or not math.isnan(row[at.XI]):
+            fluctuation += _variance_within(nodes, moments, first, count, law.branches[branch, MASS])
         A = M1 = 0.0
         for j in range(first, count):
             weight = nodes[WEIGHT, j]
@@ -125,16 +140,11 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
             moments[j, 3], moments[j, 5] = weight * sign * moments[j, 3], weight * sign * moments[j, 5]
             nodes[WEIGHT, j] = moments[j, 1]
             stiffness += moments[j, 1]
-        mean += sign * A
-        if system.balanced:  # J = E[∂g/∂ln C | y] answers the chance excess of the class y.
-            J = A - sums.chi * M1 / 2
-            answer, answer_terms = (
-                answer + sign * J,
-                answer_terms + J * (J - 2 * A) / law.branches[branch, MASS],
-            )
-    if len(law.branches) == 1 and law.unit:  # The mirror images cancel.
-        mean = answer = 0.0
-    fluctuation = max(d + answer_terms - (mean - answer) ** 2, 0.0)
+        # Balanced weights answer the chance excess of a class with E[∂g/∂ln C | y] = E[g − χ·g·g′ | y].
+        A = sums.chi * M1 / 2 if system.balanced else A
+        mean, fluctuation = mean + sign * A, fluctuation + A * A / law.branches[branch, MASS]
+    if len(law.branches) > 1 or not law.unit:  # Else the mirror images cancel in the mean.
+        fluctuation = max(fluctuation - mean * mean, 0.0)
     d_constant = (fluctuation if system.balanced else d) if math.isnan(row[at.XI]) else 0.0
     push = 0.0 if math.isnan(row[at.XI]) else row[at.XI] * math.sqrt(fluctuation / sample)
 

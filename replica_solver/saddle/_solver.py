@@ -25,6 +25,7 @@ _XI_PLACES = np.arange(0.075, 3.4, 0.15)  # ξ = 0.3·sinh t, since the error ha
 _XI = 0.3 * np.sinh(_XI_PLACES)
 _XI_WEIGHTS = np.cosh(_XI_PLACES) * np.exp(-_XI * _XI / 2)
 _XI_WEIGHTS /= 2 * _XI_WEIGHTS.sum()
+_RARE_RUNS = 1e-3
 _NO_ROWS, _NO_POINTS = np.empty((0, 0)), np.empty(0, np.int64)
 _NODES_PER_CALL = 3e7  # Ctrl-C waits for a compiled call.
 
@@ -100,7 +101,12 @@ class Solver(Posed):
             now += 1
 
     def _may_fluctuate(self, system: System) -> bool:
-        return bool(self.scale.N and system.levels.size[0] and math.isfinite(self.penalty.bound))
+        return bool(
+            self.scale.N
+            and system.levels.size[0]
+            and math.isfinite(self.penalty.bound)
+            and not self.is_ridgeless
+        )
 
     def _with_fluctuation(self, plain: Part) -> list[Part]:
         """With a bounded g, the chance excess of one class pushes the constant by ξ·√(Var g/m) in each run."""
@@ -128,6 +134,12 @@ class Solver(Posed):
                 now = 0
                 while (now := _follow(system, rows, _XI_PLACES, now, len(rows), work)) < len(rows):
                     _rescue(system, rows, now, work)
+                    if math.isnan(rows[now, at.RESIDUAL]):
+                        if (
+                            now and _XI_WEIGHTS[now:].sum() < _RARE_RUNS
+                        ):  # The last solved ξ stands in for them.
+                            rows[now:] = rows[now - 1]
+                        break
                     now += 1
                 blocks.append(rows)
         sides = len(blocks) // len(points)

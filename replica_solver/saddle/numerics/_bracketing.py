@@ -64,6 +64,7 @@ class _Search:
         if self.moves > _MAX_MOVES:
             raise ArithmeticError("the searches do not settle")
         self.now = minimise(self.system, self.row, self.work, by_sigma, by_c)
+        self.moves += 100 * (self.now.field_miss > 1e-6)  # It ran to its limit.
 
     @property
     def relevance(self) -> float:
