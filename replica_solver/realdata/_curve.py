@@ -161,8 +161,9 @@ class CurveMaker:
             found := resample_until(self._trainer, self.metric, m, self.precision, self.seed, affordable)
         ):
             return self._point_of(found)
-        fits = self.runs or 2 * fewest_rounds(pool, m) * round_length(pool, m)
-        point = self._guarded(m, max(3 * solving, fits * fitting))
+        fits = self.runs or fewest_rounds(pool, m) * round_length(pool, m)
+        # A rank that grows is solved at each step on its way, which about triples the time.
+        point = self._guarded(m, max(3 * solving, fits * fitting / 3))
         return self._resampled(m) if point.is_doubtful else point
 
     def _guarded(self, m: int, seconds: float = math.inf) -> CurvePoint:
