@@ -26,6 +26,11 @@ SKEWED_TARGET = DataCaveat(
     "The target is skewed, and a table of this size may lack its most extreme rows. The true error then lies above "
     "the band. The logarithm of the target is steadier.",
 )
+LOOSE_INTERCEPT = DataCaveat(
+    "no row fixes the intercept",
+    "With balanced weights and so small a C, no row lies on the margin, and a whole interval of intercepts is "
+    "optimal. This result is for its middle. scikit-learn's SVC may take an end, and then errs far more. Raise C.",
+)
 FEW_GROUPS = DataCaveat(
     "few groups",
     "With fewer than five groups the band is little more than a guess. More groups would mend that.",

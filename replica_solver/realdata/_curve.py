@@ -13,7 +13,7 @@ from replica_solver.core._result import NOT_CONVERGED, OK
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._bands import band, band_caveats
-from replica_solver.realdata._caveats import NOT_A_TEST, DataCaveat
+from replica_solver.realdata._caveats import LOOSE_INTERCEPT, NOT_A_TEST, DataCaveat
 from replica_solver.realdata._metrics import POWERS, RATES, ZERO_ONE, Metric, rate_weights
 from replica_solver.realdata._pool import PAPER, SUBSAMPLE, Pool
 from replica_solver.realdata.fits._machines import PoolTrainer
@@ -137,10 +137,9 @@ class CurveMaker:
         return self._point_of(found)
 
     def _point_of(self, found: Resampled) -> CurvePoint:
+        caveats = [NOT_A_TEST] * (self.scheme == PAPER) + [LOOSE_INTERCEPT] * (found.loose > 0.05)
         return replace(
-            self._banded(
-                RESAMPLING, found.error, found.errors, found.se, [NOT_A_TEST] * (self.scheme == PAPER)
-            ),
+            self._banded(RESAMPLING, found.error, found.errors, found.se, caveats),
             missed=found.missed if self.pool.classes else None,
             training_error=found.training_error,
             resampled=found.error,

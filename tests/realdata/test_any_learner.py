@@ -102,6 +102,9 @@ def test_where_no_row_fixes_the_intercept_a_left_out_row_does_not_either():
     options = {"C": 0.02, "class_weight": "balanced", "intercept": True}
     trained_again = rs.data.estimate(X, y, groups=np.arange(50), **options).predictions
     assert rs.data.estimate(X, y, **options).predictions == pytest.approx(trained_again, abs=1e-3)
+    for call, more in ((rs.data.estimate, {}), (rs.data.select, {"l2": 8}), (rs.data.curve, {"m": 30})):
+        assert call(X, y, **options | more).caveat.tolist() == ["no row fixes the intercept"]
+        assert call(X, y, **options | more | {"C": 5}).caveat.tolist() == [""]
 
 
 def test_features_of_a_huge_scale_do_not_spoil_the_estimate():

@@ -13,11 +13,11 @@ from replica_solver.core._errors import InputError
 from replica_solver.core._plotting import GUIDE, Style, line, plain, points
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.realdata._bands import band, band_caveats
-from replica_solver.realdata._caveats import caveat_words, warn_of
+from replica_solver.realdata._caveats import LOOSE_INTERCEPT, caveat_words, warn_of
 from replica_solver.realdata._gram import GRAM_ROWS
 from replica_solver.realdata._metrics import Metric, as_metric, metric_name, misses, row_errors
 from replica_solver.realdata.fits._left_out import leave_out
-from replica_solver.realdata.fits._machines import decide
+from replica_solver.realdata.fits._machines import decide, is_loose
 from replica_solver.realdata.fits._row_fit import EXACT, VALUES
 
 if TYPE_CHECKING:
@@ -127,6 +127,8 @@ def estimate(
         band(pool, metric, float(errors.mean()), errors),
         band_caveats(pool, metric, errors),
     )
+    if learner.is_balanced and is_loose(learner, fit.coefficients, pool.class_weights(learner)):
+        caveats.append(LOOSE_INTERCEPT)
     columns = {
         "m": len(pool),
         "error": errors.mean(),

@@ -18,7 +18,7 @@ from replica_solver.core._result import OK
 from replica_solver.core._types import BoolArray, FloatArray, TextArray
 from replica_solver.model._row_kernels import row_kernel, width_of
 from replica_solver.realdata._bands import band_caveats
-from replica_solver.realdata._caveats import caveat_words, warn_of
+from replica_solver.realdata._caveats import LOOSE_INTERCEPT, caveat_words, warn_of
 from replica_solver.realdata._metrics import Metric, as_metric, metric_label, metric_name, misses
 from replica_solver.realdata._pool import refuse_conflicts
 from replica_solver.realdata.fits._grid import CRITERIA, ESTIMATE, score_grid
@@ -146,7 +146,14 @@ def select(
     warn_of_edges({"l2": (widths, i), family.option: (strengths, j)})
     best, fitted = i * len(strengths) + j, scores.status.ravel() == OK
     missed = misses(pool, scores.predictions.reshape(len(fitted), -1))
-    caveats = band_caveats(pool, metric, scores.errors[i, j])
+    common, loose = (
+        band_caveats(pool, metric, scores.errors[i, j]),
+        (scores.loose.ravel() == 1) & learner.is_balanced,
+    )
+    caveats = [
+        common * ok + [LOOSE_INTERCEPT] * each
+        for ok, each in zip(fitted.tolist(), loose.tolist(), strict=True)
+    ]
     columns = {
         "l2": np.repeat(widths, len(strengths)),
         family.option: np.tile(strengths, len(widths)),
@@ -158,11 +165,11 @@ def select(
         **context_columns(
             request, metric, [rows if ok else None for rows, ok in zip(missed, fitted, strict=True)]
         ),
-        "caveat": np.where(fitted, caveat_words(caveats), ""),
+        "caveat": list(map(caveat_words, caveats)),
     }
     expected = float(scores.error[i, j]) + (scores.optimism(pool) if criterion == ESTIMATE else 0.0)
     settings = {"metric": metric_name(metric), "criterion": criterion, "error_after_choice": expected}
     result = Selection(model, columns, settings)
-    warn_of(caveats)
+    warn_of(caveats[best])
     advise(request, metric, result, best)
     return result

@@ -10,7 +10,7 @@ from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._ramp import RampPenalty
 from replica_solver.realdata._gram import GRAM_ROWS
 from replica_solver.realdata._prox import compliances, pulls
-from replica_solver.realdata.fits._machines import Contest, PoolTrainer
+from replica_solver.realdata.fits._machines import Contest, PoolTrainer, is_loose
 from replica_solver.realdata.fits._row_fit import DROWNED, EXACT, SIGNS, mend_isolated
 from replica_solver.realdata.fits._tableau import FittedRows, Tableau
 from replica_solver.realdata.theory._dense import DenseResponse
@@ -71,9 +71,7 @@ class ContestPath:
 
     def _affected(self, fit: FittedRows) -> BoolArray:
         """A row without weight matters only where it bounds an intercept that no row on the margin fixes."""
-        learner, size = self.trainer.learner, np.abs(fit.c)
-        inside = (size > 0) & (size < 0.999 * fit.weight * min(learner.penalty.bound, 1e200))
-        affected = self.asked & ((size > 0) | (learner.intercept and not inside.any()))
+        affected = self.asked & ((fit.c != 0) | is_loose(self.trainer.learner, fit.c, fit.weight))
         # Leaving a row out cannot mend its miss.
         return affected & (fit.y * fit.f >= 0) if self.wanted == SIGNS else affected
 

@@ -16,7 +16,7 @@ from replica_solver.model._learner import Learner
 from replica_solver.realdata._metrics import RATES, Metric, row_errors
 from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.fits._left_out import leave_out_along
-from replica_solver.realdata.fits._machines import contests, decide
+from replica_solver.realdata.fits._machines import contests, decide, is_loose
 from replica_solver.realdata.fits._row_fit import SIGNS, VALUES
 
 ESTIMATE, EVIDENCE, PROFILED = CRITERIA = ("estimate", "evidence", "profiled-evidence")
@@ -33,6 +33,7 @@ class Scores(NamedTuple):
     loss: FloatArray  # how far the left-out fields fall short, which breaks ties
     evidence: FloatArray  # −ln Z of a GP
     profiled: FloatArray
+    loose: FloatArray  # 1 where no row fixes an intercept
 
     @property
     def error(self) -> FloatArray:
@@ -73,9 +74,10 @@ def score_grid(
         raise InputError("l2", f"the grid has {cells:,} cells; the limit is {_MAX_CELLS:,}")
     status = np.full((len(kernels), len(Cs)), OK, dtype="U16")
     by_row = (np.full((*status.shape, len(pool)), math.nan) for _ in range(2))
-    scores = Scores(status, next(by_row), next(by_row), *(np.full(status.shape, math.nan) for _ in range(3)))
+    scores = Scores(status, next(by_row), next(by_row), *(np.full(status.shape, math.nan) for _ in range(4)))
     order, learner = np.argsort(Cs), replace(learner, C=float(Cs.min()))
     Y, entered = map(np.array, zip(*contests(pool, learner), strict=True))
+    weights = pool.class_weights(learner)
     wanted = SIGNS if metric in RATES else VALUES
     with progress_bar(status.size, "Selecting") as bar:
         for i, kernel in enumerate(kernels):
@@ -91,5 +93,6 @@ def score_grid(
                 on_margins = pool.classes and not learner.penalty.is_linear
                 lack = np.clip(1 - Y * fit.left_out, 0, 1) if on_margins else (fit.left_out - Y) ** 2
                 scores.loss[i, j] = lack[entered].mean()
+                scores.loose[i, j] = is_loose(replace(learner, C=float(Cs[j])), fit.coefficients, weights)
                 scores.evidence[i, j], scores.profiled[i, j] = fit.evidence, fit.profiled_evidence
     return scores

@@ -58,6 +58,13 @@ def decide(classes: int, learner: Learner, fields: FloatArray) -> FloatArray:
     return np.asarray(scores.argmax(axis=0), dtype=np.float64)
 
 
+def is_loose(learner: Learner, coefficients: FloatArray, weights: FloatArray) -> bool:
+    """Whether a machine has an intercept that no coefficient inside its bounds fixes. A row for each will do too."""
+    size = np.abs(coefficients)
+    inside = (size > 0) & (size < 0.999 * weights * min(learner.penalty.bound, 1e200))
+    return learner.intercept and learner.penalty.is_kinked and not inside.any(axis=-1).all()
+
+
 class PoolTrainer:
     """All its fits share one kernel matrix, or on a large pool one cache of its rows."""
 

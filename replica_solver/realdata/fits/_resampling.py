@@ -10,7 +10,7 @@ from replica_solver.core._progress import progress_bar
 from replica_solver.core._types import FloatArray
 from replica_solver.realdata._metrics import RATES, Metric, misses, row_errors
 from replica_solver.realdata._pool import SUBSAMPLE, Pool
-from replica_solver.realdata.fits._machines import PoolTrainer
+from replica_solver.realdata.fits._machines import PoolTrainer, is_loose
 from replica_solver.realdata.fits._splits import Split, mean_and_se, one_round, round_length, splits
 from replica_solver.training._judge import Trained
 
@@ -34,6 +34,7 @@ class Resampled(NamedTuple):
     missed: FloatArray  # the same of a wrong class
     training_error: float
     runs: int
+    loose: float  # with balanced weights, the share of the fits in which no row fixed an intercept
 
 
 class _Tally:
@@ -45,6 +46,7 @@ class _Tally:
         self.means: list[float] = []
         self.weights: list[float] = []
         self.training: list[float] = []
+        self.loose = 0
 
     def add(self, batch: Iterable[Split]) -> None:
         """Splits that together give one value."""
@@ -52,6 +54,12 @@ class _Tally:
         for times, tested in batch:
             self.last = self.trainer.fit(times, self.last if self.overlapping else ())
             predictions = self.trainer.predictions(self.last)
+            if (learner := self.trainer.learner).is_balanced:
+                weights = times * pool.class_weights(learner, times)
+                self.loose += any(
+                    each and each.coefficients.any() and is_loose(learner, each.coefficients, weights)
+                    for each in self.last
+                )
             errors = row_errors(pool, self.metric, predictions)
             sums[0] += tested
             sums[1] += tested * errors
@@ -65,7 +73,8 @@ class _Tally:
     def result(self) -> Resampled:
         errors, missed = self.sums[1:] / np.where(self.sums[0] > 0, self.sums[0], math.nan)
         error, se = mean_and_se(self.means, self.weights) if len(self.means) > 1 else (self.means[0], 0.0)
-        return Resampled(error, se, errors, missed, float(np.mean(self.training)), len(self.training))
+        runs = len(self.training)
+        return Resampled(error, se, errors, missed, float(np.mean(self.training)), runs, self.loose / runs)
 
 
 def resample(

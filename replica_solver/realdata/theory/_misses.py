@@ -74,7 +74,7 @@ def swinging_constant(solution: FieldSolution) -> list[DataCaveat]:
     shares = sites.counts * sites.weights / (sites.counts @ sites.weights)
     common = float(solution.sources.lam @ solution.response.transposed(shares) ** 2)
     share = common / (float(shares @ solution.fields.V) or 1.0)
-    saturates = sites.learner.penalty.is_kinked and share > 0.65 and common > 0.17**2
+    saturates = sites.learner.penalty.is_kinked and share > 0.65 and common > 0.08**2
     if not (saturates or (sites.learner.is_balanced and share > 0.5 and common > 1e-4)):
         return []
     note = (
