@@ -42,7 +42,7 @@ def run_python(code, names):
     }
 
     def checked_print(*values):
-        print(*values)
+        sys.stdout.write(" ".join(map(str, values)) + "\n")
         if numbers := stated.pop(sys._getframe(1).f_lineno, None):
             near = [pytest.approx(float(text), abs=10 ** -len(text.partition(".")[2])) for text in numbers]
             assert np.hstack(values).tolist() == near
