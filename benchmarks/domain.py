@@ -26,8 +26,8 @@ COMPARED = (
     "q",
     "chi",
 )
-# These are resolved to 1e-15. R is the rounding of 0 for an even link.
-_LEAST = {"training_error": 1e-7, "support_fraction": 1e-7, "R": 1e-7}
+# These are resolved to 1e-14 of the margin, or of a larger squared error. R is 0 for an even link.
+_ROUNDED = ("training_error", "support_fraction", "R")
 
 
 def is_answered(result: rs.Curve) -> bool:
@@ -55,7 +55,7 @@ def reference_miss(point: dict[str, Any]) -> tuple[float, str]:
         if name in exact and not math.isnan(ours := result[name][0]):
             # A tail probability of e^−x is compared through x.
             theirs, tail = float(exact[name]), 0 < ours < 1e-12 and "error" in name
-            least = _LEAST.get(name, 1e-290)
+            least = 1e-6 * max(1, result.error[0]) if name in _ROUNDED else 1e-290
             misses[name] = abs(ours - theirs) / (max(abs(theirs), least) * (-math.log(ours) if tail else 1))
     if math.isfinite(ours := result.log_error[0]):
         misses["log_error"] = abs(ours - float(exact["log_error"])) / max(abs(ours), 1)
@@ -85,6 +85,8 @@ def main() -> None:
                     result.chi[0] == 0 or "N" in point or not result.norm2_per_example[0]
                 ):
                     raise ValueError("recovered exactly, or learnt on a lower scale")
+                if math.isinf(result.chi[0]):
+                    raise ValueError("too few examples to fix an intercept")
                 if "very high orders" in result.caveat[0]:
                     counts["beyond the highest order"] += 1
                     continue

@@ -136,9 +136,10 @@ GENERAL_SOLUTIONS: Table = [
     ({"teacher": "linear", "inputs": "sphere", "threshold": 0.8, "intercept": True, "N": 41, "m": 1500},
      (0.05664358757, -1.710019279, 2.027725498, 7.339069949, 0.5400998621, 0.3251074461, 0.5124671967,
       0.1499746772)),
+    # This norm is Σ q_l/μ_l, as training confirms for balanced weights (theory/derivation.md, section 9).
     ({"kernel": "rbf:2", "teacher": "linear", "inputs": "sphere", "threshold": 1, "noise": 0.3,
       "loss": "hinge", "C": 1, "intercept": True, "class_weight": "balanced", "N": 100, "m": 800},
-     (0.1111513933, -0.6560510098, 0.7355564015, 1.078061515, 0.3264467924, 0.3912347861, 0.4048937576,
+     (0.1111513933, -0.6560510098, 0.7355564015, 1.078061515, 0.3264467924, 0.3912347861, 0.4043027714,
       0.2155509629)),
     ({"kernel": "rbf:2", "teacher": "linear", "threshold": 1, "flip": 0.05, "loss": "squared-hinge",
       "C": 1, "class_weight": 3, "alpha": 8},

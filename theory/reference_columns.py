@@ -102,8 +102,8 @@ def _order_parameters(problem: Problem, point: Point, finite: bool) -> dict[str,
     sigma, coefficients = sigma * (not problem.sharp), dict(zip(orders, R, strict=True))
     signal = (R / h_bar) ** 2 @ levels.shares[orders] if len(R) else h * 0  # Σ_k r_k² w_kl
     noise = d * h * b
-    # ‖w‖²/m = Σ R_k E[g ψ_k] − c σ² + χ d, summed over the levels, in which nothing cancels
-    norm = (signal * h + d * b) @ unlearnt + (d[-1] - d[0]) * b[0] * (1 - unlearnt[0])
+    # ‖w‖²/m = Σ q_l/μ_l, in which nothing cancels
+    norm = (signal * h + d * b) @ unlearnt
     result = {
         "R": coefficients.get(1, mpf(0)),
         "offset": coefficients.get(0, mpf(0)),

@@ -62,6 +62,10 @@ NO_DRIVE = Caveat(
     "on this scale f tends to 0, and its sign depends on terms that the limit drops",
     "give N",
 )
+BALANCED_CONSTANT = Caveat(
+    "balanced constant",
+    "balanced weights cancel much of the constant's response, which the training columns leave out",
+)
 HIGH_ORDERS = Caveat(
     "very high orders", "the machine learns polynomials of u beyond the highest order that is solved for"
 )
@@ -104,6 +108,8 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
     yield FEW_MODES, modes(solution) < _FEWEST_MODES
     if solver.learner.intercept and math.isfinite(solver.penalty.bound):
         yield LOOSE_INTERCEPT, (solution.mean(Part.free_examples, plain=True) < FEWEST_FREE) & (samples > 0)
+    if solver.learner.is_balanced and not solver.learner.intercept:
+        yield BALANCED_CONSTANT, solution.mean(_cancelled_response, plain=True) > 0.3
     count = features(solver.setting)
     if solver.penalty.is_linear or not solver.task.labels.are_classes:
         yield NEAR_PEAK, (solution.mean(_room_to_peak, plain=True) < 20) | solution.peak
@@ -129,6 +135,13 @@ def _learnt(part: Part) -> FloatArray:
     """c·h_l, with a row for each level."""
     drive = part.rows[:, at.SAMPLE] * np.exp(part.rows[:, at.LOG_C])
     return np.asarray(drive / (drive + part.system.levels.resistance[:, None]))
+
+
+def _cancelled_response(part: Part) -> FloatArray:
+    """The share of χ that is the constant's b_0, times the share of its variance that the weights cancel."""
+    rows, levels = part.rows, part.system.levels
+    b = levels.size[0] / (levels.resistance[0] + rows[:, at.SAMPLE] * np.exp(rows[:, at.LOG_C]))
+    return np.asarray(b / rows[:, at.CHI] * (1 - rows[:, at.D_CONSTANT] / rows[:, at.D]))
 
 
 def _higher_share(part: Part) -> FloatArray:

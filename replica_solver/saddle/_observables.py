@@ -51,6 +51,8 @@ def log_class_errors(part: Part, labels: Labels | None = None) -> FloatArray:
     """ln P(wrong, and the branch). By default against the task's own labels. A machine f = 0 guesses."""
     law = part.solver.setting.law(part.field, part.mirrored, labels) if labels else part.system.law
     logs = _log_above(part, law, 0.0)
+    if len(law.beta) > 2 and (logs.max(axis=0) < -25).any():  # A curved F may change its sign far out in u.
+        logs = _log_above(part, part.solver.setting.law(part.field, part.mirrored, labels, far=True), 0.0)
     if part.limits is None and len(part.system.levels.orders):
         return logs
     labels = labels or part.solver.task.labels
@@ -172,13 +174,6 @@ def weights_by_level(part: Part) -> FloatArray:
     )
     q = signal + noise
     norm = (q * np.where(h > 0, inverse_drive, 0.0)).sum(axis=0) + rows[:, at.D] * levels.rest
-    # ‖w‖² is Σ g·f over the examples, and there χ·d keeps the whole d where balanced weights lower the constant's.
-    norm += (
-        np.where(np.isnan(rows[:, at.XI]), rows[:, at.D] - d[0], 0.0)
-        * levels.size[0]
-        / rows[:, at.SAMPLE]
-        * h[0]
-    )
     along = (r[levels.orders == 1].sum(axis=0) * h)[1 : count + 1] * np.sqrt(shares)
     cosines = np.clip(along / np.sqrt(q[1 : count + 1] + 1e-300), -1, 1)
     return settled(part, np.vstack([norm, np.where(present, cosines, math.nan)]))

@@ -139,10 +139,10 @@ class Setting:
     def _symmetric_labels(self) -> bool:
         return self.task.labels.is_symmetric
 
-    def law(self, field: FieldLaw, mirrored: bool, labels: Labels | None = None) -> Law:
+    def law(self, field: FieldLaw, mirrored: bool, labels: Labels | None = None, far: bool = False) -> Law:
         orders = self.levels(mirrored).orders
         return law_of(
-            field, labels or self.task.labels, max(int(orders[-1]), 1) if len(orders) else 1, mirrored
+            field, labels or self.task.labels, max(int(orders[-1]), 1) if len(orders) else 1, mirrored, far
         )
 
     def stand_ins(self, samples: FloatArray) -> FloatArray:

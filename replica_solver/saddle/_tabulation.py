@@ -29,19 +29,22 @@ _SERIES = TARGET_TERMS + 1  # where the two series begin in a row
 _SCAN = np.concatenate([_GRADED, np.linspace(0.01, 0.99, 393)[1:-1], 1 - _GRADED[::-1]])
 
 
-def tabulate(field: FieldLaw, labels: Labels, top: int, mirrored: bool) -> Law:
-    """For polynomials up to the order `top`. A `mirrored` law keeps one of each pair (u, y) and (−u, −y)."""
+def tabulate(field: FieldLaw, labels: Labels, top: int, mirrored: bool, far: bool = False) -> Law:
+    """For polynomials up to the order `top`. A `mirrored` law keeps one of each pair (u, y) and (−u, −y).
+
+    The law ends where its weight no longer counts in an average, or with `far` at |u| = 24.
+    """
     if labels.excluded and labels.excluded[1] - labels.excluded[0] > 2 * MAX_GAP:
         raise InputError("gap", f"the theory is limited to a gap of {MAX_GAP:g}")
     linear = labels.target is not None and labels.target.is_identity
     target = None if linear else labels.target
     rows: list[FloatArray] = []
     masses: list[float] = []
-    branches = []
+    branches, depth = [], _REACH**2 / 2 if far else 37 + 3 * (top - 1)
     for branch in labels.branches()[: 1 if mirrored and labels.are_classes else None]:
         first, log_weight = len(rows), partial(branch.log_weight, log_density=field.log_density)
         for low, high in _intervals(field, labels, 0.0 if mirrored and not labels.are_classes else -_REACH):
-            for row, log_mass in _segments(field, log_weight, target, low, high, 37 + 3 * (top - 1)):
+            for row, log_mass in _segments(field, log_weight, target, low, high, depth):
                 half = mirrored and not labels.are_classes and row[LOW] == row[HIGH] == 0  # its own mirror
                 row[[PEAK, _SERIES]] -= math.log(2) * half
                 rows.append(row)

@@ -279,3 +279,18 @@ def test_a_model_keeps_its_own_copy_of_the_teacher():
     model = rs.Model(teacher=shares)
     shares[0] = 9
     assert model.replace(flip=0.1).teacher == (0.5, 0.5)
+
+
+def test_balanced_weights_add_nothing_to_the_norm_through_the_intercept():
+    task = PERCEPTRON | {
+        "inputs": "gaussian",
+        "loss": "square",
+        "C": 50,
+        "intercept": True,
+        "N": 30,
+        "m": 300,
+    }
+    result = rs.validate(**task, class_weight="balanced", runs=20, test_size=100, jobs=1)
+    assert result.theory_curve.norm2_per_example == pytest.approx(
+        result.simulated.norm2_per_example, rel=0.05
+    )
