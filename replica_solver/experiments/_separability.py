@@ -1,6 +1,7 @@
 """The capacity as training finds it: the mean sample size at which the examples cease to be separable."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def limit_capacity(model: Model) -> float:
 def trained_capacity(settings: Settings, series: str, model: Model, N: int) -> dict[str, Any]:
     """A row of the table. The mean of the last separable α is ∫ P(separable at α) dα."""
     theory = float(capacity(model, N=N).alpha[0])
-    trained = simulate(model, N=N, alpha=theory * _AROUND, **settings.execution | {"test_size": 1})
+    trained = simulate(model, N=N, alpha=theory * _AROUND, **replace(settings, test_size=1).execution)
     edges = np.convolve(trained.alpha, (0.5, 0.5), "valid")
     edges = np.concatenate([[2 * trained.alpha[0] - edges[0]], edges, [2 * trained.alpha[-1] - edges[-1]]])
     widths, separable = np.diff(edges), 1 - trained.not_separable / trained.runs

@@ -52,6 +52,7 @@ def run(settings: Settings) -> Outcome:
     )
     paper, (true, fitted) = curve(_estimate(_PAPER_SLOPE), alpha=_PAPER_ALPHA), _one_fit(settings.seed)
     inflation, edge = paper.R[0] / _PAPER_SLOPE, 1 / limit_capacity(_estimate(_PAPER_SLOPE))
+    one_fit = float(true @ fitted / (true @ true))
     least = min(min(result.simulated.R) / result.model["slope"] for result in results)
     claims = [
         study.agreement(),
@@ -61,9 +62,7 @@ def run(settings: Settings) -> Outcome:
         near("They scatter by their amount", paper.scatter[0] * math.sqrt(_PAPER_ALPHA), 4.75, 0.01),
         study.agreement_in("R", "The trained inflation follows the theory"),
         above("It is there at every size and slope: least trained factor", least, 1.05),
-        near(
-            "One fit shows it: fitted over true coefficients", true @ fitted / (true @ true), inflation, 0.4
-        ),
+        near("One fit shows it: fitted over true coefficients", one_fit, inflation, 0.4),
     ]
 
     def draw(axes: list["Axes"]) -> None:
@@ -89,7 +88,7 @@ def run(settings: Settings) -> Outcome:
         axes[2].plot(
             ends, inflation * ends, **line(3) | {"linestyle": "-"}, label=f"theory: × {inflation:.2f}"
         )
-        axes[2].plot(ends, ends, **GUIDE | {"linewidth": 1.5}, label="without bias")
+        axes[2].plot(ends, ends, **GUIDE, label="without bias")
         axes[2].set(xlabel="true coefficient", ylabel="fitted coefficient")
         axes[2].set_title(f"one fit: β = √5, N = {_PAPER_N}, m = {_PAPER_ALPHA * _PAPER_N}")
         axes[2].legend(loc="upper left")

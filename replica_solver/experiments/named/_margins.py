@@ -37,7 +37,7 @@ def run(settings: Settings) -> Outcome:
     }
     trained = {name: _trained_cumulative(result) for name, result in results.items()}
     hard, hinge, _ = results.values()
-    inside = hinge.training_density[hinge.high <= 1] @ (hinge.high - hinge.low)[hinge.high <= 1]
+    inside = float(np.sum(hinge.training_density * (hinge.high - hinge.low), where=hinge.high <= 1))
     guesses = Model(kernel="linear", flip=0.5)
     gardner = margins(guesses, alpha=float(capacity(guesses, margin=1).alpha[0]))
     claims = [

@@ -63,8 +63,8 @@ def run(settings: Settings) -> Outcome:
             ax.plot(paper.m, paper.error, **line(1), label="the paper's scheme, on all rows")
             result.plot(ax, label="theory, with the 95% band")
             ax.set(title=title, ylabel=ax.get_ylabel().splitlines()[0])
-            if ax is not axes[0]:
-                ax.legend().remove()
+            ax.legend().remove()
+        axes[1].legend(loc="upper right", bbox_to_anchor=(1, 0.93))
 
     return Outcome(table, claims, draw, panels=2, rows=2)
 

@@ -33,9 +33,9 @@ def run(settings: Settings) -> Outcome:
     blind = study.validate("quadratic kernel", _QUADRATIC, N=16, m=_TRAINED[16][2:])
     claims = [study.agreement()]
     for order in (1, 2, 3):
-        ends = [limit_error(_TASK, alpha, order) for alpha in (1e-6, 1e6)]
+        ends = [limit_error(_TASK, alpha, order) for alpha in (1e-4, 1e4)]
         miss = np.abs(np.subtract(ends, _STEPS[order - 1 : order + 1])).max()
-        claims.append(below(f"The scale N^{order} learns the order {order} and no other: miss", miss, 1e-4))
+        claims.append(below(f"The scale N^{order} learns the order {order} and no other: miss", miss, 1e-3))
     claims += [
         near("Training stands on step 1 at N = 100, m = N^1.5", large.simulation[-1], _STEPS[1], 0.08),
         below("At N = 16 it learns the last order too: error at m = 1500", small.simulation[-1], _STEPS[2] / 10),

@@ -25,7 +25,7 @@ def run(settings: Settings) -> Outcome:
         for order, alpha in _ALPHAS.items()
         for gap in _GAPS
     }
-    doubted = np.count_nonzero(study.table()["caveat"])
+    doubted = int(np.count_nonzero(study.table()["caveat"]))
     claims = [study.agreement(), near("None of them has a caveat: count", doubted, 0, 0)]
     for gap in _GAPS:
         end, start = limit_error(Model(gap=gap), END_OF_SCALE), limit_error(Model(gap=gap), 1e-8, order=2)
