@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property, lru_cache
 from typing import Any, Unpack
@@ -243,7 +244,7 @@ _PLAIN = {
     type(None),
 }  # Values that mean the same each time, as a file or a function may not.
 _UNKEPT = {"C", "class_weight"}  # With the hard margin they get a note, at every call.
-_plain_model = lru_cache(maxsize=256, typed=True)(Model)
+_plain_model: Callable[..., Model] = lru_cache(maxsize=256, typed=True)(Model)
 
 
 def as_model(model: Model | None, options: ModelOptions) -> Model:

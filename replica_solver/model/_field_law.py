@@ -31,7 +31,7 @@ class FieldLaw:
 
     def log_density(self, u: FloatArray) -> FloatArray:
         """Up to a constant."""
-        return -0.5 * u * u
+        return np.asarray(-0.5 * u * u)
 
     def recurrence(self, top: int) -> FloatArray:
         """β_0 … β_top, or up to the last polynomial that there is."""

@@ -19,7 +19,7 @@ class Branch(NamedTuple):
     """One class, or one level of noise. Its shortfall is sign·(y − f), with Gaussian noise of this variance."""
 
     sign: float
-    log_weight: Callable[[FloatArray, Function], FloatArray]  # of (u, ln density of the field), unnormalised
+    log_weight: Callable[..., FloatArray]  # of (u, log_density of the field), unnormalised
     noise_variance: float = 0.0
 
 

@@ -224,4 +224,5 @@ def _named_loss(text: str) -> Loss:
         return built
     if colon:
         raise InputError("loss", f"{name} takes no argument; got {text!r}")
-    return replace(module.LOSS, name=name)
+    fixed: Loss = module.LOSS
+    return replace(fixed, name=name)

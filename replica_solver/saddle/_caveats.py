@@ -78,9 +78,9 @@ SLOW_LIMIT = Caveat(
 
 def caveats(solver: Solver, solution: Solution | None, samples: FloatArray) -> dict[Caveat, Any]:
     """Each kind that applies, with where. Without a solution, those that depend on the sizes alone."""
-    found = _of_sizes(solver, samples) if solver.scale.N else ()
+    found = list(_of_sizes(solver, samples)) if solver.scale.N else []
     if solution is not None:
-        found = (*found, *_of_solution(solver, solution, samples))
+        found += _of_solution(solver, solution, samples)
     return {caveat: where for caveat, where in found if where is True or (where is not False and where.any())}
 
 

@@ -29,13 +29,15 @@ def column_names(cosines: int) -> tuple[str, ...]:
 
 
 def statuses(solution: Solution) -> TextArray:
-    return _STATUSES[np.maximum(solution.solved(), 2 * solution.inseparable + 3 * solution.separable)]
+    return np.asarray(
+        _STATUSES[np.maximum(solution.solved(), 2 * solution.inseparable + 3 * solution.separable)]
+    )
 
 
 def log_error(solution: Solution, clean: bool = False) -> FloatArray:
     if not solution.labels.are_classes:
         with np.errstate(divide="ignore"):
-            return np.log(_real_errors(solution)[0 if clean else 1])
+            return np.asarray(np.log(_real_errors(solution)[0 if clean else 1]))
     against = solution.labels.clean() if clean else None
     logs = solution.log_mean(lambda part: _log_sum(observe.log_class_errors(part, against)))
     logs[solution.peak] = -math.log(2)

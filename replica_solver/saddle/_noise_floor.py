@@ -21,5 +21,5 @@ def least_error(setting: Setting, field: FieldLaw) -> float:
         count = branch_nodes(law, index, np.zeros(at.FIELD + 2 * len(law.beta)), 0.0, np.empty((0, 3)), work)
         u = work.nodes[U, :count]
         logs = [branch.log_weight(u, field.log_density) for branch in labels.branches()]
-        total += work.nodes[WEIGHT, :count] @ np.heaviside(logs[1 - index] - logs[index], 0.5)
-    return float(total)
+        total += float(work.nodes[WEIGHT, :count] @ np.heaviside(logs[1 - index] - logs[index], 0.5))
+    return total

@@ -80,7 +80,7 @@ def left_above(part: Part, level: float, *, trained: bool = True) -> FloatArray:
     )
     with np.errstate(over="ignore"):
         offsets = law.unit - level - np.maximum(rows[:, at.CHI], 1e-100) * np.asarray(pulls)
-    return np.minimum(np.exp(_log_above(part, law, offsets)).sum(axis=0), 1.0)
+    return np.asarray(np.minimum(np.exp(_log_above(part, law, offsets)).sum(axis=0), 1.0))
 
 
 def training_error(part: Part) -> FloatArray:

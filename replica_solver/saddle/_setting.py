@@ -128,7 +128,7 @@ class Setting:
         """c·χ is the share of the examples that respond to a force, and so at most 1."""
         levels, c = self._every_order, np.geomspace(1e-20, 1e30, 51)[:, None]
         chi = levels.rest + (levels.size / (levels.resistance + c * self.largest)).sum(axis=1)
-        return float(c[min(np.searchsorted(c[:, 0] * chi, 1.0), 50), 0])
+        return float(c[min(int(np.searchsorted(c[:, 0] * chi, 1.0)), 50), 0])
 
     def is_mirrored(self, field: FieldLaw) -> bool:
         labels = self.task.labels  # Under a link, u = 0 on a lattice belongs to the class −1 alone.

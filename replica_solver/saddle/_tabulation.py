@@ -166,7 +166,7 @@ def _fit(
 
 
 def _degree(series: FloatArray, negligible: float, size: float) -> int:
-    """Of the last term that counts. A tail that has levelled off near 1e-11 of the size is the rounding of the function."""
+    """Of the last term that counts. A tail that has levelled off near 1e-11 of the size is rounding."""
     sizes = np.abs(series)
     floor = float(sizes[-6:].max())
     if negligible < floor < 1e-11 * (1 + size) and sizes[-12:-6].max() < 5 * floor:

@@ -73,7 +73,8 @@ def perfect_field(part: Part) -> bool:
 
 def _gain(labels: Labels, loss: Loss, C: float, chi: float) -> float:
     """F pushes the gap's edge to where the loss is flat, or to where its slope balances the wrong labels."""
-    gap = (labels.excluded[1] - labels.excluded[0]) / 2 if labels.excluded else 0.0
+    low, high = labels.excluded or (0.0, 0.0)
+    gap = (high - low) / 2
     if gap == 0:
         return math.inf
     if loss.derivatives is None:
@@ -95,12 +96,10 @@ def _gain(labels: Labels, loss: Loss, C: float, chi: float) -> float:
         margins = sign * R * size
         log_g = np.log(duals(penalty, 1.0, 1 - np.minimum(margins, end), chi))
         log_g += np.maximum(margins - end, 0) * curvature / slope
-        log_weight = labels.branches()[0].log_weight(
-            labels.excluded[0] + gap + sign * size, FieldLaw().log_density
-        )  # type: ignore[index]
+        log_weight = labels.branches()[0].log_weight(low + gap + sign * size, FieldLaw().log_density)
         return float(special.logsumexp(np.log(weights * size / decay) + nodes + log_g + log_weight))
 
-    near = labels.branches()[0].log_weight(labels.excluded[0] - np.array([0, 1e-6]), FieldLaw().log_density)  # type: ignore[index]
+    near = labels.branches()[0].log_weight(low - np.array([0, 1e-6]), FieldLaw().log_density)
 
     def imbalance(log_R: float) -> float:
         R = math.exp(log_R)

@@ -106,7 +106,7 @@ def bayes_columns(task: Task, scale: Scale, samples: FloatArray) -> dict[str, Fl
         loads = np.where(sizes == 0, math.inf, sample / np.where(sizes == 0, 1, sizes))
         learnt, left, residual = _solve(labels, noise, shares, loads)
         Q, unknown = float(shares @ learnt), float(shares @ left)
-        clean, error = unknown, unknown + noise.variances @ noise.shares
+        clean, error = unknown, unknown + float(noise.variances @ noise.shares)
         if labels.are_classes:
             clean = _wrong_side(NoiseMixture(noise.threshold, np.zeros(1), np.ones(1)), Q, unknown)
             error = labels.flip + (1 - 2 * labels.flip) * _wrong_side(noise, Q, unknown)
