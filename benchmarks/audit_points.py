@@ -74,9 +74,9 @@ def audit_task(seed: int, index: int) -> tuple[str, Options]:
 
 def _seconds_per_run(task: Options) -> float:
     """A rough fit to measured times. It stands here so that no change to the package changes a task."""
-    m, N, real = task["m"], _dimension(task), task.get("inputs", "cube") != "cube"
+    m, N, real = int(task["m"]), _dimension(task), task.get("inputs", "cube") != "cube"
     if "spectrum" in task:
-        columns = sum(min(count, m) for _, count, _ in task["spectrum"])
+        columns: int = sum(min(count, m) for _, count, _ in task["spectrum"])
         return 0.002 + 1e-7 * m * columns
     drawing = _TEST_SIZE * N * 2e-8 if real else 0.0
     if _DEGREES.get(task["kernel"]) == 1:
@@ -269,11 +269,12 @@ def _few_free_support_vectors(dice: Dice) -> Options:
 def _repeated_inputs(dice: Dice) -> Options:
     N = dice.count(13, 24)
     task = _inputs(dice, N, ("cube",)) | {"kernel": dice.pick("rbf:0.5", "rbf:2", "relu-ntk")}
-    noise = dice.pick(
+    noise: Options = dice.pick(
         {"flip": dice.even(0.02, 0.2)}, {"noise": dice.even(0.2, 1)}, {"slope": dice.even(1, 5)}
     )
     soft = {"loss": dice.pick("hinge", "square"), "C": dice.spread(10, 1000)}
-    return task | noise | dice.pick({}, {}, soft) | {"m": dice.count(60, 900)}
+    machine: Options = dice.pick({}, {}, soft)
+    return task | noise | machine | {"m": dice.count(60, 900)}
 
 
 def _peak_of_least_squares(dice: Dice) -> Options:

@@ -4,6 +4,8 @@ It is the chapter's task on the linear scale, with the hard margin or the hinge,
 """
 
 import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -11,9 +13,14 @@ import numpy as np
 from replica_solver.core._types import FloatArray
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(200)
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-@numba.njit(cache=True)
+def _compiled(function: _Function) -> _Function:
+    return cast(_Function, numba.njit(cache=True)(function))
+
+
+@_compiled
 def _tail(a: float) -> tuple[float, float, float]:
     """E (a − z)₊ⁿ for n = 0, 1, 2."""
     mass = math.erfc(-a / math.sqrt(2)) / 2
@@ -21,7 +28,7 @@ def _tail(a: float) -> tuple[float, float, float]:
     return mass, first, a * first + mass
 
 
-@numba.njit(cache=True)
+@_compiled
 def plain_curve(alphas: FloatArray, gap: float, C: float) -> FloatArray:
     """R at each α, from the solution at the one before, until no unknown moves by more than 1e-10."""
     v = gap + 4 * (1 + _NODES)

@@ -16,6 +16,7 @@ from replica_solver.core._plotting import (
     alpha_label,
     limit_line,
     line,
+    log_axis,
     plain,
     points,
     scale_for,
@@ -191,6 +192,8 @@ def _label_axes(ax: "Axes", traces: Sequence[Trace]) -> None:
         traces[-1].scales[axis] = scale = "log" if power_law else scale_for(values)
         if getattr(ax, f"get_{axis}scale")() == last.get(axis, "linear"):  # A user's own choice stays.
             ax.set(**{f"{axis}scale": scale})
+            if (axis, scale) == ("x", "log"):
+                log_axis(ax, x[np.isfinite(x)])
 
 
 def _ends_in_power_law(x: FloatArray, y: FloatArray) -> bool:

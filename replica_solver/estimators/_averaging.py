@@ -20,7 +20,7 @@ _TRUSTED_FITS, _TRUSTED_ROUNDS = 24, 3
 _UNSTEADY = 0.36  # See `_expected_variance`.
 
 
-class Outcome(NamedTuple):
+class SplitScores(NamedTuple):
     """Of one split."""
 
     training: float
@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
     row_variance: float = math.nan  # of the tested rows' errors
 
     @classmethod
-    def of_rows(cls, pool: Pool, metric: str, predictions: FloatArray, split: Split) -> "Outcome":
+    def of_rows(cls, pool: Pool, metric: str, predictions: FloatArray, split: Split) -> "SplitScores":
         """A balanced error weighs the classes of its own rows, unless so few are tested that they may lack one."""
         errors, parts = row_errors(pool, metric, predictions), (~split.tested, split.tested)
         means = [errors[part].mean() for part in parts]
@@ -46,7 +46,7 @@ class Means(NamedTuple):
 
 
 def averaged(
-    judge: Callable[[Split], Outcome],
+    judge: Callable[[Split], SplitScores],
     scoring: Scoring,
     pool: Pool,
     m: int,
@@ -54,7 +54,7 @@ def averaged(
     affordable: float = math.inf,
 ) -> Means | None:
     """None as soon as it looks as if more fits remain than are affordable."""
-    tally = _Tally(scoring, pool, m)
+    tally = _ScoreTally(scoring, pool, m)
     with progress_bar(tally.needed, f"resampling m = {m}") as bar:
         for split in _endless(pool, m, seed):
             if tally.foreseen - tally.fits > affordable:
@@ -73,7 +73,7 @@ def _endless(pool: Pool, m: int, seed: int) -> Iterator[Split]:
         yield from one_round(pool, m, seed, number)
 
 
-class _Tally:
+class _ScoreTally:
     def __init__(self, scoring: Scoring, pool: Pool, m: int) -> None:
         self.scoring, self.pool, self.m, self.length = scoring, pool, m, round_length(pool, m)
         self.exhaustive = (
@@ -91,7 +91,7 @@ class _Tally:
     def _in_rounds(self, fits: float) -> int:
         return self.length * math.ceil(min(fits, _MOST_FITS) / self.length)
 
-    def add(self, outcome: Outcome, tested: int) -> None:
+    def add(self, outcome: SplitScores, tested: int) -> None:
         if math.isfinite(outcome.training) and math.isfinite(outcome.test):
             self._rows.append((self.fits // self.length, tested if self.scoring.metric else 1, *outcome))
         self.fits += 1

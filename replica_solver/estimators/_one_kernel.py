@@ -8,7 +8,7 @@ import numpy as np
 
 from replica_solver.core._errors import NotConvergedError
 from replica_solver.core._types import FloatArray
-from replica_solver.estimators._averaging import Means, Outcome, averaged
+from replica_solver.estimators._averaging import Means, SplitScores, averaged
 from replica_solver.estimators._base import KernelMachine, is_word
 from replica_solver.estimators._one_fit import fit_once
 from replica_solver.estimators._scoring import PRECISION, Scoring
@@ -83,13 +83,13 @@ class OneKernel:
     def _resampled(self, m: int, affordable: float = np.inf) -> Means | None:
         return averaged(self._judge(m), self.scoring, self.pool, m, self.seed, affordable)
 
-    def _judge(self, m: int) -> Callable[[Split], Outcome]:
+    def _judge(self, m: int) -> Callable[[Split], SplitScores]:
         machines: list[Trained | None] = []
 
-        def judge(split: Split) -> Outcome:
+        def judge(split: Split) -> SplitScores:
             overlapping = 3 * m > 2 * len(self.pool)  # Then one fit is a good start for the next.
             machines[:] = self._trainer.fit(split.times, machines if overlapping else ())
-            return Outcome.of_rows(self.pool, self.metric, self._trainer.predictions(machines), split)
+            return SplitScores.of_rows(self.pool, self.metric, self._trainer.predictions(machines), split)
 
         return judge
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from replica_solver.core._types import FloatArray
-from replica_solver.estimators._averaging import Outcome
+from replica_solver.estimators._averaging import SplitScores
 from replica_solver.estimators._base import KernelMachine
 from replica_solver.estimators._design import Design
 from replica_solver.estimators._scoring import Scoring
@@ -17,7 +17,7 @@ from replica_solver.realdata.fits._splits import Split, one_round
 _PROBES, _PROBED_ROWS = 3, 100
 
 
-def refitted(design: Design, scoring: Scoring, pool: Pool, split: Split) -> Outcome:
+def refitted(design: Design, scoring: Scoring, pool: Pool, split: Split) -> SplitScores:
     """The pool holds the targets and the groups, in the user's order."""
     train, test = np.flatnonzero(split.times), np.flatnonzero(split.tested)
     learnt, features = design.features(train)
@@ -26,14 +26,14 @@ def refitted(design: Design, scoring: Scoring, pool: Pool, split: Split) -> Outc
         training, tested = (
             _score(scoring, model, _safe_indexing(features, part), design.y[part]) for part in (train, test)
         )
-        return Outcome(training, tested)
+        return SplitScores(training, tested)
     is_twin = design.twin is not None and isinstance(
         model, KernelMachine
     )  # Its features are checked already.
     predictions = np.ravel(model._predictions(features) if is_twin else model.predict(features))
     if pool.classes:  # Only whether a class is right matters, so any other stands for a wrong one.
         predictions = np.where(predictions == design.y, pool.y, -pool.y - (pool.classes > 2))
-    return Outcome.of_rows(pool, scoring.metric, predictions, split)
+    return SplitScores.of_rows(pool, scoring.metric, predictions, split)
 
 
 def _score(scoring: Scoring, model: Any, X: Any, y: Any) -> float:

@@ -55,9 +55,9 @@ class Score(ABC):
         self._add("training_error", self._errors(y, f), m)
         # A hard margin is met, but for the trainer's tolerance.
         self._add("training_loss", 0.0 if self._penalty.is_hard else self._losses(y, f), m)
-        self._add("bound_fraction", np.count_nonzero((g <= lowest) | (g >= highest)), m)
+        self._add("bound_fraction", int(np.count_nonzero((g <= lowest) | (g >= highest))), m)
         if self._penalty.is_sparse:
-            self._add("support_fraction", np.count_nonzero(coefficients), m)
+            self._add("support_fraction", int(np.count_nonzero(coefficients)), m)
 
     def measures(self) -> dict[str, float]:
         return {name: float(total / count) for name, (total, count) in self._tallies.items() if count}
@@ -89,7 +89,7 @@ class ClassScore(Score):
         if not self._penalty.is_sparse:
             # An example is a support vector just if, left out, it would fall inside the margin. So the
             # share of such test inputs serves the losses under which every example has weight.
-            self._add("support_fraction", np.count_nonzero(y * f < 1), len(y))
+            self._add("support_fraction", int(np.count_nonzero(y * f < 1)), len(y))
 
     def measures(self) -> dict[str, float]:
         found = super().measures()

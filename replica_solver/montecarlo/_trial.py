@@ -21,7 +21,11 @@ from replica_solver.training._judge import Trained
 from replica_solver.training._solve import solve
 from replica_solver.training._spaces import space_of
 
-_FAILURES = {NotSeparableError: NOT_SEPARABLE, SeparableError: SEPARABLE, NotConvergedError: NOT_CONVERGED}
+_FAILURES: dict[type[Exception], str] = {
+    NotSeparableError: NOT_SEPARABLE,
+    SeparableError: SEPARABLE,
+    NotConvergedError: NOT_CONVERGED,
+}
 _MAY_BE_EMPTY = ("test_loss", "training_loss")  # for a loss without a value, or one that overflows
 # Each run has independent generators for these.
 _TASK, _TEST_INPUTS, _TRAINING_LABELS, _TEST_LABELS = (0,), (1,), (2, 3), (4, 5)

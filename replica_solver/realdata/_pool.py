@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
@@ -15,6 +17,8 @@ from replica_solver.training._rows import checked_gram
 
 # How training sets are drawn: without replacement, with it, and with it while the test is on all rows.
 SUBSAMPLE, BOOTSTRAP, PAPER = SCHEMES = ("subsample", "bootstrap", "paper")
+
+_Entry = TypeVar("_Entry", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +117,7 @@ class Pool:
     def in_units(self, predictions: FloatArray) -> FloatArray:
         return self.offset + self.scale * predictions
 
-    def in_source_order(self, values: FloatArray) -> FloatArray:
+    def in_source_order(self, values: NDArray[_Entry]) -> NDArray[_Entry]:
         return values[np.argsort(self.rows)]
 
 

@@ -46,7 +46,7 @@ def _read(data: bytes, wanted: str | int | None, most_cells: int) -> dict[str, A
         if not chosen:
             return {"sheets": names}
         sheet, others = book.get_sheet_by_name(chosen[0]), []
-    rows = sheet.to_python() if sheet.height * sheet.width <= most_cells else []
+    rows: list[list[Any]] = sheet.to_python() if sheet.height * sheet.width <= most_cells else []
     start, notes = sheet.start or (0, 0), []
     if _fill_merged(rows, sheet.merged_cell_ranges or [], *start):
         notes.append("Gave the value of a merged cell to each row that it spans.")

@@ -4,13 +4,13 @@ import numpy as np
 
 from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.training._linalg import cholesky, solve_factored
-from replica_solver.training._space import Space
+from replica_solver.training._space import KernelOperator
 
 
 class Preconditioner:
     """The inverse, among the free examples, of a diagonal plus the outlying part UUᵀ of K + constant."""
 
-    def __init__(self, space: Space, ridge: FloatArray, constant: float = 0.0) -> None:
+    def __init__(self, space: KernelOperator, ridge: FloatArray, constant: float = 0.0) -> None:
         outliers = space.outliers()
         bulk = space.diagonal if outliers is None else space.diagonal - outliers.diagonal
         self.outliers = None if outliers is None else outliers.with_constant(constant)
@@ -33,7 +33,7 @@ class Preconditioner:
 
 
 def conjugate_gradients(
-    space: Space, ridge: FloatArray, right: FloatArray, total: float | None, tol: float, steps: int
+    space: KernelOperator, ridge: FloatArray, right: FloatArray, total: float | None, tol: float, steps: int
 ) -> tuple[FloatArray, float, bool]:
     """x and b with (K + diag ridge)x + b = right, and whether the residuals fell below tol.
 

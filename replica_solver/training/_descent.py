@@ -16,7 +16,7 @@ from replica_solver.core._types import FloatArray
 from replica_solver.training._box import Box
 from replica_solver.training._conjugate import Preconditioner
 from replica_solver.training._judge import Judge, Trained
-from replica_solver.training._space import Space
+from replica_solver.training._space import KernelOperator
 
 MAX_STEPS = 20_000
 _LONGEST_ROUND = 40
@@ -35,7 +35,7 @@ class Descent:
 
     def __init__(
         self,
-        space: Space,
+        space: KernelOperator,
         box: Box,
         coefficients: FloatArray,
         gradient: FloatArray,

@@ -9,7 +9,7 @@ from replica_solver.core._errors import NotConvergedError, NotSeparableError
 from replica_solver.core._types import FloatArray
 from replica_solver.training._linalg import not_a_kernel
 from replica_solver.training._problem import TrainingProblem
-from replica_solver.training._space import Space
+from replica_solver.training._space import KernelOperator
 
 # About √(machine epsilon). A margin below this share of the data's radius needs coefficients so large that
 # the rounding of Σ cᵢK(xᵢ, x) exceeds the margin.
@@ -34,7 +34,7 @@ class Trained(NamedTuple):
 class Judge:
     """Checks candidates on all examples in double precision, and remembers the best."""
 
-    def __init__(self, space: Space, problem: TrainingProblem) -> None:
+    def __init__(self, space: KernelOperator, problem: TrainingProblem) -> None:
         self.space, self.problem = space, problem
         self.scale = float(space.diagonal.sum()) / len(space.diagonal) or 1.0
         zeros = np.zeros(len(problem.y))

@@ -12,11 +12,11 @@ from replica_solver.model._radial import RadialPoints
 from replica_solver.training._linalg import gather
 from replica_solver.training._polynomial import LinearSpace, sign_outliers
 from replica_solver.training._rows import RealRows, Rows, kernel_matrix, kernel_product
-from replica_solver.training._space import Space
+from replica_solver.training._space import KernelOperator
 
 
 @dataclass(frozen=True)
-class GramSpace(Space):
+class GramSpace(KernelOperator):
     """The examples are the rows `index` of a symmetric matrix, so that leaving a few out copies nothing."""
 
     gram: FloatArray
@@ -64,7 +64,7 @@ def _combine_rows(gram: FloatArray, index: IntArray, coefficients: FloatArray) -
 
 
 @dataclass(frozen=True)
-class RadialSpace(Space):
+class RadialSpace(KernelOperator):
     """The RBF kernel on real rows, which are prepared once for all products."""
 
     points: RadialPoints
@@ -88,7 +88,7 @@ class RadialSpace(Space):
 
 
 @dataclass(frozen=True)
-class KernelSpace(Space):
+class KernelSpace(KernelOperator):
     rows: Rows
     kernel: Kernel
     diagonal: FloatArray
@@ -98,7 +98,7 @@ class KernelSpace(Space):
         used = np.flatnonzero(coefficients)
         return kernel_product(self.kernel, self.rows, self.rows.take(used), coefficients[used])
 
-    def take(self, rows: IntArray) -> Space:
+    def take(self, rows: IntArray) -> KernelOperator:
         return replace(self, rows=self.rows.take(rows), diagonal=self.diagonal[rows])
 
     def block(self, rows: IntArray) -> FloatArray:

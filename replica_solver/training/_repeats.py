@@ -9,13 +9,13 @@ from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._learner import Learner
 from replica_solver.training._judge import Trained
 from replica_solver.training._problem import RampProblem, pose
-from replica_solver.training._space import Space
+from replica_solver.training._space import KernelOperator
 
 _FEWEST = 700  # Fewer examples are not worth searching for repeats.
 _RARE = 0.02  # Nor are repeats below this share worth a copy of the rest.
 
 
-class Examples(NamedTuple):
+class DistinctExamples(NamedTuple):
     rows: IntArray  # those that are trained on, in order
     present: IntArray  # all of positive weight
     stand_in: IntArray  # for each that is present, the place in `rows` of itself or its twin
@@ -31,7 +31,7 @@ class Examples(NamedTuple):
             return values[self.rows]
         return np.asarray(np.bincount(self.stand_in, values[self.present]), np.float64)
 
-    def restore(self, trained: Trained, space: Space, learner: Learner, y: FloatArray) -> Trained:
+    def restore(self, trained: Trained, space: KernelOperator, learner: Learner, y: FloatArray) -> Trained:
         """The same machine on all examples.
 
         Twins share their coefficient in proportion to their weights. Without a ridge any shares are optimal, and
@@ -63,7 +63,7 @@ def _fill_in_turn(totals: FloatArray, groups: IntArray, lower: FloatArray, upper
     return parts
 
 
-def distinct_examples(space: Space, y: FloatArray, counts: FloatArray) -> Examples:
+def distinct_examples(space: KernelOperator, y: FloatArray, counts: FloatArray) -> DistinctExamples:
     present = np.flatnonzero(counts)
     first = np.arange(len(present))
     if len(present) > _FEWEST and (X := space.real_inputs()) is not None:
@@ -80,5 +80,5 @@ def distinct_examples(space: Space, y: FloatArray, counts: FloatArray) -> Exampl
             )
             first[order] = np.minimum.reduceat(order, np.flatnonzero(leads))[np.cumsum(leads) - 1]
             kept = first == np.arange(len(present))
-            return Examples(present[kept], present, (np.cumsum(kept) - 1)[first], counts)
-    return Examples(present, present, first, counts)
+            return DistinctExamples(present[kept], present, (np.cumsum(kept) - 1)[first], counts)
+    return DistinctExamples(present, present, first, counts)

@@ -12,13 +12,13 @@ from replica_solver.training._linalg import not_a_kernel
 from replica_solver.training._newton import minimise_ramp, minimise_smooth
 from replica_solver.training._problem import RampProblem, SmoothProblem, pose
 from replica_solver.training._repeats import distinct_examples
-from replica_solver.training._space import Space
+from replica_solver.training._space import KernelOperator
 from replica_solver.training._unpenalised import least_loss, least_squares
 from replica_solver.training._working_set import decompose
 
 
 def solve(
-    space: Space,
+    space: KernelOperator,
     y: FloatArray,
     learner: Learner,
     tol: float = 1e-3,

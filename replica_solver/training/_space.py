@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from replica_solver.training._polynomial import LinearSpace
 
 
-class Space(ABC):
+class KernelOperator(ABC):
     """Kc is computed in two halves. `lift` maps coefficients to an image: the weight vector if the
     kernel's features are known, else Kc itself. `fields` maps the image to Kc.
 
@@ -28,7 +28,7 @@ class Space(ABC):
     def lift(self, coefficients: FloatArray, rough: bool = False) -> FloatArray: ...
 
     @abstractmethod
-    def take(self, rows: IntArray) -> "Space":
+    def take(self, rows: IntArray) -> "KernelOperator":
         """The space of some of the examples."""
 
     @abstractmethod
@@ -86,7 +86,7 @@ class Space(ABC):
         return self.inner(coefficients, image, image) <= (resolution * lengths) ** 2
 
 
-class FeatureSpace(Space):
+class FeatureSpace(KernelOperator):
     """K = ΦΦᵀ with a known matrix of features Φ. The image is the weight vector Φᵀc."""
 
     @abstractmethod

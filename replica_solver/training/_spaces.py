@@ -13,12 +13,12 @@ from replica_solver.training._footprint import layout, training_bytes
 from replica_solver.training._kernel_space import KernelSpace, RadialSpace, gram_space
 from replica_solver.training._polynomial import LinearSpace, QuadraticSpace, metric, triangle
 from replica_solver.training._rows import RealRows, Rows, SignRows, as_rows, kernel_matrix
-from replica_solver.training._space import Space
+from replica_solver.training._space import KernelOperator
 
 __all__ = ["gram_space", "space_of"]
 
 
-def space_of(learner: Learner, X: NDArray[Any] | Rows) -> Space:
+def space_of(learner: Learner, X: NDArray[Any] | Rows) -> KernelOperator:
     """X holds finite numbers. Refuses a function that is no kernel, and work that does not fit in memory."""
     kernel, rows = learner.kernel, as_rows(X)
     m, N, signs = len(rows), rows.N, isinstance(rows, SignRows)

@@ -17,7 +17,7 @@ from replica_solver.training._judge import Judge, Trained
 from replica_solver.training._linalg import FACTOR_LIMIT, GRAM_LIMIT, cholesky, not_a_kernel, solve_factored
 from replica_solver.training._newton import bordered, line_search
 from replica_solver.training._problem import RampProblem, SmoothProblem, TrainingProblem
-from replica_solver.training._space import FeatureSpace, Space
+from replica_solver.training._space import FeatureSpace, KernelOperator
 
 DENSE_CELLS = 20_000_000
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -50,7 +50,7 @@ class _Span:
     def project(self, fields: FloatArray) -> FloatArray:
         return np.asarray(self.basis @ (self.weights * fields @ self.basis))
 
-    def machine(self, space: Space, wanted: FloatArray) -> tuple[FloatArray, float, FloatArray]:
+    def machine(self, space: KernelOperator, wanted: FloatArray) -> tuple[FloatArray, float, FloatArray]:
         """The coefficients, intercept and fields nearest to those wanted: c = U S⁻² Uᵀf, where Φ = USVᵀ."""
         coefficients = self.weights * (self.basis @ (self.weights * wanted @ self.basis / self.values**2))
         products = space.apply(coefficients)
@@ -80,7 +80,7 @@ def least_squares(judge: Judge, problem: RampProblem) -> Trained:
     return Trained(coefficients, intercept, fields, violation, f"{space.method}, least squares")
 
 
-def least_loss(space: Space, problem: SmoothProblem) -> Trained:
+def least_loss(space: KernelOperator, problem: SmoothProblem) -> Trained:
     """Newton's method on the loss alone, until it has proved that a minimum exists, or that none does.
 
     A function that raises some margins and lowers none proves that a fading loss has no minimum. Positive weights g
@@ -127,7 +127,7 @@ def _separates(margins: FloatArray) -> bool:
     return bool(margins.min() > -_LEVEL * margins.max() < 0)
 
 
-def _factorise(space: Space) -> tuple[FloatArray, IntArray]:
+def _factorise(space: KernelOperator) -> tuple[FloatArray, IntArray]:
     """Cholesky's method with pivoting: a factor with as many columns as K has rank, and the order of its rows."""
     m = len(space.diagonal)
     floor = max(m, 500) * _EPSILON * space.diagonal.max()
@@ -135,7 +135,7 @@ def _factorise(space: Space) -> tuple[FloatArray, IntArray]:
     return factor[:, :rank], pivots - 1
 
 
-def _features(space: Space, factor: FloatArray, order: IntArray) -> FloatArray:
+def _features(space: KernelOperator, factor: FloatArray, order: IntArray) -> FloatArray:
     features: FloatArray = np.tril(factor)[np.argsort(order)]
     if (space.diagonal - np.einsum("ij,ij->i", features, features)).min() < -1e-6 * space.diagonal.max():
         raise not_a_kernel()

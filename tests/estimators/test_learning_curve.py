@@ -309,7 +309,7 @@ def test_resampling_stops_at_about_the_precision_that_it_aims_at(m):
 
     def judge(split):
         shifted = chances + (chances == 0.5) * random.normal() * 2 / math.sqrt(m)
-        return _averaging.Outcome.of_rows(pool, "zero-one", random.random(rows) - shifted, split)
+        return _averaging.SplitScores.of_rows(pool, "zero-one", random.random(rows) - shifted, split)
 
     means = np.array([_averaging.averaged(judge, scoring, pool, m, seed).test for seed in range(30)])
     assert 0.002 < np.sqrt(np.mean((means - chances.mean()) ** 2)) < 0.007

@@ -14,9 +14,9 @@ def doubling_sentence(points: Mapping[int, CurvePoint], law: PowerLaw | None, ro
     """For the table's own size if the curve was carried past it, and else for the last doubling that it covers."""
     if law is not None:
         share, least, most = law.share_left(2.0)
-        gain = f"lower the error by about {1 - share:.0%}" if share < 0.995 else "hardly lower the error"
+        effect = f"lower the error by about {1 - share:.0%}" if share < 0.995 else "hardly lower the error"
         return [
-            f"Doubling the data to {2 * rows:,} rows would {gain} (from {1 - most:.0%} to {1 - least:.0%}), if the "
+            f"Doubling the data to {2 * rows:,} rows would {effect} (from {1 - most:.0%} to {1 - least:.0%}), if the "
             f"curve goes on as m^-{law.exponent:.2f}. That is a heuristic."
         ]
     sizes = [m for m in sorted(points) if m < rows and points[m].error > 0]

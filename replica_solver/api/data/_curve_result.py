@@ -101,7 +101,8 @@ class DataCurve(ErrorResult):
             ax.plot(m[tail], error[tail], **style | {"linestyle": ":", "label": "extrapolation (heuristic)"})
             ax.axvline(self.model["rows"], **GUIDE, label="the table's size")
         if self.baseline[0] <= 1.5 * np.nanmax(self.error_high, initial=0):
-            ax.axhline(self.baseline[0], **GUIDE | {"linestyle": "--"}, label="the best constant")
+            dashed: dict[str, Any] = GUIDE | {"linestyle": "--"}
+            ax.axhline(self.baseline[0], **dashed, label="the best constant")
         if "resampled" in self._table()[0]:
             ax.errorbar(self.m, self.resampled, self.resampled_se, **points(series), label="resampling")
         tested = (

@@ -50,8 +50,16 @@ class Estimate(ErrorResult):
     predictions: FloatArray
     targets: FloatArray
 
-    _shown = ("m", "error", "error_low", "error_high", "baseline", "training_error", "support_fraction")
-    _shown += ("negative_log_evidence",)
+    _shown = (
+        "m",
+        "error",
+        "error_low",
+        "error_high",
+        "baseline",
+        "training_error",
+        "support_fraction",
+        "negative_log_evidence",
+    )
 
     def _sentences(self) -> list[str]:
         return [*super()._sentences(), *self._class_sentences(0)]

@@ -105,10 +105,8 @@ def rows(
     theory = PoolTheory(pool, request.learner, scheme, rank)
     solution = theory.at(size)
     warn_of(theory.caveats(size, solution))
-    shortfall, (sites, target) = (
-        Shortfall(solution),
-        map(pool.in_source_order, (pool.site_of_row, pool.target)),
-    )
+    shortfall = Shortfall(solution)
+    sites, target = pool.in_source_order(pool.site_of_row), pool.in_source_order(pool.target)
     mean, variance = (each[sites] for each in shortfall.predictions())
     mean = pool.in_units(mean)
     columns = {

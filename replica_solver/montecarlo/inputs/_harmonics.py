@@ -97,7 +97,7 @@ def _quadratic_power(directions: FloatArray, a: FloatArray) -> float:
     for weights in a.T:
         moments = (directions.T * weights) @ directions
         power += float(np.square(moments - np.eye(N) * weights.sum() / N).sum())
-    return power * N / (N - 1)
+    return float(power * N / (N - 1))
 
 
 def _pair_powers(directions: FloatArray, a: FloatArray, levels: list[int]) -> dict[int, float]:

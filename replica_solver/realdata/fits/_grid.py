@@ -46,7 +46,7 @@ class Scores(NamedTuple):
         if not np.any(self.status == OK):
             raise NotConvergedError("no fit of the grid converged; give smaller values of C")
         error = np.round(self.error / (np.nanmax(np.abs(self.error)) or 1.0), 12)  # Ties must be exact.
-        score = {ESTIMATE: error, EVIDENCE: self.evidence, PROFILED: self.profiled}[criterion]
+        score = np.asarray({ESTIMATE: error, EVIDENCE: self.evidence, PROFILED: self.profiled}[criterion])
         return divmod(int(np.lexsort((self.loss.ravel(), score.ravel()))[0]), int(score.shape[1]))
 
     def optimism(self, pool: Pool) -> float:

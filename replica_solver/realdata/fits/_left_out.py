@@ -47,7 +47,7 @@ def leave_out_along(pool: Pool, learner: Learner, Cs: Sequence[float], wanted: s
     for found in zip(*paths, strict=True):
         fits = [fit for fit in found if isinstance(fit, RowFit)]
         if len(fits) < len(found):
-            yield next(fit for fit in found if isinstance(fit, Exception))
+            yield next(fit for fit in found if not isinstance(fit, RowFit))
             continue
         for rows, fit in zip(members, fits[1:], strict=True):
             fits[0].left_out[:, rows] = fit.left_out[:, rows]

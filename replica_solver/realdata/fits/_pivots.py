@@ -6,13 +6,15 @@ never changes T: it keeps its pivots, and applies them to the few columns that i
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._ramp import RampPenalty, ramp_dual
+
+_Index: TypeAlias = int | np.int64  # A literal int would make numba compile the callee once more.
 
 _MOST_PIVOTS = 400
 _BLOCK = 32
@@ -120,9 +122,10 @@ def push(T: FloatArray, ends: FloatArray, walk: Walk) -> None:
 
 
 @compiled(inner=True, reassociate=True)
-def _advance(walk: Walk, move: float) -> tuple[float, int]:
+def _advance(walk: Walk, move: float) -> tuple[float, _Index]:
     """Go so far, or until a row comes to the end of its step. Returns the distance, and that row or −1."""
     place, low, high, rates = walk.place, walk.low, walk.high, walk.rates
+    k: _Index
     reach, k = move, -1
     for start in range(0, len(place), _BLOCK):
         block, beyond = range(np.uint64(start), np.uint64(min(start + _BLOCK, len(place)))), 0
@@ -142,7 +145,9 @@ def _advance(walk: Walk, move: float) -> tuple[float, int]:
 
 
 @compiled(inner=True)
-def _cross(T: FloatArray, ends: FloatArray, walk: Walk, count: int, k: int, move: float, driver: int) -> bool:
+def _cross(
+    T: FloatArray, ends: FloatArray, walk: Walk, count: _Index, k: _Index, move: float, driver: _Index
+) -> bool:
     """Take row k round the corner that it has come to."""
     upward, turn = move * walk.rates[k] < 0, -1.0 if walk.step[k] % 2 else 1.0
     walk.step[k] += 1 if upward else -1
@@ -152,7 +157,7 @@ def _cross(T: FloatArray, ends: FloatArray, walk: Walk, count: int, k: int, move
 
 
 @compiled(inner=True)
-def _pivot(T: FloatArray, walk: Walk, count: int, k: int, turn: float, driver: int) -> bool:
+def _pivot(T: FloatArray, walk: Walk, count: _Index, k: _Index, turn: float, driver: _Index) -> bool:
     """Record a pivot, and apply it to the rates, which are the column `driver`. False if its sign is wrong."""
     column = walk.columns[count]
     for j in range(len(T)):
@@ -165,7 +170,7 @@ def _pivot(T: FloatArray, walk: Walk, count: int, k: int, turn: float, driver: i
 
 
 @compiled(inner=True, reassociate=True)
-def _apply(column: FloatArray, index: int, pivot: FloatArray, k: int, turn: float) -> None:
+def _apply(column: FloatArray, index: _Index, pivot: FloatArray, k: _Index, turn: float) -> None:
     """The tableau's column `index`, after row k changes its role. `pivot` is k's column before that."""
     ratio = column[k] / pivot[k]
     if index == k:

@@ -54,7 +54,7 @@ def one_round(pool: Pool, m: int, seed: int, number: int) -> Iterator[Split]:
     spare = pool.unit_count - units_for(pool, m)
     for fold in range(round_length(pool, m)):
         tested = (place - fold * spare) % pool.unit_count < spare
-        yield Split(1.0 * ~tested, tested)
+        yield Split((~tested).astype(np.float64), tested)
 
 
 def mean_and_se(values: list[float] | FloatArray, weights: list[float] | None = None) -> tuple[float, float]:

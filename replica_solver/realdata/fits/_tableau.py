@@ -46,7 +46,8 @@ class Tableau:
         table = np.array(fit)[:, entered]
         stairs = _stairs(penalty, FittedRows(*table))
         kept = _working_rows(stairs, table[1], wanted)
-        self.rows, self.stairs = entered[kept], Stairs(*(part[kept] for part in stairs))
+        self.rows = entered[kept]
+        self.stairs = Stairs(stairs.ends[kept], stairs.step[kept], stairs.place[kept])
         self.table = np.ascontiguousarray(table[:, kept])
         self.free = int(np.count_nonzero(self.stairs.step % 2))
         what = f"leaving out each of {len(kept):,} rows"
@@ -78,7 +79,7 @@ class Tableau:
             signs_only,
             self.slack,
         )
-        return fields, bounded or self.penalty.ridge > 0 or np.count_nonzero(self.fit.c) > self.free
+        return fields, bounded or self.penalty.ridge > 0 or int(np.count_nonzero(self.fit.c)) > self.free
 
     def coefficients_at(self, growth: float) -> FloatArray:
         """Nearly those of the fit whose bounds are so many times wider, as a start for the trainer.
@@ -105,6 +106,7 @@ def _stairs(penalty: RampPenalty, fit: FittedRows) -> Stairs:
     high = fit.weight * np.where(fit.sign > 0, penalty.upper, -penalty.lower)
     c, tube = fit.c, penalty.tube
     bottom, top = c <= AT_BOUND * low, c >= AT_BOUND * high
+    knots: list[float | FloatArray]
     if tube:
         knots = [-math.inf, -tube, low, 0.0, -tube, tube, 0.0, high, tube, math.inf]
         step = np.select([c == 0, bottom, top], [2, 0, 4], 2 + np.sign(c)).astype(np.int64)
@@ -122,7 +124,7 @@ def _working_rows(stairs: Stairs, c: FloatArray, wanted: str) -> IntArray:
     """The free rows, then the others with weight, then the rest as far as they are near to gaining some."""
     low, high = stairs.ends[np.arange(len(c)), stairs.step].T
     distance = np.minimum(stairs.place - low, high - stairs.place)
-    free, support = stairs.step % 2 == 1, np.count_nonzero(c)
+    free, support = stairs.step % 2 == 1, int(np.count_nonzero(c))
     order = np.argsort(np.where(c == 0, distance, -1.0 - free))
     return order if wanted == EXACT else order[: support + max(_NEAREST, min(support, GRAM_ROWS - support))]
 
