@@ -32,9 +32,12 @@ FAILING = Experiment(
 
 
 @pytest.fixture
-def reproduce(monkeypatch, tmp_path):
+def reproduce(monkeypatch, tmp_path, tmp_path_factory):
     """Run one experiment with few runs, which widens the standard errors, and look at its figure."""
     save, faults = Figure.savefig, []
+    store = (
+        tmp_path_factory.getbasetemp() / "experiments.sqlite"
+    )  # Several experiments train the same points.
 
     def save_and_look(figure, *arguments, **options):
         save(figure, *arguments, **options, dpi=figure.dpi)
@@ -42,7 +45,7 @@ def reproduce(monkeypatch, tmp_path):
 
     def run(name, look=True, **settings):
         monkeypatch.setattr(Figure, "savefig", save_and_look)
-        work = _reproduce.Programme([name], tmp_path / "out", jobs=1, **settings)
+        work = _reproduce.Programme([name], tmp_path / "out", jobs=1, store=store, **settings)
         result = work.result(list(work.reports()))
         assert result.figures[name].read_bytes().startswith(b"\x89PNG")
         assert len(pd.read_csv(tmp_path / "out" / f"{name}.csv")) == len(result.tables[name]) > 5
