@@ -13,7 +13,7 @@ from unittest import mock
 
 import replica_solver as rs
 from benchmarks.domain_points import domain_point
-from replica_solver.saddle import _solver
+from replica_solver.saddle import _fluctuation
 from theory import reference_solver
 
 COMPARED = (
@@ -39,7 +39,7 @@ def is_answered(result: rs.Curve) -> bool:
 
 def reference_miss(point: dict[str, Any]) -> tuple[float, str]:
     """The largest relative difference from the mpmath solver, and where. Both leave out the average over ξ."""
-    with mock.patch.object(_solver, "_ONSET", (2, 3)):
+    with mock.patch.object(_fluctuation, "_ONSET", (2, 3)):
         result = rs.curve(**point)
     options = dict(point)
     if "N" in options or "spectrum" in options:

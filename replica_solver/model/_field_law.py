@@ -35,7 +35,7 @@ class FieldLaw:
 
     def recurrence(self, top: int) -> FloatArray:
         """β_0 … β_top, or up to the last polynomial that there is."""
-        return np.sqrt(np.arange(top + 1.0))
+        return np.asarray(np.sqrt(np.arange(top + 1.0)))
 
 
 @dataclass(frozen=True)

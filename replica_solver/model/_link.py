@@ -29,7 +29,7 @@ class Link:
         return self.name == "identity"
 
     def __call__(self, u: FloatArray) -> FloatArray:
-        return evaluate("link", "u", self.function, u)
+        return u if self.is_identity else evaluate("link", "u", self.function, u)
 
     @property
     def is_odd(self) -> bool:
@@ -38,7 +38,7 @@ class Link:
     @property
     def rests_at_zero(self) -> bool:
         """Whether the link is 0 on a whole interval."""
-        return not self.is_identity and np.count_nonzero(self(np.append(_PROBE, 1e-6)) == 0) > 1
+        return not self.is_identity and int(np.count_nonzero(self(np.append(_PROBE, 1e-6)) == 0)) > 1
 
     def crossings(self, level: float) -> list[float]:
         """The u at which link(u) > level begins or ceases to hold, for |u| ≤ 10."""

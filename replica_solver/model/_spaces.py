@@ -36,7 +36,7 @@ class Space(ABC):
     def recurrence(self, N: int, top: int) -> FloatArray:
         """β_0 = 0, β_1 … β_top of the orthonormal polynomials ψ_k(u) = √n_k·P_k(u/√N)."""
         down = self.step_down(N, np.arange(top + 1.0))
-        return np.sqrt(N * np.append(0.0, (1 - down[:-1]) * down[1:]))
+        return np.asarray(np.sqrt(N * np.append(0.0, (1 - down[:-1]) * down[1:])))
 
     def polynomials(self, N: Any, z: Any, top: int) -> list[Any]:
         """P_0(z) … P_top(z). On the cube these are Krawtchouk's, and on the sphere Gegenbauer's."""

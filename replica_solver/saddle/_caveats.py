@@ -66,6 +66,9 @@ BALANCED_CONSTANT = Caveat(
     "balanced constant",
     "balanced weights cancel much of the constant's response, which the training columns leave out",
 )
+UNAVERAGED = Caveat(
+    "constant not averaged", "the constant differs from run to run, and the average over that has no solution"
+)
 HIGH_ORDERS = Caveat(
     "very high orders", "the machine learns polynomials of u beyond the highest order that is solved for"
 )
@@ -105,6 +108,7 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
         return
     if len(levels.orders) and levels.orders[-1] >= max(solver.task.inputs.highest_order - 1, 2):
         yield HIGH_ORDERS, solution.mean(_highest_order_learnt, plain=True) > 0.01
+    yield UNAVERAGED, solution.unaveraged
     yield FEW_MODES, modes(solution) < _FEWEST_MODES
     if solver.learner.intercept and math.isfinite(solver.penalty.bound):
         yield LOOSE_INTERCEPT, (solution.mean(Part.free_examples, plain=True) < FEWEST_FREE) & (samples > 0)
@@ -141,7 +145,9 @@ def _cancelled_response(part: Part) -> FloatArray:
     """The share of χ that is the constant's b_0, times the share of its variance that the weights cancel."""
     rows, levels = part.rows, part.system.levels
     b = levels.size[0] / (levels.resistance[0] + rows[:, at.SAMPLE] * np.exp(rows[:, at.LOG_C]))
-    return np.asarray(b / rows[:, at.CHI] * (1 - rows[:, at.D_CONSTANT] / rows[:, at.D]))
+    return np.asarray(
+        b / rows[:, at.CHI] * (1 - (rows[:, at.D_CONSTANT] + 1e-300) / (rows[:, at.D] + 1e-300))
+    )
 
 
 def _higher_share(part: Part) -> FloatArray:

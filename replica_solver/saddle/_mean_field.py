@@ -32,7 +32,7 @@ def series_at(law: Law, segment: int, which: int, u: float) -> float:
         t = (2 * u - low - high) / (high - low)
         for n in range(terms - 1, 0, -1):
             now, before = law.series[segment, which, n] + 2 * t * now - before, now
-    return law.series[segment, which, 0] + t * now - before
+    return float(law.series[segment, which, 0] + t * now - before)
 
 
 @compiled(inner=True, allocates=False)
@@ -47,7 +47,7 @@ def shortfall_at(law: Law, segment: int, x: FloatArray, u: float) -> float:
         product, rest_a, rest_b = x[HEAD, k] * psi, x[HEAD, k] - a, psi - b
         total, error = two_sum(total, product)
         lost += error + (((a * b - product) + a * rest_b + rest_a * b) + rest_a * rest_b) + x[TAIL, k] * psi
-    return total + lost + series_at(law, segment, 1, u)
+    return float(total + lost + series_at(law, segment, 1, u))
 
 
 @compiled(inner=True, allocates=False)
@@ -67,13 +67,13 @@ def secant(law: Law, segment: int, x: FloatArray, start: float, u: float) -> flo
             total += law.series[segment, 1, n] * ratio
             ratio, last = 2 * t_start * ratio + 4 * psi / (high - low) - last, ratio
             psi, before = 2 * t * psi - before, psi
-    return total
+    return float(total)
 
 
 @compiled(inner=True, allocates=False)
 def monotone_until(law: Law, segment: int, x: FloatArray, start: float) -> float:
     """The next extremum of x after `start`, or the end of the segment."""
-    end = law.segments[segment, HIGH]
+    end = float(law.segments[segment, HIGH])
     if x.shape[1] == 2 and law.segments[segment, TARGET_TERMS] < 3:
         return end
     low = min(start + 1e-9, end)

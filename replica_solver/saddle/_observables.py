@@ -60,7 +60,8 @@ def log_class_errors(part: Part, labels: Labels | None = None) -> FloatArray:
         logs[(logs < math.log(_ROUNDING)) & exact] = -math.inf
     blank = ~settled(part, at.heads(part.rows).T).any(axis=0) & ~np.isnan(logs[0])
     if blank.any():
-        logs[:, blank] = np.log(0.5 if part.mirrored else law.branches[:, MASS, None] / 2)
+        with np.errstate(divide="ignore"):
+            logs[:, blank] = np.log(0.5 if part.mirrored else law.branches[:, MASS, None] / 2)
     return logs
 
 

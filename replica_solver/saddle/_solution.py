@@ -70,13 +70,16 @@ class Solution:
         self.C: Any = math.inf if solver.penalty.is_hard else solver.learner.C  # of all points, or of each
         self.parts: list[Part] = []
         self.plain: list[Part] = []  # the same without the average over ξ
-        self.inseparable, self.separable, self.peak = (np.zeros(count, dtype=bool) for _ in range(3))
+        self.inseparable, self.separable = np.zeros(count, dtype=bool), np.zeros(count, dtype=bool)
+        self.peak = np.zeros(count, dtype=bool)  # of least squares
+        self.unaveraged = np.zeros(count, dtype=bool)  # where the equations have no solution at some ξ
 
     def take(self, other: "Solution", old: int, new: int) -> None:
         """Make a point of another solution a point of this one."""
         self.parts += [part.moved(old, new) for part in other.parts if old in part.points]
         self.plain += [part.moved(old, new) for part in other.plain if old in part.points]
         self.inseparable[new], self.peak[new] = other.inseparable[old], other.peak[old]
+        self.unaveraged[new] = other.unaveraged[old]
 
     def solved(self) -> BoolArray:
         return ~np.isnan(self.mean(lambda part: part.rows[:, at.RESIDUAL]))

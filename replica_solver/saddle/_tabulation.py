@@ -55,8 +55,6 @@ def tabulate(field: FieldLaw, labels: Labels, top: int, mirrored: bool, far: boo
     table, total, parts = np.array(rows), np.logaddexp.reduce(masses), np.array(branches)
     table[:, [PEAK, _SERIES]] -= total
     parts[:, MASS] = [np.exp(masses[int(first) : int(end)] - total).sum() for first, end in parts[:, :2]]
-    if labels.are_classes and not parts[:, MASS].all():
-        raise InputError("threshold", "the task has one class only at this N")
     series = np.ascontiguousarray(table[:, _SERIES:]).reshape(len(rows), 2, _TERMS)
     room = 3000 + 300 * top + 200 * int(np.sum(table[:, LOW] < table[:, HIGH])) + len(rows)
     unit = float(labels.are_classes)
@@ -91,12 +89,16 @@ def _segments(
 ) -> Iterator[tuple[FloatArray, float]]:
     """Rows (the columns, then both series) and ln mass, for the part within e^−depth of the interval's peak."""
     step = field.step
+    if (not step or high - low > 40 * step) and log_weight(np.array([(low + high) / 2]))[
+        0
+    ] == -math.inf:  # the other class's side
+        return
     listed = step >= _COARSE or high - low < 40 * step
     u = low + step * np.arange(round((high - low) / step) + 1) if listed else low + (high - low) * _SCAN
     if listed:
         u = (np.rint(u / step - field.phase) + field.phase) * step
     logs = log_weight(u)
-    peak = float(logs.max() if listed else logs[20:-20].max() if np.isinf(logs[219 + 21]) else logs.max())
+    peak = float(logs.max())
     if peak == -math.inf:
         return
     kept = np.flatnonzero(logs > peak - depth - 10 * listed)
@@ -142,6 +144,7 @@ def _fit(
     log_weight: Function, target: Function | None, low: float, high: float, step: float, peak: float
 ) -> tuple[FloatArray, float] | None:
     """One segment, unless its series do not converge. Where there is little mass they may err by more."""
+    high = low + step * round((high - low) / step) if step else high  # the very float that a node gets
     length, row = high - low, np.zeros(_SERIES + 2 * _TERMS)
     logs = log_weight(low + length * _PLACES[_TERMS])
     top = float(logs.max())

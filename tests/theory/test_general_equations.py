@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import replica_solver as rs
-from replica_solver.saddle import _solver
+from replica_solver.saddle import _fluctuation
 
 PERCEPTRON = {"kernel": "linear", "teacher": "linear"}
 WEAK_HINGE = {"teacher": "linear", "loss": "hinge"}
@@ -89,7 +89,7 @@ def test_the_fluctuation_sets_in_without_a_jump(monkeypatch):
 
     strengths = np.geomspace(0.3, 2, 40)
     averaged = errors()
-    monkeypatch.setattr(_solver, "_ONSET", (2, 3))
+    monkeypatch.setattr(_fluctuation, "_ONSET", (2, 3))
     correction = averaged - errors()
     onset = np.flatnonzero(correction)[-1]
     assert correction[0] > 0.005

@@ -64,7 +64,8 @@ class _Search:
         if self.moves > _MAX_MOVES:
             raise ArithmeticError("the searches do not settle")
         self.now = minimise(self.system, self.row, self.work, by_sigma, by_c)
-        self.moves += 100 * (self.now.field_miss > 1e-6)  # It ran to its limit.
+        # Above this it ran to its limit. The push of ξ is not in the Jacobian, and can keep it from settling.
+        self.moves += 200 * (self.now.field_miss > (1e-6 if math.isnan(self.row[at.XI]) else 1e-10))
 
     @property
     def relevance(self) -> float:

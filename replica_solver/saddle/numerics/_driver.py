@@ -1,0 +1,36 @@
+"""Solving a list of rows: Newton's method along it, and the nested searches wherever that fails."""
+
+import math
+from collections.abc import Iterator
+
+from replica_solver.core._types import FloatArray
+from replica_solver.saddle import _state as at
+from replica_solver.saddle._equations import System, Workspace
+from replica_solver.saddle.numerics._bracketing import bracket
+from replica_solver.saddle.numerics._newton import follow
+
+_NODES_PER_CALL = 3e7  # Ctrl-C waits for a compiled call.
+
+
+def failures(
+    system: System, rows: FloatArray, places: FloatArray, now: int, stop: int, work: Workspace
+) -> Iterator[int]:
+    """Solve the rows from `now` to `stop`, and give the index of each at which Newton's method fails."""
+    chunk = 1 + int(_NODES_PER_CALL / system.law.room / (1 + len(system.levels.orders)))
+    while now < stop:
+        end = min(now + chunk, stop)
+        if (now := follow(system, rows, places, now, end, work)) < end:
+            yield now
+            now += 1
+
+
+def rescue(system: System, rows: FloatArray, now: int, work: Workspace) -> None:
+    """Bracket from the solved neighbour if there is one, and else cold."""
+    row = rows[now]
+    if now and not math.isnan(rows[now - 1, at.RESIDUAL]):
+        row[at.LOG_SIGMA :] = rows[now - 1, at.LOG_SIGMA :]
+        row[at.RESIDUAL] = math.nan
+        bracket(system, row, work)
+    if math.isnan(row[at.RESIDUAL]):
+        row[at.LOG_SIGMA] = math.nan
+        bracket(system, row, work)
