@@ -76,7 +76,7 @@ TRANSLATED = [
 ]
 
 
-@pytest.mark.parametrize("estimator", TRANSLATED, ids=repr)
+@pytest.mark.parametrize("estimator", TRANSLATED, ids=lambda case: str(case).partition(" at 0x")[0])
 def test_a_translated_estimator_is_the_same_function(estimator):
     (X, y), new = data_for(estimator), table(1)[0]
     estimator = clone(estimator).set_params(**{"tol": 1e-9} if hasattr(estimator, "tol") else {})

@@ -85,7 +85,14 @@ def test_a_loss_follows_the_globals_that_it_reads_and_survives_pickling():
 
 
 @pytest.mark.parametrize(
-    "loss", ["hinge", "huber:0.3", "epsilon-insensitive:0.2", "logistic", ROUNDED_HINGE], ids=str
+    "loss",
+    [
+        "hinge",
+        "huber:0.3",
+        "epsilon-insensitive:0.2",
+        "logistic",
+        pytest.param(ROUNDED_HINGE, id="rounded-hinge"),
+    ],
 )
 @pytest.mark.parametrize(
     ("C", "x", "sigma", "chi"), [(2, 0.3, 0.7, 0.5), (1e4, -3, 5, 0.1), (0.02, 0.5, 0.4, 1)]
