@@ -19,7 +19,7 @@ _ALPHAS = {1: (0.5, 1, 2, 3, 5, 7.5, 10), 2: (0.1, 0.25, 0.5, 1, 1.5, 2, 2.5)}
 
 
 def run(settings: Settings) -> Outcome:
-    study, sizes = Study(settings.at_most(runs=30)), {1: CHAPTER_N, 2: settings.size(61)}
+    study, sizes = Study(settings), {1: CHAPTER_N, 2: settings.size(61)}
     results = {
         (order, gap): study.validate(f"gap {gap}", Model(gap=gap), alpha=alpha, order=order, N=sizes[order])
         for order, alpha in _ALPHAS.items()
