@@ -74,7 +74,13 @@ def main() -> None:
     for index in range(options.first, options.first + options.points):
         point = domain_point(options.seed, index)
         start = time.perf_counter()
-        answered = is_answered(result := rs.curve(**point))
+        try:
+            answered = is_answered(result := rs.curve(**point))
+        except rs.InputError as error:
+            if "one class" not in str(error):  # A coarse lattice may have no point within a narrow class.
+                raise
+            counts["refused, with one class"] += 1
+            continue
         seconds += time.perf_counter() - start
         if not answered:
             counts["failed"] += 1

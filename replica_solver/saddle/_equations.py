@@ -17,7 +17,7 @@ from replica_solver.model._ramp import MOMENTS
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._closure import KAPPA, SPREAD, SPREAD_SLOPE, Levels, close
 from replica_solver.saddle._law import END, FACTOR, FIRST, MASS, NOISE, SIGN, Law
-from replica_solver.saddle._mean_field import HEAD, OFFSET, TAIL, two_sum
+from replica_solver.saddle._mean_field import HEAD, OFFSET, TAIL, next_order, two_sum
 from replica_solver.saddle.numerics._nodes import WEIGHT, U, X, place_nodes
 
 LEAST_SIGMA = 1e-21  # of the size of F. A solution that wants σ = 0 settles just above this.
@@ -153,7 +153,7 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
         psi, before, k = 1.0, 0.0, 0
         for order in range(len(law.beta)):
             if order:
-                psi, before = (nodes[U, j] * psi - law.beta[order - 1] * before) / law.beta[order], psi
+                psi, before = next_order(law.beta, order, nodes[U, j] * psi, before), psi
             if k < orders and levels.orders[k] == order:
                 basis[k, j] = psi
                 k += 1

@@ -5,6 +5,7 @@ agree to twenty digits. So the coefficients, and places in u, are sums of two fl
 """
 
 import math
+from typing import TypeVar
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
@@ -13,6 +14,8 @@ from replica_solver.saddle._law import HIGH, LOW, TARGET_TERMS, WEIGHT_TERMS, La
 # x(u) = x[OFFSET, 0] + Σ (x[HEAD, k] + x[TAIL, k])·ψ_k(u) + target(u)
 HEAD, TAIL, OFFSET = range(3)
 
+Values = TypeVar("Values", float, FloatArray)
+
 
 @compiled(inner=True, allocates=False)
 def two_sum(a: float, b: float) -> tuple[float, float]:
@@ -20,6 +23,12 @@ def two_sum(a: float, b: float) -> tuple[float, float]:
     total = a + b
     part = total - a
     return total, (a - (total - part)) + (b - part)
+
+
+@compiled(inner=True, allocates=False)
+def next_order(beta: FloatArray, k: int, times_u: Values, before: Values) -> Values:
+    """ψ_k, from u·ψ_(k−1) and ψ_(k−2)."""
+    return (times_u - beta[k - 1] * before) / beta[k]  # type: ignore[no-any-return]
 
 
 @compiled(inner=True, allocates=False)
@@ -41,7 +50,7 @@ def shortfall_at(law: Law, segment: int, x: FloatArray, u: float) -> float:
     total, lost, psi, before = x[OFFSET, 0], 0.0, 1.0, 0.0
     for k in range(x.shape[1]):
         if k:
-            psi, before = (u * psi - law.beta[k - 1] * before) / law.beta[k], psi
+            psi, before = next_order(law.beta, k, u * psi, before), psi
         a, b = 134217729.0 * x[HEAD, k], 134217729.0 * psi
         a, b = a - (a - x[HEAD, k]), b - (b - psi)
         product, rest_a, rest_b = x[HEAD, k] * psi, x[HEAD, k] - a, psi - b
@@ -55,8 +64,8 @@ def secant(law: Law, segment: int, x: FloatArray, start: float, u: float) -> flo
     """(x(u) − x(start))/(u − start), which is x′ where they coincide. Each difference has its own recurrence."""
     total, psi, before, ratio, last = x[HEAD, 1], u, 1.0, 1.0, 0.0
     for k in range(2, x.shape[1]):
-        ratio, last = (start * ratio + psi - law.beta[k - 1] * last) / law.beta[k], ratio
-        psi, before = (u * psi - law.beta[k - 1] * before) / law.beta[k], psi
+        ratio, last = next_order(law.beta, k, start * ratio + psi, last), ratio
+        psi, before = next_order(law.beta, k, u * psi, before), psi
         total += x[HEAD, k] * ratio
     terms = int(law.segments[segment, TARGET_TERMS])
     if terms > 1:

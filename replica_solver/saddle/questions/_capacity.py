@@ -18,6 +18,7 @@ from replica_solver.saddle._averages import branch_nodes
 from replica_solver.saddle._closure import feature_count
 from replica_solver.saddle._equations import System, workspace
 from replica_solver.saddle._law import SIGN
+from replica_solver.saddle._mean_field import next_order
 from replica_solver.saddle._setting import Setting
 from replica_solver.saddle.limits._perfect import separating_field
 
@@ -72,7 +73,7 @@ def _least_violation(system: System, ratio: FloatArray) -> float:
             A, A1, M, A2, A3 = gaussian_averages(_HARD, ones, x, sigma * ones, ones).T[:5] * weight
             psi = [0 * u, ones]
             for k in range(1, len(law.beta)):
-                psi.append((u * psi[-1] - law.beta[k - 1] * psi[-2]) / law.beta[k])
+                psi.append(next_order(law.beta, k, u * psi[-1], psi[-2]))
             slopes = -sign * np.array(psi[1:])[orders]
             value, gradient = value + M.sum(), gradient + slopes @ A + A1.sum() * widening
             mixed = np.outer(slopes @ A2, widening)
