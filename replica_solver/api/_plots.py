@@ -239,4 +239,6 @@ def _setting(name: str, value: Any) -> str:
         value = ",".join(f"{share:.3g}" for share in value)
     if isinstance(value, str):
         return f"{words(name)}{' =' * (name == 'C')} {plain(value)}"
+    if name.rpartition("_")[0] in _BY_DEGREE:  # "share 1 = 0.3" would read as 1 = 0.3.
+        return f"{axis_label(name, {})}: {value:g}"
     return f"{words(name)}{' =' * (name != 'spectrum')} {value:g}"
