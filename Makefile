@@ -11,7 +11,7 @@ demo: $(VENV)/installed
 	$(BIN)/replica-solver reproduce two-scales --out out
 
 test: $(VENV)/installed-test
-	$(BIN)/python -m pytest -n auto
+	$(BIN)/python -m pytest -n auto --dist worksteal
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .

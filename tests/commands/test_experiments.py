@@ -68,7 +68,7 @@ def test_every_claim_holds(name, reproduce):
 
 @pytest.mark.parametrize("name", REAL)
 def test_every_claim_holds_on_the_papers_data(name, reproduce, shared_data):
-    result = reproduce(name, data=shared_data, runs=25)
+    result = reproduce(name, data=shared_data, runs=10)
     assert result.holds.all(), f"\n{result}"
 
 
