@@ -49,7 +49,7 @@ def test_below_the_scale_the_square_loss_and_noise_leave_an_error():
 def test_the_logistic_overlap_is_smooth_where_wrong_labels_become_negligible():
     noise = np.linspace(0.0575, 0.0595, 9)
     results = [rs.curve(**BELOW, loss="logistic", C=5, gap=1, noise=s) for s in noise]
-    assert {result.norm2_per_example[0] == 0 for result in results} == {True, False}
+    assert {result.residual[0] == 0 for result in results} == {True, False}
     overlaps = [result.R[0] for result in results]
     assert np.polyval(np.polyfit(noise**-2, overlaps, 3), noise**-2) == pytest.approx(overlaps, rel=1e-7)
 

@@ -87,14 +87,15 @@ def test_the_fluctuation_sets_in_without_a_jump(monkeypatch):
             [rs.curve(**WEAK_HINGE, kernel="rbf:2", N=101, m=700, C=C).error[0] for C in strengths]
         )
 
-    strengths = np.geomspace(0.3, 2, 40)
-    averaged = errors()
+    strengths = np.geomspace(0.2, 30, 25)
+    usual = errors()
     monkeypatch.setattr(_fluctuation, "_ONSET", (2, 3))
-    correction = averaged - errors()
-    onset = np.flatnonzero(correction)[-1]
-    assert correction[0] > 0.005
-    assert 0 < onset < 39
-    assert abs(correction[onset]) < 1e-4
+    never = errors()
+    monkeypatch.setattr(_fluctuation, "_ONSET", (0, 1e-9))
+    always = errors()
+    assert usual[0] - never[0] > 0.005
+    assert usual[-1] == never[-1] != always[-1]
+    assert usual == pytest.approx(always, abs=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -14,19 +14,20 @@ from replica_solver.model._labels import Labels, NoiseMixture
 from replica_solver.model._sizes import Scale
 from replica_solver.model._task import Task
 
-_PLACES, _WEIGHTS = np.polynomial.legendre.leggauss(48)
+_REACH = 9.5  # widths, beyond which not even the second moment of a Gaussian counts
+_PLACES, _WEIGHTS = np.polynomial.legendre.leggauss(56)
 
 
 def _rule(centre: float, spread: float, widths: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Nodes v and weights for N(centre, spread²), on panels that end at v = 0 and follow turns of these widths."""
     if spread <= 1e-8 * abs(centre):
         return np.array([centre]), np.ones(1)
-    turns = 8.5 * np.array([0, widths.min(), widths.max(), math.sqrt(widths.min() * widths.max())])
+    turns = _REACH * np.array([0, widths.min(), widths.max(), math.sqrt(widths.min() * widths.max())])
     ends = np.unique(
         np.clip(
             np.concatenate([turns, -turns, [centre, -math.inf, math.inf]]),
-            centre - 8.5 * spread,
-            centre + 8.5 * spread,
+            centre - _REACH * spread,
+            centre + _REACH * spread,
         )
     )
     half = np.diff(ends)[:, None] / 2
