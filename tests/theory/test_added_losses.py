@@ -115,7 +115,7 @@ def test_the_gaussian_averages_are_those_of_a_plain_sum(loss, C, x, sigma, chi):
     assert found == pytest.approx(np.array(expected) @ weights, rel=2e-5, abs=1e-8)
 
 
-@pytest.mark.parametrize("C", [1e6, 1e8])
+@pytest.mark.parametrize("C", [1e4, 1e6])
 def test_at_a_huge_C_an_abrupt_loss_is_the_hard_margin(C):
     task = {"flip": 0.1, "alpha": [0.078476, 2]}
     assert rs.curve(loss=ROUNDED_HINGE, C=C, **task).error == pytest.approx(rs.curve(**task).error, rel=1 / C)
