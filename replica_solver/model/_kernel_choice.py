@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from replica_solver.core._errors import InputError
-from replica_solver.core._plugins import load_plugin, plugin_names
+from replica_solver.core._plugins import build_plugin, plugin_names
 from replica_solver.model._function_kernel import wrap_function
 from replica_solver.model._kernel import Kernel, KernelLike
 
@@ -23,16 +23,9 @@ def as_kernel(kernel: KernelLike) -> Kernel:
 
 @lru_cache(maxsize=512)
 def _named_kernel(text: str) -> Kernel:
-    name, colon, argument = text.strip().partition(":")
-    if name not in plugin_names(_FOLDER):
+    if text.strip().partition(":")[0] not in plugin_names(_FOLDER):
         raise InputError(
             "kernel", f"there is no kernel {text!r}; take one of {', '.join(plugin_names(_FOLDER))}"
         )
-    module = load_plugin(_FOLDER, name)
-    if hasattr(module, "build"):
-        built: Kernel = module.build(argument)
-        return built
-    if colon:
-        raise InputError("kernel", f"{name} takes no argument; got {text!r}")
-    fixed: Kernel = module.KERNEL
-    return fixed
+    kernel: Kernel = build_plugin("kernel", _FOLDER, text)
+    return kernel

@@ -13,7 +13,7 @@ import numpy as np
 from replica_solver.core._checks import choice, number
 from replica_solver.core._errors import InputError
 from replica_solver.core._jit import callback
-from replica_solver.core._plugins import load_plugin, plugin_names
+from replica_solver.core._plugins import build_plugin, plugin_names
 from replica_solver.core._types import FloatArray
 from replica_solver.model._loss_checks import check_derivatives, check_pieces, sampled_derivatives
 from replica_solver.model._penalty import MAX_BENDS, Penalty
@@ -217,12 +217,6 @@ def as_loss(loss: LossLike) -> Loss:
 
 @lru_cache(maxsize=512)
 def _named_loss(text: str) -> Loss:
-    name, colon, argument = text.partition(":")
-    module = load_plugin(_FOLDER, choice("loss", name, loss_names()))
-    if hasattr(module, "build"):
-        built: Loss = module.build(argument)
-        return built
-    if colon:
-        raise InputError("loss", f"{name} takes no argument; got {text!r}")
-    fixed: Loss = module.LOSS
-    return replace(fixed, name=name)
+    name = choice("loss", text.partition(":")[0], loss_names())
+    loss: Loss = build_plugin("loss", _FOLDER, text)
+    return loss if loss.name.startswith(f"{name}:") else replace(loss, name=name)
