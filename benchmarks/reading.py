@@ -6,6 +6,7 @@ python -m benchmarks.reading [--rows 100000] [--repeats 3]
 import argparse
 import gzip
 import io
+import lzma
 import multiprocessing
 import resource
 import tempfile
@@ -86,7 +87,11 @@ def growth(path: Path, rows: int) -> None:
 
 def oversized() -> Iterator[tuple[str, bytes]]:
     """A file just past each limit."""
-    yield "bytes, in gzip", gzip.compress(b"1,2\n" * 2**20) * 257
+    with gzip.open(stream := io.BytesIO(), "wb", compresslevel=1) as file:
+        file.writelines([b"1,2\n" * 2**20] * 257)
+    yield "bytes, in gzip", stream.getvalue()
+    yield "bytes, in joined gzip files", gzip.compress(b"1,2\n" * 2**20) * 257
+    yield "bytes, in xz", lzma.compress(b"1,2\n" * 2**20) * 257
     yield "rows", b"1,2\n" * 5_000_001
     yield "columns", (b"1," * 100_000 + b"2\n") * 20
     yield "columns, in LIBSVM", b"1 1:2 999999999:1\n-1 2:1\n"

@@ -4,13 +4,16 @@ import io
 import re
 from array import array
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from replica_solver.core._types import BoolArray
 from replica_solver.tables._delimiter import SPACE, guess_delimiter, head_rows, records, split, unclosed_quote
 from replica_solver.tables._layout import Layout, Row, find_layout
-from replica_solver.tables._limits import check_shape
+from replica_solver.tables._limits import MAX_CELLS, check_shape
 from replica_solver.tables._messages import TableError, counted, listed
 from replica_solver.tables._numbers import MISSING, MISSING_NUMBER, guess_decimal, is_missing, is_number
 from replica_solver.tables._options import Options
@@ -20,7 +23,7 @@ _Records = tuple[bytes, Sequence[int], int, list[Row]]
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -!#-/:-@|])"?[,;\t]*\n', re.IGNORECASE)
 _HASH = ord("#")
 _UNDECIDED = "\x01"  # as the decimal mark, it leaves every cell with a point or comma as text
-_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_WINDOW = 2**17  # bytes that stay in the cache
 # Unless told otherwise, pandas before 3.1 stops after 17 digits, leading zeros included.
 _EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
@@ -50,7 +53,7 @@ def read_delimited(data: bytes, options: Options) -> Table:
             na_values={j: _missing_markers(layout, j, options) for j in range(widest)},
             keep_default_na=False,
             skip_blank_lines=False,
-            skipinitialspace=True,
+            skipinitialspace=b" " in body,  # It slows pandas by a third.
             low_memory=False,  # which would warn of columns with words far down
             chunksize=max(2**18 // widest, 1000),
             **_EXACT,
@@ -70,9 +73,9 @@ def read_delimited(data: bytes, options: Options) -> Table:
 
 def _regular_records(data: bytes, layout: Layout, delimiter: str, footer: int | None) -> _Records:
     """The text, the lines and the most fields of the records that fit the table; and those that do not."""
-    first, end, width = layout.data[0].line, data.count(b"\n") + 2, len(layout.names)
-    if (end - first) * width <= len(data):  # else many lines are blank or short
-        check_shape(end - first - 1, width)
+    first, end, width = layout.data[0].line, len(data) + 2, len(layout.names)
+    if len(data) > MAX_CELLS and (most := data.count(b"\n") + 1 - first) * width <= len(data):
+        check_shape(most, width)  # at once, unless many lines are blank or short
     if footer:
         blank = b' \t\n"' + delimiter.encode()
         end = deque((n for n, text, _ in records(data, delimiter, first) if text.strip(blank)), footer)[0]
@@ -133,8 +136,24 @@ def _thousands_mark(head: str, body: bytes, delimiter: str, decimal: str, given:
     """The thousands mark, if pandas can be left to remove it: it would read 1,5 as 15, and round long numbers."""
     marks = (" ',." if given is None else given).replace(decimal, "")
     found = marks and re.search(rf"(?m)^[+-]?\d{{1,3}}([{marks}])\d{{3}}[\d.,' ]*$", head)
-    if not found or found[1] == delimiter == SPACE or b"0" * 12 in body.translate(_DIGITS_AS_ZEROS):
+    if not found or found[1] == delimiter == SPACE:
         return None
-    text = b"\n".join(re.findall(rb'"[^"\n]*"', body)) if found[1] == delimiter else b"\n" + body
-    misplaced = r"M(?<=\dM)(?:(?!\d{3}(?!\d))|(?<=\d{4}M)|(?<=\D0M))".replace("M", re.escape(found[1]))
-    return None if re.search(misplaced.encode(), text) else found[1]
+    # Where the mark is the delimiter too, only quoted fields can hold it.
+    marked = b"\n".join(re.findall(rb'"[^"\n]*"', body)) if found[1] == delimiter else body
+    if any((three[:-9] & three[3:-6] & three[6:-3] & three[9:]).any() for _, _, three in _windows(body)):
+        return None
+    for codes, digit, three in _windows(marked):  # Each slice is at some offset from the mark.
+        wrong_after = ~three[5:-1] | digit[8:]
+        wrong_before = three[:-6] | ((codes[3:-5] == ord("0")) & ~digit[2:-6])
+        if ((codes[4:-4] == ord(found[1])) & digit[3:-5] & (wrong_after | wrong_before)).any():
+            return None
+    return found[1]
+
+
+def _windows(text: bytes) -> Iterator[tuple[NDArray[np.uint8], BoolArray, BoolArray]]:
+    """Overlapping pieces of the text: their bytes, which of these are digits, and which begin three digits."""
+    for start in range(0, len(text), _WINDOW):
+        end = start + _WINDOW + 12
+        codes = np.frombuffer(b" " * 4 * (not start) + text[start:end] + b" " * 12 * (end >= len(text)), "B")
+        digit = codes - np.uint8(ord("0")) < 10
+        yield codes, digit, digit[:-2] & digit[1:-1] & digit[2:]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 
 _SHEET_ERRORS = {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
@@ -55,6 +55,7 @@ def parse_number(plain: str, decimal: str, thousands: str | None = None) -> floa
     return float(plain.translate(_TO_PYTHON[decimal])) if valid else None
 
 
+@lru_cache(maxsize=4096)  # The first rows are looked at several times.
 def _readings(text: str) -> str:
     """The decimal marks under which a cell is a number: '', '.', ',' or '.,'."""
     plain = split_symbol(text)[0]

@@ -49,6 +49,7 @@ def read_table(source: Any, y: object, options: Options) -> Table:
         table = read_bundled(source.removeprefix("sklearn:"))
     else:
         table = read_file(source, options)
+    table.ends_in_target = y is not None
     for name, file_types in _APPLIES_TO.items():
         if options[name] is not None and table.dialect["file_type"] not in file_types:
             remedy = f"Leave out --{name.replace('_', '-')}, which does not apply"

@@ -18,6 +18,7 @@ _SUBJECT_NAME = re.compile(rf"(?i)({_WHO})[\W_]?(n[or]\.?|num(ber)?|code|name)?|
 _SUBJECT = re.compile(rf"(?i)({_WHO}|s|p|sub|id)[\W_]?\d+")
 _DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|timestamp)($|[\W_])")
 _MONTH_AND_DAY = [100 * month + day for month in range(1, 13) for day in range(1, 32)]
+_SERIAL_DAYS = 25569, 54789  # the years from 1970 to 2049
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?\d\d)?"
 _DATE = re.compile(
@@ -90,6 +91,8 @@ def doubt(column: pd.Series) -> str | None:
     packed = 19000101 <= low <= 21001231 and np.isin(values % 10000, _MONTH_AND_DAY).all()  # as 20240131
     if packed or _DATE_NAME.search(heading.name):
         like = "a date"
+    elif _SERIAL_DAYS[0] <= low and values.max() < _SERIAL_DAYS[1]:
+        like = "a date (a spreadsheet's count of days)"
     elif _whole(values):
         serial = heading.position == 1 and low >= 1000 and not heading.name
         if _ID_NAME.search(heading.name) or (serial and column.nunique() > 0.9 * len(values)):

@@ -52,6 +52,7 @@ class Table:
     dialect: dict[str, Any]
     notes: list[str] = field(default_factory=list)
     ragged: int = 0  # lines dropped for their number of fields
+    ends_in_target: bool = False  # since it was passed as y
     gap_remedy: str = ""  # where it is known why cells are empty
 
     @property

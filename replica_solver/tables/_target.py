@@ -27,16 +27,17 @@ def choose_target(table: Table, candidates: Sequence[Heading], options: Options)
             raise TableError(f"{target} is empty, or named by --ignore or --groups as well", option="target")
         return target
     target = last = candidates[-1]
+    which, others = "the last column", [h for h in candidates if fold(h.name) in _TARGET_NAMES]
+    if table.ends_in_target or last in others or fold(last.name) == "y":
+        return last
     if len(candidates) > 2 and re.fullmatch("(remark|note|comment)s?", fold(last.name)):
         filled, cells = table.frame[last].count(), table.frame[last].dropna().unique()
         unlike_labels = 2 * filled < len(table.frame) or len(cells) == 1 or 2 * len(cells) > filled
         if unlike_labels and not any(is_number(str(cell)) for cell in cells):
-            target, other = candidates[-2], f"--target {last.selector} predicts that instead"
-            table.notes.append(f"The target is {target}, since the last column holds remarks; {other}.")
-    likelier = [heading for heading in candidates if fold(heading.name) in _TARGET_NAMES]
-    if likelier and target not in likelier and fold(target.name) != "y":
-        other = f"--target {likelier[0].selector} predicts {likelier[0]} instead"
-        table.notes.append(f"The target is the last column, {quoted(target.label)}; {other}.")
+            target, which = candidates[-2], "the last column before the remarks"
+            others = [heading for heading in [*others, last] if heading is not target]
+    remedy = f"{others[0].selector} predicts {others[0]} instead" if others else "chooses another"
+    table.notes.append(f"The target is {which}, {quoted(target.label)}; --target {remedy}.")
     return target
 
 

@@ -5,6 +5,7 @@ import functools
 import gc
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -64,9 +65,12 @@ numba.njit(lambda x: np.dot(x, x))(np.ones(2))  # What numba itself changes is n
 before = state()
 import replica_solver as rs
 from matplotlib.figure import Figure
+from replica_solver.montecarlo import _local
 
 rs.curve(kernel="relu", N=30, alpha=1).plot(Figure().subplots())
-rs.validate(N=21, m=20, runs=4, test_size=100, jobs=2)
+_local._START_SECONDS = 0  # The workers get even the quickest runs.
+rs.validate(kernel=lambda z: z + z * z, N=21, m=[20, 300], runs=40, test_size=100, jobs=2)
+assert _local._last_use
 rs.data.estimate("sklearn:diabetes")
 after = state()
 assert after == before, [name for name in before if after[name] != before[name]]
@@ -83,8 +87,10 @@ assert numba.njit(names["twice"])(Box().x) == 4
 """
 
 
-def test_a_users_process_is_left_as_it_was():
-    assert b"compiling" not in finish(start("-c", UNTOUCHED, OPENBLAS_NUM_THREADS="2"))[1]
+def test_a_script_with_its_own_kernel_and_two_jobs_is_left_as_it_was_and_exits_cleanly(tmp_path):
+    (script := tmp_path / "script.py").write_text(UNTOUCHED)
+    notes = finish(start(script, OPENBLAS_NUM_THREADS="2"))[1].decode()
+    assert not re.search("compiling|Traceback|Exception|leaked", notes), notes
 
 
 def test_eight_threads_give_the_serial_results():

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from replica_solver.tables import _delimited
+
 PLAIN = "size,weight,price\n1.5,1200,10.25\n-2.25,35,7\n3,48000,-0.5\n0.125,7,12.75\n"
 X = [[1.5, 1200], [-2.25, 35], [3, 48000], [0.125, 7]]
 Y = [10.25, 7, -0.5, 12.75]
@@ -126,7 +128,8 @@ def test_an_ambiguous_number_needs_an_option(read, refusal, cell, delimiter):
 
 @pytest.mark.parametrize("delimiter", [",", "\t"])
 @pytest.mark.parametrize("cell", ["1,5", "12,34", "1,2345", "1234,567", "0,123", "1,,234", "1,234,56"])
-def test_a_misplaced_thousands_mark_is_never_dropped(read, refusal, cell, delimiter):
+def test_a_misplaced_thousands_mark_is_never_dropped(read, refusal, cell, delimiter, monkeypatch):
+    monkeypatch.setattr(_delimited, "_WINDOW", len(cell))
     text = "a;y\n" + "".join(f'"1,{i:03}.5";{i}\n' for i in range(100))
     assert read(text.replace(";", delimiter)).X[-1, 0] == 1099.5
     assert "line 102, column 'a'" in refusal((text + f'"{cell}";3\n').replace(";", delimiter))

@@ -15,6 +15,20 @@ def notes(dataset, word):
     return [note for note in dataset.notes if word in note]
 
 
+def test_a_target_that_was_not_named_is_reported(read, cli, tmp_path):
+    frame = FRAME.rename(columns={"y": "price"})
+    frame.iloc[:, ::-1].to_csv(path := tmp_path / "reversed.csv", index=False)
+    assert "The target is the last column, 'a'" in cli("data", "show", path, "--format", "csv").stderr
+    for told in (read(path, target="price"), read(frame[["b", "a"]], frame.price), read(FRAME)):
+        assert (told.notes, told.y.tolist()) == ((), pytest.approx(FRAME.y.tolist(), rel=1e-15))
+
+
+def test_dates_that_a_spreadsheet_saved_as_numbers(read):
+    days = 45_294 + RANDOM.permutation(48)
+    assert notes(read(FRAME.assign(a=days)), "Column 'a' looks like a date")
+    assert not read(FRAME.assign(a=np.append(days[1:], 70_000))).notes
+
+
 def test_many_classes(read, refusal):
     dataset = read(FRAME.assign(y=KINDS))
     assert np.array(dataset.classes)[dataset.labels].tolist() == KINDS.tolist()
