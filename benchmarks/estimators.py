@@ -3,15 +3,16 @@
 python -m benchmarks.estimators FOLDER [--large]     (FOLDER holds the tables that are named below)
 
 `SVMClassifier.fit` races `SVC.fit`. Our `learning_curve` races scikit-learn's, for an SVC behind a StandardScaler.
-The peer gets as many splits as the standard error needs that ours aims at: half a point, or a twentieth of a small
-error. Its time and its spread come from a pilot, whose mean is also what our miss is measured from.
+The truth comes from resampling scikit-learn's pipeline at length. Our error is measured against it, as the root mean
+square over some seeds. The peer gets the fewest splits that give the same error, or the one at which we aim if that
+is larger. It is told that number for free, once for ShuffleSplit and once for folds whose test rows cover the table.
 """
 
 import math
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import model_selection
@@ -26,6 +27,7 @@ from replica_solver.estimators._scoring import PRECISION
 from replica_solver.realdata._metrics import ZERO_ONE
 
 _LARGE = ("spambase.csv", "phoneme.csv", "mammography.csv")
+_SEEDS = 8
 
 
 def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
@@ -50,29 +52,76 @@ def fits(table: Any) -> None:
         )
 
 
+class Peer(NamedTuple):
+    """scikit-learn's accuracy at one size, and what it costs."""
+
+    mean: float
+    se: float
+    split_variance: float
+    round_variance: float  # of the mean of a round of folds
+    folds: int
+    seconds: float  # of `learning_curve`, for each split
+
+    def splits(self, error: float) -> tuple[int, int]:
+        """Independent ones, and folds. A part of a round leaves some of the noise of choosing the test rows."""
+        choice = max(self.split_variance / self.folds - self.round_variance, 0.0)
+        folds = max(self.folds * self.round_variance / error**2, self.split_variance / (error**2 + choice))
+        return math.ceil(self.split_variance / error**2), math.ceil(
+            min(folds, self.split_variance / error**2)
+        )
+
+
+def peer(machine: Any, X: Any, y: Any, m: int) -> Peer:
+    """Resamples until the standard error is half of our aim."""
+    rows, random, scores, means = len(y), np.random.default_rng(m), list[float](), list[float]()
+    folds = math.ceil(rows / (rows - m)) if 2 * m > rows else 1
+    while len(scores) < 20 or np.var(means, ddof=1) / len(means) > (aim(np.mean(means), rows) / 2) ** 2:
+        order, sums = random.permutation(rows), np.zeros((2, rows))
+        parts = [np.split(np.roll(order, fold * (rows - m)), [m]) for fold in range(folds)]
+        for train, test in parts:
+            right = machine.fit(X[train], y[train]).predict(X[test]) == y[test]
+            sums[:, test] += np.ones(len(test)), right
+            scores.append(right.mean())
+        means.append(np.mean(sums[1, sums[0] > 0] / sums[0, sums[0] > 0]))
+    tried = 10 if rows < 1000 else 3
+    splits = model_selection.ShuffleSplit(tried, train_size=m, test_size=rows - m, random_state=0)
+    took = timed(partial(model_selection.learning_curve, machine, X, y, train_sizes=[m], cv=splits))[0]
+    single, whole = (float(np.var(each, ddof=1)) for each in (scores, means))
+    return Peer(float(np.mean(means)), math.sqrt(whole / len(means)), single, whole, folds, took / tried)
+
+
+def aim(accuracy: Any, rows: int) -> float:
+    return PRECISION.aim(ZERO_ONE, 1 - float(accuracy), rows)
+
+
 def curve(table: Any) -> None:
     X, y, machine = table.X, table.y, make_pipeline(StandardScaler(), SVC())
-    sizes, pilot = np.rint(np.geomspace(50, 0.9 * len(y), 6)).astype(int), 60 if len(y) < 1000 else 8
-    whole, (_, _, scores) = timed(partial(learning_curve, machine, X, y, train_sizes=sizes), 2)
-    total = 0.0
-    for m, score in zip(sizes, scores[:, 0], strict=True):
-        splits = model_selection.ShuffleSplit(pilot, train_size=m, test_size=len(y) - m, random_state=0)
-        took, (_, _, peer) = timed(
-            partial(model_selection.learning_curve, machine, X, y, train_sizes=[m], cv=splits)
-        )
-        needed = math.ceil(peer.var(ddof=1) / PRECISION.aim(ZERO_ONE, 1 - peer.mean(), len(y)) ** 2)
-        theirs, alone = (
-            took / pilot * needed,
-            timed(partial(learning_curve, machine, X, y, train_sizes=[m]))[0],
-        )
-        total += theirs
+    sizes = np.rint(np.geomspace(50, 0.9 * len(y), 6)).astype(int).tolist()
+
+    def ours(sizes: list[int], seeds: int) -> tuple[float, Any]:
+        runs = [
+            timed(partial(learning_curve, machine, X, y, train_sizes=sizes, random_state=seed))
+            for seed in range(seeds)
+        ]
+        return float(np.mean([run[0] for run in runs])), np.array([run[1][2][:, 0] for run in runs])
+
+    ours(sizes, 1)  # This loads the compiled code.
+    (whole, scores), total = ours(sizes, _SEEDS), np.zeros(2)
+    for m, found in zip(sizes, scores.T, strict=True):
+        truth, alone = peer(machine, X, y, m), ours([m], 3)[0]
+        error = math.sqrt(max(np.mean((found - truth.mean) ** 2) - truth.se**2, 0.0))
+        needed = np.array(truth.splits(max(error, aim(truth.mean, len(y)))))
+        total += (theirs := truth.seconds * needed)
         print(
-            f"  m = {m}: alone {alone:.3f} s against {theirs:.3f} s for {needed} splits, ratio {theirs / alone:.1f}; "
-            f"miss {100 * (score - peer.mean()):+.2f} ± {100 * peer.std(ddof=1) / math.sqrt(pilot):.2f} points",
+            f"  m = {m}: alone {alone:.3f} s against {theirs[0]:.3f} s for {needed[0]} splits or {needed[1]} folds, "
+            f"ratios {theirs[0] / alone:.1f} and {theirs[1] / alone:.1f}; in points, our error is {100 * error:.2f} "
+            f"for an aim of {100 * aim(truth.mean, len(y)):.2f}, and our mean miss "
+            f"{100 * (found.mean() - truth.mean):+.2f} ± {100 * math.hypot(truth.se, found.std() / _SEEDS**0.5):.2f}",
             flush=True,
         )
     print(
-        f"{table.name}: the curve in {whole:.2f} s against {total:.2f} s, ratio {total / whole:.1f}",
+        f"{table.name}: the curve in {whole:.2f} s against {total[0]:.2f} s, or {total[1]:.2f} s with folds; "
+        f"ratios {total[0] / whole:.1f} and {total[1] / whole:.1f}",
         flush=True,
     )
 

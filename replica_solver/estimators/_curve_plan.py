@@ -7,28 +7,23 @@ from sklearn.base import clone
 
 from replica_solver.core._errors import InputError, NotConvergedError, warn
 from replica_solver.core._types import FloatArray
-from replica_solver.estimators._averaging import Means, averaged
-from replica_solver.estimators._base import KernelMachine, is_word
+from replica_solver.estimators._base import KernelMachine
 from replica_solver.estimators._design import Design, StepError, dense
-from replica_solver.estimators._one_kernel import OneKernel
-from replica_solver.estimators._refitting import drift, refitted
+from replica_solver.estimators._refitting import refitted
 from replica_solver.estimators._scoring import Scoring
 from replica_solver.estimators._translation import Twin, UntranslatedError, require_translatable, twin_of
-from replica_solver.model._row_kernels import PRECOMPUTED
+from replica_solver.estimators._twin_curve import TwinCurve
 from replica_solver.realdata._curve import RESAMPLING
 from replica_solver.realdata._pool import Pool
-
-# The drift of the kernel up to which one kernel serves all training sets, for classes and for a quantity.
-_STEADY = {True: 0.12, False: 0.06}
-_DRIFTS = "The kernel changes with the training set, through a step of the pipeline or gamma='scale'"
+from replica_solver.realdata.fits._averaging import Average
 
 
 @dataclass(eq=False)
 class CurvePlan:
     """Ask for increasing m. There are three ways, and each serves where the one before cannot:
 
-    1. One kernel for all training sets: the theory, or resampling on that kernel, whichever is quicker.
-    2. The steps and our twin of the machine, fitted on each training set.
+    1. Our twin of the machine with a score of single rows: the theory or resampling, whichever is quicker.
+    2. The steps and the twin as an estimator, fitted on each training set.
     3. The user's own estimator, fitted on each training set.
     """
 
@@ -38,7 +33,6 @@ class CurvePlan:
     method: str
     seed: int
     _obstacle: str = ""  # to the first way, at any m
-    _steady: bool = False
     _reasons: dict[str, list[int]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -66,9 +60,7 @@ class CurvePlan:
         elif self.scoring.metric is None:
             self._obstacle = f"The theory does not give {self.scoring.name or 'this score'}"
         else:
-            self._shared = OneKernel(
-                twin(self._whole), self._whole, design.y, self.pool, self.scoring, self.seed
-            )
+            self._twin_curve = TwinCurve(self.design, self._whole, self.pool, self.scoring, self.seed)
 
     @cached_property
     def _whole(self) -> FloatArray:
@@ -92,7 +84,7 @@ class CurvePlan:
         self._obstacle = str(error) if known else f"The theory cannot take this machine ({error})"
         self.design = replace(self.design, twin=None)
 
-    def at(self, m: int) -> Means:
+    def at(self, m: int) -> Average:
         try:
             return self._by_best_way(m)
         except (UntranslatedError, InputError, NotConvergedError) as error:
@@ -114,25 +106,19 @@ class CurvePlan:
         self.design = replace(
             design, steps=[], X=self._theirs.on_all_rows if design.twin is None else self._whole
         )
+        if not self._obstacle:
+            self._twin_curve.design = self.design
 
-    def _by_best_way(self, m: int) -> Means:
-        if reason := self._obstacle or self._drifts(m):
+    def _by_best_way(self, m: int) -> Average:
+        if reason := self._obstacle:
             judge = partial(refitted, self.design, self.scoring, self.pool)
-            found = averaged(judge, self.scoring, self.pool, m, self.seed)
+            found = self.scoring.resampled(judge, self.pool, m, self.seed)
         else:
-            found, reason = self._shared.at(m, self.method)
+            found, reason = self._twin_curve.at(m, self.method)
         assert found is not None
         if reason and self.method != RESAMPLING:
             self._reasons.setdefault(reason, []).append(m)
         return found
-
-    def _drifts(self, m: int) -> str:
-        """The drift falls as m grows, so it is probed only until it is small."""
-        if not self._steady and not is_word(getattr(self.design.machine, "kernel", None), PRECOMPUTED):
-            change = drift(self.design, self._whole, self.pool, m, self.seed)
-            self._steady = change <= _STEADY[bool(self.pool.classes)]
-            return "" if self._steady else _DRIFTS
-        return ""
 
     def explain(self) -> None:
         """One note for each reason to resample."""

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import _safe_indexing, check_array, get_tags
 
 from replica_solver.core._types import FloatArray, IntArray
@@ -46,6 +47,34 @@ def dense(features: Any) -> FloatArray:
     return np.asarray(check_array(features, dtype=np.float64))
 
 
+class _QuickScaler(BaseEstimator):  # type: ignore[misc]
+    """A StandardScaler for checked arrays. The checks of scikit-learn's take longer than a small fit."""
+
+    def __init__(self, with_mean: bool, with_std: bool) -> None:
+        self.with_mean, self.with_std = with_mean, with_std
+
+    def __sklearn_clone__(self) -> Self:
+        return type(self)(self.with_mean, self.with_std)
+
+    def fit(self, X: FloatArray, y: Any) -> Self:
+        mean = X.sum(axis=0) / len(X)
+        centred = X - mean
+        deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(X))
+        varies = deviation > len(X) * np.finfo(np.float64).eps * np.abs(
+            mean
+        )  # by more than its mean's rounding
+        self._shift, self._factor = (
+            mean * self.with_mean,
+            1 / np.where(varies & self.with_std, deviation, 1.0),
+        )
+        return self
+
+    def transform(self, X: FloatArray) -> FloatArray:
+        shifted = X - self._shift
+        shifted *= self._factor
+        return np.asarray(shifted)
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     """What is fitted on a training set: the steps, then `twin` if there is one, and else `machine`."""
@@ -59,10 +88,7 @@ class Design:
 
     def features(self, train: IntArray, rows: IntArray | None = None) -> tuple[Any, Any]:
         """Of a training set, and of these other rows or else of all, by steps that know the training set alone."""
-        learnt, others = (
-            _safe_indexing(self.X, train),
-            self.X if rows is None else _safe_indexing(self.X, rows),
-        )
+        learnt, others = _rows_of(self.X, train), self.X if rows is None else _rows_of(self.X, rows)
         if self._is_pairwise:
             learnt, others = (_safe_indexing(part, train, axis=1) for part in (learnt, others))
         try:
@@ -112,7 +138,14 @@ class Design:
         """A twin takes checked arrays."""
         if self.steps and getattr(self.machine, "kernel", None) == PRECOMPUTED:
             raise UntranslatedError("The theory does not cover a kernel that a step of the pipeline computes")
-        return replace(self, twin=twin, X=self.X if self.steps else dense(self.X))
+        if any(type(step) is not StandardScaler for step in self.steps):
+            return replace(self, twin=twin)
+        steps = [_QuickScaler(step.with_mean, step.with_std) for step in self.steps]
+        return replace(self, twin=twin, steps=steps, X=np.ascontiguousarray(dense(self.X)))
+
+
+def _rows_of(X: Any, rows: IntArray) -> Any:
+    return X[rows] if type(X) is np.ndarray else _safe_indexing(X, rows)
 
 
 def _fit_transform(step: Any, X: Any, y: Any) -> Any:

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer_names
 
-from replica_solver.core._errors import InputError, suggestion
-from replica_solver.realdata._metrics import ABSOLUTE, BALANCED_ERROR, RATES, SQUARED, ZERO_ONE
+from replica_solver.core._errors import InputError, suggestion, warn
+from replica_solver.core._types import FloatArray
+from replica_solver.realdata._metrics import ABSOLUTE, BALANCED_ERROR, RATES, SQUARED, ZERO_ONE, row_errors
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata.fits._resampling import Precision
+from replica_solver.realdata.fits._averaging import Average, Precision, SplitJudge, averaged, fewest_fits
+from replica_solver.realdata.fits._splits import Split
 
 # The standard errors of resampling: where it competes with the theory, and where each fit is dearer.
 PRECISION, _ROUGHER = Precision(rate=0.005, relative=0.01), Precision(rate=0.005, relative=0.02)
@@ -54,6 +57,34 @@ class Scoring(NamedTuple):
             return self.precision.aim(self.metric, mean, len(pool))
         unitless = self.name is not None and not self.name.startswith("neg_")
         return PRECISION.rate * max(abs(mean), 1) if unitless else PRECISION.relative * abs(mean)
+
+    def errors(self, pool: Pool, predictions: FloatArray, split: Split) -> FloatArray:
+        """Of each row. A balanced error weighs the classes of each part, unless the part may well lack one."""
+        errors = row_errors(pool, str(self.metric), predictions)
+        if self.metric == BALANCED_ERROR:
+            usual = np.bincount(pool.labels) * pool.classes / len(pool)
+            for part in (split.times > 0, split.tested)[: 1 + (2 * split.times.sum() <= len(pool))]:
+                counts = np.bincount(labels := pool.labels[part])
+                errors[part] *= usual[labels] * len(labels) / (np.count_nonzero(counts) * counts[labels])
+        return errors
+
+    def resampled(
+        self, judge: SplitJudge, pool: Pool, m: int, seed: int, affordable: float = math.inf
+    ) -> Average | None:
+        """None as soon as it looks as if more fits remain than are affordable."""
+        aim = partial(self.aim, pool=pool)
+        found = averaged(judge, pool, m, seed, aim, fewest_fits(pool, m, self.metric in RATES), affordable)
+        if found and found.undefined:
+            warn(
+                f"At m = {m:,} the score is undefined for {found.undefined} of {found.fits} splits, as when a part "
+                "lacks a class. They are left out of the mean."
+            )
+        if found and found.se > 2 * aim(found.test) > 0:
+            warn(
+                f"At m = {m:,} the score varies so much between training sets that after {found.fits:,} of them "
+                f"the mean has a standard error of {found.se / (abs(found.test) or math.nan):.0%}."
+            )
+        return found
 
 
 def as_scoring(scoring: object, machine: Any, y: Any, classes: int) -> Scoring:

@@ -148,7 +148,7 @@ class Loss:
             )  # fmt: skip
         if self.on == RESIDUAL and (math.isinf(C) or not regression) and not self.penalty(1.0).is_linear:
             if not regression:
-                raise InputError("loss", f"{self.name} is for real targets, and so needs --regression")
+                raise InputError("loss", f"{self.name} is for regression, and these targets are classes")
             raise InputError("C", f"must be finite for the loss {self.name}")
 
     def penalty(self, C: float) -> Penalty:

@@ -16,15 +16,9 @@ from replica_solver.realdata._bands import band, band_caveats
 from replica_solver.realdata._caveats import LOOSE_INTERCEPT, NOT_A_TEST, DataCaveat
 from replica_solver.realdata._metrics import POWERS, RATES, ZERO_ONE, Metric, rate_weights
 from replica_solver.realdata._pool import PAPER, SUBSAMPLE, Pool
+from replica_solver.realdata.fits._averaging import Precision
 from replica_solver.realdata.fits._machines import PoolTrainer
-from replica_solver.realdata.fits._resampling import (
-    Precision,
-    Resampled,
-    fewest_rounds,
-    resample,
-    resample_until,
-)
-from replica_solver.realdata.fits._splits import round_length
+from replica_solver.realdata.fits._resampling import Resampled, resample, resample_until
 from replica_solver.realdata.theory._averages import Shortfall, fluctuation
 from replica_solver.realdata.theory._misses import known_misses, out_of_reach
 from replica_solver.realdata.theory._pool_theory import PoolTheory
@@ -106,8 +100,8 @@ class CurveMaker:
                 bar.update(1)
         return found
 
-    def _solved(self, m: int, seconds: float = math.inf) -> CurvePoint:
-        pool, metric, solution = self.pool, str(self.metric), self._theory.at(m, seconds=seconds)
+    def _solved(self, m: int) -> CurvePoint:
+        pool, metric, solution = self.pool, str(self.metric), self._theory.at(m)
         shortfall, site, doubts = Shortfall(solution), pool.site_of_row, self._theory.caveats(m, solution)
         errors, (mean, variance) = site_errors(pool, metric, shortfall), shortfall.predictions()
         weights = np.bincount(site, _units(pool, metric)) / len(pool)
@@ -130,11 +124,17 @@ class CurveMaker:
         return CurvePoint(method, OK, error, *band(self.pool, self.metric, error, errors, se), tuple(caveats))
 
     def _resampled(self, m: int) -> CurvePoint:
-        if self.runs is not None:
-            return self._point_of(resample(self._trainer, self.metric, m, self.runs, self.seed, self.scheme))
-        found = resample_until(self._trainer, self.metric, m, self.precision, self.seed)
+        found = self._afforded(m, math.inf)
         assert found is not None
         return self._point_of(found)
+
+    def _afforded(self, m: int, fits: float) -> Resampled | None:
+        """None if resampling takes more than so many fits."""
+        if self.runs is None:
+            return resample_until(self._trainer, self.metric, m, self.precision, self.seed, fits)
+        if self.runs <= fits:
+            return resample(self._trainer, self.metric, m, self.runs, self.seed, self.scheme)
+        return None
 
     def _point_of(self, found: Resampled) -> CurvePoint:
         caveats = [NOT_A_TEST] * (self.scheme == PAPER) + [LOOSE_INTERCEPT] * (found.loose > 0.05)
@@ -152,29 +152,24 @@ class CurveMaker:
         pool, learner = self.pool, self.learner
         if callable(self.metric) or out_of_reach(pool) or known_misses(pool, learner, SUBSAMPLE, m):
             return self._resampled(m)
-        solving, fitting = self._theory.seconds(m), _fit_seconds(len(pool), m, learner)
-        affordable = _CLEARLY * solving / fitting
-        if self.runs is not None and self.runs <= affordable:
-            return self._resampled(m)
-        if self.runs is None and (
-            found := resample_until(self._trainer, self.metric, m, self.precision, self.seed, affordable)
-        ):
-            return self._point_of(found)
-        fits = self.runs or fewest_rounds(pool, m) * round_length(pool, m)
-        # A rank that grows is solved at each step on its way, which about triples the time.
-        point = self._guarded(m, max(3 * solving, fits * fitting / 3))
-        return self._resampled(m) if point.is_doubtful else point
+        with suppress(NotConvergedError):
+            for seconds in self._theory.prices(m):
+                if found := self._afforded(m, _CLEARLY * seconds / fit_seconds(len(pool), m, learner)):
+                    return self._point_of(found)
+            if not (point := self._solved(m)).is_doubtful:
+                return point
+        return self._resampled(m)
 
-    def _guarded(self, m: int, seconds: float = math.inf) -> CurvePoint:
+    def _guarded(self, m: int) -> CurvePoint:
         if not any(caveat.grave for caveat in known_misses(self.pool, self.learner, self.scheme, m)):
             with suppress(NotConvergedError):
-                point = self._solved(m, seconds)
+                point = self._solved(m)
                 if not any(caveat.grave for caveat in point.caveats):
                     return point
         return self._resampled(m)
 
 
-def _fit_seconds(rows: int, m: int, learner: Learner) -> float:
+def fit_seconds(rows: int, m: int, learner: Learner) -> float:
     """Roughly, for training and testing on one core. Only its ratio to the theory's time matters."""
     testing, penalty = 6e-4 + 2e-9 * m * rows, learner.penalty
     if penalty.is_kinked:

@@ -102,8 +102,11 @@ class Pool:
 
     @cached_property
     def _without_repeats(self) -> "Pool":
-        kept = ~self.repeats_row
-        arrays = {name: getattr(self, name)[kept] for name in ("X", "y", "target", "rows")}
+        return self.take(np.flatnonzero(~self.repeats_row))
+
+    def take(self, rows: IntArray) -> "Pool":
+        """Some rows, in rising order, without their groups."""
+        arrays = {name: getattr(self, name)[rows] for name in ("X", "y", "target", "rows")}
         return replace(self, groups=None, **arrays)
 
     def class_weights(self, learner: Learner, times: FloatArray | None = None) -> FloatArray:

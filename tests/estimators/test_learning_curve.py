@@ -20,14 +20,15 @@ from sklearn.metrics import accuracy_score, make_scorer
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
 
 import replica_solver as rs
-from replica_solver.estimators import GPClassifier, GPRegressor, SVMClassifier, _averaging, learning_curve
+from replica_solver.estimators import GPClassifier, GPRegressor, SVMClassifier, learning_curve
 from replica_solver.estimators._scoring import Scoring
 from replica_solver.estimators._translation import require_translatable, twin_of
 from replica_solver.realdata._pool import make_pool
+from replica_solver.realdata.fits import _averaging
 
 # scikit-learn warns of parameters that it is about to drop, and of its own iteration limits.
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
@@ -138,7 +139,7 @@ def test_the_theory_gives_scikit_learns_curve(estimator, scoring):
     *ours, notes = with_notes(
         make_pipeline(estimator), X, y, train_sizes=[100, 50], scoring=scoring, method="theory"
     )
-    assert notes == ""
+    assert "resampled" not in notes
     for side in (0, 1):
         assert ours[side] == pytest.approx(theirs[side + 1].mean(axis=1), abs=0.03)
 
@@ -299,20 +300,60 @@ def test_the_theory_is_not_taken_where_it_fails_gravely():
 
 @pytest.mark.parametrize("m", [100, 1000, 1900])
 def test_resampling_stops_at_about_the_precision_that_it_aims_at(m):
-    """A mock machine: each row is missed with its own chance, which each training set shifts a little."""
+    """A mock machine: each row is missed with its own chance, which each training set shifts a little.
+
+    Of the doubtful rows, it gets those right that it was trained on.
+    """
     random, rows = np.random.default_rng(0), 2000
     chances = np.where(np.arange(rows) < 300, 0.95, np.where(np.arange(rows) < 500, 0.5, 0.0))
-    pool, scoring = (
-        make_pool(np.arange(rows)[:, None], np.ones(rows), 2),
-        Scoring("accuracy", "zero-one", None),
-    )
+    pool = make_pool(np.arange(rows)[:, None], np.ones(rows), 2)
 
     def judge(split):
-        shifted = chances + (chances == 0.5) * random.normal() * 2 / math.sqrt(m)
-        return _averaging.SplitScores.of_rows(pool, "zero-one", random.random(rows) - shifted, split)
+        shift = np.where(split.tested, random.normal() * 2 / math.sqrt(m), -0.5)
+        return 1.0 * (random.random(rows) < chances + (chances == 0.5) * shift)
 
-    means = np.array([_averaging.averaged(judge, scoring, pool, m, seed).test for seed in range(30)])
-    assert 0.002 < np.sqrt(np.mean((means - chances.mean()) ** 2)) < 0.007
+    found = [Scoring("accuracy", "zero-one", None).resampled(judge, pool, m, seed) for seed in range(30)]
+    misses = np.array([each.test for each in found]) - chances.mean()
+    assert 0.002 < np.sqrt(np.mean(misses**2)) < 0.007
+    assert np.mean([each.se for each in found]) == pytest.approx(misses.std(), rel=0.5)
+
+
+def test_a_few_folds_are_corrected_for_the_rows_that_they_happen_to_test():
+    """Where a row's test error is its training error plus 0.1, two folds of twenty give the mean exactly."""
+    hardness = np.random.default_rng(0).random(200)
+    pool = make_pool(np.arange(200)[:, None], np.ones(200), 2)
+    found = _averaging.averaged(lambda split: hardness + 0.1 * split.tested, pool, 190, 0, lambda _: 1.0, 2)
+    assert (found.fits, found.test) == (2, pytest.approx(hardness.mean() + 0.1))
+
+
+@pytest.mark.parametrize(
+    "scaler", [StandardScaler(), StandardScaler(with_mean=False), MinMaxScaler()], ids=str
+)
+@pytest.mark.parametrize("machine", [SVC(class_weight={"yes": 3}), KernelRidge(kernel="poly")], ids=str)
+def test_a_kernel_that_drifts_is_that_of_scikit_learns_pipeline(scaler, machine):
+    """One column is constant, with a mean that rounds, and another is constant in one training set."""
+    X, y = data_for(machine, rows=12)
+    X = np.column_stack([X, np.full(12, 0.1), 5.0 * (np.arange(12) == 0)])
+    pipeline, scoring = (
+        make_pipeline(scaler, machine),
+        None if is_classifier(machine) else "neg_mean_squared_error",
+    )
+    groups = np.arange(12) // 3
+    test = with_notes(pipeline, X, y, groups=groups, train_sizes=[9], scoring=scoring)[1]
+    assert test[0] == pytest.approx(left_out_score(pipeline, X, y, groups), rel=1e-3)
+
+
+def test_a_small_training_set_of_a_large_table_is_tested_on_a_fair_part_of_the_rest():
+    X, y = data_for(SVC(), rows=2100)
+    X[:, 0] **= 5
+    pipeline = make_pipeline(StandardScaler(), SVC())
+    train, test, notes = with_notes(pipeline, X, y, train_sizes=[40], method="theory")
+    splits = model_selection.ShuffleSplit(50, train_size=40, test_size=300, random_state=0)
+    theirs = model_selection.cross_validate(pipeline, X, y, cv=splits, return_train_score=True)
+    assert "changes with the training set" in notes
+    assert [*train, *test] == pytest.approx(
+        [theirs[f"{side}_score"].mean() for side in ("train", "test")], abs=0.025
+    )
 
 
 def test_a_balanced_score_weighs_the_classes_of_each_part():

@@ -254,6 +254,11 @@ def test_many_classes_are_decided_as_in_scikit_learn(options, peer, grouped):
     assert (last.method[0], last.error[0]) == ("resampling", pytest.approx(result.error[0]))
 
 
+def test_a_loss_of_residuals_is_refused_for_classes():
+    with pytest.raises(rs.InputError, match=r"^loss: absolute is for regression"):
+        rs.data.select(*table(0, classes=True), loss="absolute")
+
+
 def test_calls_that_need_two_classes_or_single_rows_say_so():
     for call in (rs.data.rows, rs.data.margin, rs.data.free_energy):
         with pytest.raises(rs.InputError, match=r"^positive: .* has 3"):

@@ -104,8 +104,6 @@ def family_of(
         chosen = as_loss("square" if name == GP else "hinge")
     else:
         chosen, square = as_loss(loss), isinstance(loss, str) and loss == "square"
-        if chosen.on == "residual" and classes and not chosen.penalty(1.0).is_linear:
-            raise InputError("loss", f"{chosen.name} is for a quantity, and this target has classes")
         sparse = chosen.penalty(1.0).is_sparse
         if name is not None and not (square if name == GP else sparse):
             raise InputError("learner", f"{name} does not have the loss {chosen.name}; give --loss alone")

@@ -1,13 +1,16 @@
 """Leave-one-out for one machine whose loss is not the square. Rows that no short cut settles are trained again."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from replica_solver.core._progress import progress_bar
 from replica_solver.core._types import BoolArray, FloatArray
+from replica_solver.model._penalty import by_kind
 from replica_solver.model._ramp import RampPenalty
+from replica_solver.model._smooth import SmoothPenalty
 from replica_solver.realdata._gram import GRAM_ROWS
 from replica_solver.realdata._prox import compliances, pulls
 from replica_solver.realdata.fits._machines import Contest, PoolTrainer, is_loose
@@ -45,28 +48,24 @@ class ContestPath:
         self.signs = contest.y if trainer.pool.classes else trainer.pool.signs
         self.machine: Trained | None = None
         self.left_out = np.empty(0)
-        self._start: Trained | None = None
-        self._settled_from = math.nan
+        self.start: Trained | None = None
+        self.settled_from = math.nan
 
     def refit(self, following: float | None) -> None:
         """`following` is the next C."""
         C = self.trainer.learner.C
-        if self._settled_from <= C:  # No coefficient came to its bound, so a larger C changes nothing.
+        if self.settled_from <= C:  # No coefficient came to its bound, so a larger C changes nothing.
             return
-        machine = self.machine = self._start = self.trainer.solve(self.contest, self.weights, self._start)
+        machine = self.machine = self.start = self.trainer.solve(self.contest, self.weights, self.start)
         assert machine is not None
         fit = FittedRows(
             self.signs, machine.coefficients, machine.fields, self.weights, self.twins, self.contest.y
         )
         asked, penalty = self._affected(fit), self.trainer.learner.penalty
-        self._settled_from, self.left_out = math.nan, np.where(asked, math.nan, fit.f)
-        try:
-            if isinstance(penalty, RampPenalty) and asked.any():
-                self._by_pivots(penalty, machine, fit, asked, following)
-            elif self.wanted != EXACT and asked.any():
-                self.left_out[asked] = self._by_newton(fit)[asked]
-        except FloatingPointError:
-            pass
+        self.settled_from, self.left_out = math.nan, np.where(asked, math.nan, fit.f)
+        if asked.any():
+            with suppress(FloatingPointError):
+                _short_cut(penalty, self, fit, asked, following)
         self._by_training(machine)
 
     def _affected(self, fit: FittedRows) -> BoolArray:
@@ -74,45 +73,6 @@ class ContestPath:
         affected: BoolArray = self.asked & ((fit.c != 0) | is_loose(self.trainer.learner, fit.c, fit.weight))
         # Leaving a row out cannot mend its miss.
         return affected & (fit.y * fit.f >= 0) if self.wanted == SIGNS else affected
-
-    def _by_pivots(
-        self,
-        penalty: RampPenalty,
-        machine: Trained,
-        fit: FittedRows,
-        asked: BoolArray,
-        following: float | None,
-    ) -> None:
-        pool, learner = self.trainer.pool, self.trainer.learner
-        tableau = Tableau(pool, learner, penalty, fit, self.wanted)
-        self.left_out, bounded = tableau.left_out(asked)
-        faint = np.flatnonzero(asked & (np.abs(self.left_out) < DROWNED) & (fit.twins == 0))
-        if faint.size and not learner.intercept:
-            mend_isolated(
-                self.left_out, faint, pool.block(learner.kernel, faint, np.arange(len(pool))), fit.c
-            )
-        if not bounded:
-            self._settled_from = learner.C
-        elif following is not None and penalty.ridge == 0 and learner.C < following < 20 * learner.C:
-            self._start = machine._replace(coefficients=tableau.coefficients_at(following / learner.C))
-
-    def _by_newton(self, fit: FittedRows) -> FloatArray:
-        """One step from the whole fit, for a smooth loss. NaN where it is long enough to leave a doubt."""
-        learner, pool, entered = self.trainer.learner, self.trainer.pool, np.flatnonzero(fit.weight)
-        sign, c, f, weight, twins, y = (part[entered] for part in fit)
-        u = np.maximum(1 / compliances(learner.penalty, weight, sign * c, sign * (y - f)), 1e-30)
-        sites = sites_of(replace(pool, X=pool.X[entered], y=y, classes=0), self.trainer.unweighted)
-        constant = FREE_CONSTANT * learner.intercept * float(sites.diagonal.mean())
-        if len(entered) <= GRAM_ROWS // 2 and not self.trainer.has_few_features:
-            chi = DenseResponse(pool.block(learner.kernel, entered, entered), u, True, constant).chi
-        else:
-            chi = LowRankResponse(*Nystrom(sites).at_rank(_RANK), u, True, constant).chi
-        unseen = f - chi * c
-        found = unseen + chi * sign * pulls(learner.penalty, twins, sign * (y - unseen), chi)
-        stride, fields = np.abs(found - f), fit.f.copy()
-        doubt = (stride > _LONG_STEP) & ((np.abs(found) < _DOUBT * stride) | (pool.classes == 0))
-        fields[entered] = np.where(doubt, math.nan, found)
-        return fields
 
     def _by_training(self, machine: Trained) -> None:
         if not (rows := np.flatnonzero(np.isnan(self.left_out))).size:
@@ -124,3 +84,47 @@ class ContestPath:
                     [self.trainer.solve(self.contest, weights, machine)]
                 )[0, row]
                 bar.update(1)
+
+
+def _by_pivots(
+    penalty: RampPenalty, path: ContestPath, fit: FittedRows, asked: BoolArray, following: float | None
+) -> None:
+    """Exact paths, which also lead to the fit at the next C."""
+    pool, learner = path.trainer.pool, path.trainer.learner
+    tableau = Tableau(pool, learner, penalty, fit, path.wanted)
+    path.left_out, bounded = tableau.left_out(asked)
+    faint = np.flatnonzero(asked & (np.abs(path.left_out) < DROWNED) & (fit.twins == 0))
+    if faint.size and not learner.intercept:
+        mend_isolated(path.left_out, faint, pool.block(learner.kernel, faint, np.arange(len(pool))), fit.c)
+    if not bounded:
+        path.settled_from = learner.C
+    elif path.start and following and penalty.ridge == 0 and learner.C < following < 20 * learner.C:
+        path.start = path.start._replace(coefficients=tableau.coefficients_at(following / learner.C))
+
+
+def _by_newton(
+    penalty: SmoothPenalty, path: ContestPath, fit: FittedRows, asked: BoolArray, following: float | None
+) -> None:
+    """One step from the whole fit. A row whose step is long enough to leave a doubt stays NaN."""
+    if path.wanted == EXACT:
+        return
+    trainer, entered = path.trainer, np.flatnonzero(fit.weight)
+    learner, pool = trainer.learner, trainer.pool
+    sign, c, f, weight, twins, y = (part[entered] for part in fit)
+    u = np.maximum(1 / compliances(penalty, weight, sign * c, sign * (y - f)), 1e-30)
+    sites = sites_of(replace(pool, X=pool.X[entered], y=y, classes=0), trainer.unweighted)
+    constant = FREE_CONSTANT * learner.intercept * float(sites.diagonal.mean())
+    if len(entered) <= GRAM_ROWS // 2 and not trainer.has_few_features:
+        chi = DenseResponse(pool.block(learner.kernel, entered, entered), u, True, constant).chi
+    else:
+        chi = LowRankResponse(*Nystrom(sites).at_rank(_RANK), u, True, constant).chi
+    unseen = f - chi * c
+    found = unseen + chi * sign * pulls(penalty, twins, sign * (y - unseen), chi)
+    stride = np.abs(found - f)
+    doubt = (stride > _LONG_STEP) & ((np.abs(found) < _DOUBT * stride) | (pool.classes == 0))
+    settled = asked[entered] & ~doubt
+    path.left_out[entered[settled]] = found[settled]
+
+
+# It fills in the left-out fields of the rows that are asked for, as far as it can.
+_short_cut = by_kind(_by_pivots, _by_newton)

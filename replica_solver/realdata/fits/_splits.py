@@ -58,6 +58,8 @@ def one_round(pool: Pool, m: int, seed: int, number: int) -> Iterator[Split]:
 
 
 def mean_and_se(values: list[float] | FloatArray, weights: list[float] | None = None) -> tuple[float, float]:
+    if len(values) == 1:
+        return float(values[0]), 0.0
     unit = float(np.abs(values).max()) or 1.0  # Squares of squared errors can overflow.
     scaled = np.asarray(values) / unit
     shares = np.ones(len(scaled)) if weights is None else np.asarray(weights) / np.mean(weights)

@@ -12,6 +12,7 @@ STIFF_CONFLICTS = (
     "Many rows share their features with rows of the other class. At this C the theory then fails"
 )
 _ROWS_FOR_AN_INTERCEPT = 8
+_SWINGS = "the chance excess of one class in the training set moves all predictions together"
 _TOO_LOW = "the theory tends to underestimate the error; compare with resampling (check)."
 
 
@@ -74,14 +75,18 @@ def swinging_constant(solution: FieldSolution) -> list[DataCaveat]:
     shares = sites.counts * sites.weights / (sites.counts @ sites.weights)
     common = float(solution.sources.lam @ solution.response.transposed(shares) ** 2)
     share = common / (float(shares @ solution.fields.V) or 1.0)
-    saturates = sites.learner.penalty.is_kinked and share > 0.65 and common > 0.08**2
-    if not (saturates or (sites.learner.is_balanced and share > 0.5 and common > 1e-4)):
-        return []
-    note = (
-        "At so small a C, or with so wide a kernel, the chance excess of one class in the training set moves all "
-        "predictions together, and the theory can be off by ten points or more. Take --method auto."
-    )
-    return [DataCaveat("the machine's constant swings", note, grave=True)]
+    learner, kinked = sites.learner, sites.learner.penalty.is_kinked
+    if (kinked and share > 0.65 and common > 0.08**2) or (
+        learner.is_balanced and share > 0.5 and common > 1e-4
+    ):
+        note = (
+            f"At so small a C, or with so wide a kernel, {_SWINGS}, and the theory can be off by ten points or "
+            "more. Take --method auto."
+        )
+        return [DataCaveat("the machine's constant swings", note, grave=True)]
+    note = f"With so few rows, {_SWINGS}, and the theory's error can be up to 3 points too low. Take --method auto."
+    sways = kinked and learner.intercept and share * common**0.5 > 0.03
+    return [DataCaveat("the intercept sways", note)] * sways
 
 
 def _size(pool: Pool, learner: Learner) -> float:

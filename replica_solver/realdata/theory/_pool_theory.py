@@ -1,9 +1,9 @@
 """The theory of one pool and learner, and the rank at which each m is solved."""
 
 import math
+from collections.abc import Iterator
 
 from replica_solver.core._checks import whole
-from replica_solver.core._errors import NotConvergedError
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._caveats import DataCaveat
 from replica_solver.realdata._gram import require_memory
@@ -36,19 +36,14 @@ class PoolTheory:
             self.rank = size if size <= _ALWAYS_DENSE else _FIRST_RANK
         self._nystrom: Nystrom | None = None
         self._last: Fields | None = None
+        self._suits = math.nan  # the rate for which the rank was last found to suffice
 
-    def at(self, m: int, rate: float | None = None, seconds: float = math.inf) -> FieldSolution:
-        """Raises NotConvergedError, also if the rank would have to grow beyond what those seconds allow."""
-        rate = rate or rate_of(self.scheme, m, len(self.pool))
-        equations, size = FieldEquations(self.sites, self.scheme, rate), len(self.sites)
-        while not self._fixed and self.rank < size:
-            self._last = solve_fields(equations, self._factor(), self._last, _COARSE).fields
-            better = self._rank_for(self._last)
-            if better == self.rank:
-                break
-            if self._seconds_at(better) > seconds:
-                raise NotConvergedError(f"rank {better:,} would take too long")
-            self.rank = better
+    def at(self, m: int, rate: float | None = None) -> FieldSolution:
+        """Raises NotConvergedError."""
+        rate, size = rate or rate_of(self.scheme, m, len(self.pool)), len(self.sites)
+        while self._grow(rate):
+            pass
+        equations = FieldEquations(self.sites, self.scheme, rate)
         if self.rank == size:
             require_memory(
                 4 * size**2, f"the theory of {size:,} rows at full rank", "give a lower one", "rank"
@@ -70,15 +65,34 @@ class PoolTheory:
         )
         return [DataCaveat("the rank is too low", note)] * (left > _ACCEPTED)
 
-    def seconds(self, m: int) -> float:
-        """Roughly what one more point will cost on one core. Before the first, the rank is guessed from m."""
-        return self._seconds_at(self.rank if self._fixed or self._last else max(self.rank, min(m // 3, 256)))
+    def prices(self, m: int) -> Iterator[float]:
+        """The seconds that this point will take: at the present rank, and anew whenever that proves too low.
 
-    def _seconds_at(self, rank: int) -> float:
+        So a caller with another way can leave before the cost is spent. Raises NotConvergedError.
+        """
+        yield self.seconds()
+        while self._grow(rate_of(self.scheme, m, len(self.pool))):
+            yield self.seconds()
+
+    def seconds(self) -> float:
+        """Roughly, for one point on one core."""
         size = len(self.sites)
-        if rank == size or (5 * rank > size and size <= _NEVER_DENSE):
+        if self.rank == size:
             return 7e-3 + 6e-8 * size**2 + 1.5e-10 * size**3
-        return 7e-3 + 2e-5 * size + 1e-9 * size * rank**2
+        untried = not (
+            self._fixed or self._last
+        )  # Then the iteration starts cold, and the rank may well grow.
+        return (7e-3 + 2e-5 * size + 1e-9 * size * self.rank**2) * (3 if untried else 1)
+
+    def _grow(self, rate: float) -> bool:
+        """Whether a coarse solution showed the rank to be too low, so that it was raised."""
+        if self._fixed or self.rank == len(self.sites) or rate == self._suits:
+            return False
+        equations, before = FieldEquations(self.sites, self.scheme, rate), self.rank
+        self._last = solve_fields(equations, self._factor(), self._last, _COARSE).fields
+        self.rank = self._rank_for(self._last)
+        self._suits = rate if self.rank == before else math.nan
+        return self.rank > before
 
     def _factor(self, rank: int | None = None) -> Factor:
         rank, size = rank or self.rank, len(self.sites)
