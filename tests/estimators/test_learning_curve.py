@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from pools import table
 from scipy import sparse
+from scipy.stats import hypergeom
 from sklearn import model_selection
 from sklearn.base import clone, is_classifier
 from sklearn.compose import make_column_transformer
@@ -324,6 +325,17 @@ def test_a_few_folds_are_corrected_for_the_rows_that_they_happen_to_test():
     pool = make_pool(np.arange(200)[:, None], np.ones(200), 2)
     found = _averaging.averaged(lambda split: hardness + 0.1 * split.tested, pool, 190, 0, lambda _: 1.0, 2)
     assert (found.fits, found.test) == (2, pytest.approx(hardness.mean() + 0.1))
+
+
+def test_the_chance_excess_of_a_class_in_the_training_sets_is_allowed_for():
+    """An error that is the squared share of positive rows has the mean of a hypergeometric law."""
+    pool, law = make_pool(np.arange(200)[:, None], np.where(np.arange(200) < 60, 1.0, -1.0), 2), hypergeom(200, 60, 40)
+
+    def judge(split):
+        return np.full(200, np.mean(pool.y[split.times > 0] > 0) ** 2)
+
+    found = _averaging.averaged(judge, pool, 40, 0, lambda _: 1e-6, 24)
+    assert (found.fits, found.test) == (24, pytest.approx(law.moment(2) / 40**2))
 
 
 @pytest.mark.parametrize(

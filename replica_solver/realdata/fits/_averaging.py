@@ -19,6 +19,8 @@ SplitJudge: TypeAlias = Callable[[Split], FloatArray]
 _FEWEST_FITS, _MOST_FITS = 2, 1000
 # From so many on, their own spread is relied on. Fewer can all lack a rare, bad training set.
 _TRUSTED_FITS, _TRUSTED_ROUNDS = 24, 3
+_GROWTH = 1.25  # of the number of fits between two reviews, at most
+_SIZEABLE = 16  # the variance of a training set's sum of labels ±1, where it holds about five of the rarer
 _UNSTEADY = 0.36  # See `_expected_variance`.
 
 
@@ -110,6 +112,7 @@ class _Tally:
         self.fits = self.undefined = 0
         self.average = Average(math.nan, math.nan)
         self._rounds: list[_Round] = []
+        self._labels: list[float] = []  # the sum over each training set
         self._counts, self._sums = np.zeros((2, 2, len(pool)))
 
     def add(self, split: Split, errors: FloatArray) -> None:
@@ -118,6 +121,7 @@ class _Tally:
         if known.any(axis=1).all():
             self._counts += known
             self._sums += np.where(known, errors, 0.0)
+            self._labels.append(float(split.times @ self.pool.y))
         else:
             self.undefined += 1
         if self.fits % self.length == 0:
@@ -134,14 +138,14 @@ class _Tally:
         if not len(rounds):
             return fits, fits
         training, tests, tested, variances, excess_variances = rounds.T
-        test, se = mean_and_se(tests, list(tested))
+        test, se = mean_and_se(self._at_fair_shares(tests), list(tested))
         aim, trusted, by_model = aim_at(test) or math.inf, _trusted_fits(self.length), fits
         by_spread = self._in_rounds(fits * (se / aim) ** 2) if se > aim else fits
         if fits < trusted and self.length < self.pool.unit_count:
             floor = 1 / tested.sum()  # A count of errors can be low by chance, by about its root.
             expected = self._expected_variance(
                 max(variances.mean() + tests.var(), floor),
-                (math.sqrt(excess_variances.mean()) + math.sqrt(floor)) ** 2,
+                (math.sqrt(excess_variances.mean()) + math.sqrt(floor) / 2) ** 2,
                 float(tested.mean()) if self.length == 1 else len(self.pool) - self.m,
             )
             by_model, se = (
@@ -152,7 +156,22 @@ class _Tally:
         least = min(by_model, trusted)
         foreseen = max(by_spread, least if len(rounds) > 1 else by_model)
         least = least if least <= self.length else self._in_rounds(least)
-        return max(least, min(by_spread, self._in_rounds(2 * fits))), foreseen
+        return max(least, min(by_spread, self._in_rounds(_GROWTH * fits))), foreseen
+
+    def _at_fair_shares(self, tests: FloatArray) -> FloatArray:
+        """Less what a parabola in the training sets' excess of one class explains, which is known to average 0.
+
+        In small training sets that is a third of the variance. Of many fits only, and of two sizeable classes.
+        """
+        pool, n, m, fits = self.pool, len(self.pool), self.m, len(tests)
+        if pool.classes != 2 or pool.groups is not None or self.length > 1 or fits < _TRUSTED_FITS:
+            return tests
+        if (variance := m * (n - m) / (n - 1) * pool.y.var()) < _SIZEABLE:
+            return tests
+        excess = (np.array(self._labels) - m * pool.y.mean()) / math.sqrt(variance)
+        terms = np.column_stack([excess, excess**2 - 1])
+        rest = tests - terms @ np.linalg.lstsq(terms - terms.mean(axis=0), tests)[0]
+        return np.asarray(rest.mean() + (rest - rest.mean()) * (fits - 1) / (fits - 3))  # The fit costs two.
 
     def _in_rounds(self, fits: float) -> int:
         return self.length * math.ceil(min(fits, _MOST_FITS) / self.length)
