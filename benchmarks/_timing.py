@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import Any
 
 
 def seconds(call: Callable[[], object], repeats: int = 1) -> float:
@@ -12,3 +13,12 @@ def seconds(call: Callable[[], object], repeats: int = 1) -> float:
         call()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
+    """The shortest of some processor times, and the last result."""
+    times = []
+    for _ in range(repeats):
+        start, result = time.process_time(), call()
+        times.append(time.process_time() - start)
+    return min(times), result

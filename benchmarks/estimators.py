@@ -9,8 +9,6 @@ is larger. It is told that number for free, once for ShuffleSplit and once for f
 """
 
 import math
-import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -22,20 +20,13 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks._tables import parser, tables
+from benchmarks._timing import timed
 from replica_solver.estimators import SVMClassifier, learning_curve
 from replica_solver.estimators._scoring import PRECISION
 from replica_solver.realdata._metrics import ZERO_ONE
 
 _LARGE = ("spambase.csv", "phoneme.csv", "mammography.csv")
 _SEEDS = 8
-
-
-def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
-    times = []
-    for _ in range(repeats):
-        start, result = time.process_time(), call()
-        times.append(time.process_time() - start)
-    return min(times), result
 
 
 def fits(table: Any) -> None:

@@ -2,11 +2,12 @@
 
 python -m benchmarks.real_data_speed FOLDER [--large]     (FOLDER holds boston, pima, sonar, abalone and spambase.csv)
 
-Equal accuracy means as many random splits as a standard error of 2%, or of 0.5 points, needs.
+Times are processor times. Equal accuracy means as many splits as a standard error of 2%, or of 0.5 points, needs.
 """
 
 import math
 import resource
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -19,9 +20,13 @@ from threadpoolctl import threadpool_limits
 
 import replica_solver as rs
 from benchmarks._tables import parser, tables
-from benchmarks._timing import seconds
+from benchmarks._timing import timed
 
 _PILOT = 20
+
+
+def seconds(call: Callable[[], object], repeats: int = 1) -> float:
+    return timed(call, repeats)[0]
 
 
 def large_pool() -> None:
@@ -74,8 +79,9 @@ def selection(table: Any) -> None:
     call = partial(rs.data.select, table, intercept=bool(table.classes))
     grid, strength = call(), "C" if table.classes else "sigma2"
     values = {"gamma": 1 / np.unique(grid.l2), "C" if table.classes else "alpha": np.unique(grid[strength])}
-    ours = seconds(call, 2)
+    before = [seconds(call) for _ in range(3)]  # before and after, since the machine's speed drifts
     theirs = seconds(partial(GridSearchCV(machine, values, scoring=scoring, cv=5).fit, X, y))
+    ours = float(np.median(before + [seconds(call) for _ in range(3)]))
     print(
         f"{table.name}: {len(grid)} pairs in {ours:.2f} s against {theirs:.2f} s (5 folds), ratio {theirs / ours:.1f}"
     )

@@ -290,7 +290,7 @@ def test_a_shifted_target_needs_an_intercept(machine):
         (SVMClassifier(kernel=lambda A, B: np.cos(A @ B.T) + 1), "^kernel: .*no kernel"),
         (SVMClassifier(kernel="precomputed"), "^kernel: .*column for each row"),
         (SVMClassifier(kernel=Matern(), l2=1), "^l2"),
-        (SVMClassifier(loss="absolute"), "^loss: .*quantity"),
+        (SVMClassifier(loss="absolute"), "^loss: .*regression"),
         (SVMRegressor(loss="hinge"), "^loss: .*labels"),
         (SVMClassifier(loss="hard", C=5), "^C: plays no part"),
         (SVMClassifier(fit_intercept="yes"), "^fit_intercept"),

@@ -146,10 +146,7 @@ def select(
     warn_of_edges({"l2": (widths, i), family.option: (strengths, j)})
     best, fitted = i * len(strengths) + j, scores.status.ravel() == OK
     missed = misses(pool, scores.predictions.reshape(len(fitted), -1))
-    common, loose = (
-        band_caveats(pool, metric, scores.errors[i, j]),
-        (scores.loose.ravel() == 1) & learner.is_balanced,
-    )
+    common, loose = band_caveats(pool, metric, scores.errors[i, j]), scores.loose.ravel() == 1
     caveats = [
         common * ok + [LOOSE_INTERCEPT] * each
         for ok, each in zip(fitted.tolist(), loose.tolist(), strict=True)

@@ -91,8 +91,8 @@ def _by_pivots(
 ) -> None:
     """Exact paths, which also lead to the fit at the next C."""
     pool, learner = path.trainer.pool, path.trainer.learner
-    tableau = Tableau(pool, learner, penalty, fit, path.wanted)
-    path.left_out, bounded = tableau.left_out(asked)
+    tableau = Tableau(pool, learner, penalty, fit, asked, path.wanted)
+    path.left_out, bounded = tableau.left_out()
     faint = np.flatnonzero(asked & (np.abs(path.left_out) < DROWNED) & (fit.twins == 0))
     if faint.size and not learner.intercept:
         mend_isolated(path.left_out, faint, pool.block(learner.kernel, faint, np.arange(len(pool))), fit.c)

@@ -33,7 +33,7 @@ class Scores(NamedTuple):
     loss: FloatArray  # how far the left-out fields fall short, which breaks ties
     evidence: FloatArray  # −ln Z of a GP
     profiled: FloatArray
-    loose: FloatArray  # 1 where no row fixes an intercept
+    loose: FloatArray  # 1 where weights are balanced, and no row fixes an intercept
 
     @property
     def error(self) -> FloatArray:
@@ -93,6 +93,8 @@ def score_grid(
                 on_margins = pool.classes and not learner.penalty.is_linear
                 lack = np.clip(1 - Y * fit.left_out, 0, 1) if on_margins else (fit.left_out - Y) ** 2
                 scores.loss[i, j] = lack[entered].mean()
-                scores.loose[i, j] = is_loose(replace(learner, C=float(Cs[j])), fit.coefficients, weights)
+                scores.loose[i, j] = learner.is_balanced and is_loose(
+                    replace(learner, C=float(Cs[j])), fit.coefficients, weights
+                )
                 scores.evidence[i, j], scores.profiled[i, j] = fit.evidence, fit.profiled_evidence
     return scores

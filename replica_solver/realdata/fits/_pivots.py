@@ -13,6 +13,7 @@ import numpy as np
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._ramp import RampPenalty, ramp_dual
+from replica_solver.realdata.fits._swept import Swept, copy_row
 
 _Index: TypeAlias = int | np.int64  # A literal int would make numba compile the callee once more.
 
@@ -47,9 +48,9 @@ def walk_from(stairs: Stairs) -> Walk:
     return Walk(stairs.step.copy(), stairs.place.copy(), low, high, np.empty(size), *record)
 
 
-@compiled()
+@compiled(allocates=False)
 def withdraw(
-    T: FloatArray,
+    T: Swept,
     stairs: Stairs,
     walk: Walk,
     penalty: RampPenalty,
@@ -57,26 +58,22 @@ def withdraw(
     asked: IntArray,
     signs_only: bool,
     slack: float,
-) -> tuple[FloatArray, bool]:
+    fields: FloatArray,
+) -> bool:
     """Take each row that is asked for out of the fit. The analogue of Eq. (9) is the first piece of that path.
 
-    `rows` holds (sign, c, f, weight, the weight of its twins, what was added to K's diagonal). Returns the
-    fields, NaN where rounding bars the path, and whether any coefficient came to a bound.
+    `rows` holds (sign, c, f, weight, the weight of its twins, what was added to K's diagonal). It fills in their
+    fields, NaN where rounding bars the path, and says whether any coefficient came to a bound.
     """
     step, place, low, high, rates = walk[:5]
-    out, bounded, last = np.empty(len(asked)), False, stairs.ends.shape[1] - 1
+    bounded, last = False, stairs.ends.shape[1] - 1
     for n in range(len(asked)):
         i, count = asked[n], np.int64(0)
-        sign, c, f, weight, twins, added = (
-            rows[0, i],
-            rows[1, i],
-            rows[2, i],
-            rows[3, i],
-            rows[4, i],
-            rows[5, i],
-        )
-        for j in range(len(T)):
-            place[j], rates[j] = stairs.place[j], T[i, j]
+        sign, c, f = rows[0, i], rows[1, i], rows[2, i]
+        weight, twins, added = rows[3, i], rows[4, i], rows[5, i]
+        copy_row(T, i, rates)
+        for j in range(len(place)):
+            place[j] = stairs.place[j]
         lack = penalty.ridge / weight * c + (math.copysign(penalty.tube, c) if step[i] % 2 else place[i])
         low[i], high[i] = -math.inf, math.inf
         if step[i] % 2:  # Its own c must be what drives the path.
@@ -99,19 +96,19 @@ def withdraw(
             if count == _MOST_PIVOTS:
                 f = math.nan
                 break
-            before = place[k]
+            corner = high[k] if move * rates[k] < 0 else low[k]
             f = f if _cross(T, stairs.ends, walk, count, k, move, i) else math.nan
-            count, bounded = count + 1, bounded or (step[k] % last == 0 and before != 0)
-        out[n], bounded = f, bounded or math.isnan(f)
+            count, bounded = count + 1, bounded or (step[k] % last == 0 and corner != 0)
+        fields[n], bounded = f, bounded or math.isnan(f)
         for earlier in range(count + 1):
             j = walk.pivots[earlier] if earlier < count else i
             step[j] = stairs.step[j]
             low[j], high[j] = stairs.ends[j, step[j], 0], stairs.ends[j, step[j], 1]
-    return out, bounded
+    return bounded
 
 
-@compiled()
-def push(T: FloatArray, ends: FloatArray, walk: Walk) -> None:
+@compiled(allocates=False)
+def push(T: Swept, ends: FloatArray, walk: Walk) -> None:
     """Go one unit along the walk's rates, or as far as the pivots allow."""
     left = 1.0
     for count in range(_MOST_PIVOTS):
@@ -121,7 +118,7 @@ def push(T: FloatArray, ends: FloatArray, walk: Walk) -> None:
             return
 
 
-@compiled(inner=True, reassociate=True)
+@compiled(inner=True, allocates=False, reassociate=True)
 def _advance(walk: Walk, move: float) -> tuple[float, _Index]:
     """Go so far, or until a row comes to the end of its step. Returns the distance, and that row or −1."""
     place, low, high, rates = walk.place, walk.low, walk.high, walk.rates
@@ -144,9 +141,9 @@ def _advance(walk: Walk, move: float) -> tuple[float, _Index]:
     return reach, k
 
 
-@compiled(inner=True)
+@compiled(inner=True, allocates=False)
 def _cross(
-    T: FloatArray, ends: FloatArray, walk: Walk, count: _Index, k: _Index, move: float, driver: _Index
+    T: Swept, ends: FloatArray, walk: Walk, count: _Index, k: _Index, move: float, driver: _Index
 ) -> bool:
     """Take row k round the corner that it has come to."""
     upward, turn = move * walk.rates[k] < 0, -1.0 if walk.step[k] % 2 else 1.0
@@ -156,12 +153,11 @@ def _cross(
     return _pivot(T, walk, count, k, turn, driver)
 
 
-@compiled(inner=True)
-def _pivot(T: FloatArray, walk: Walk, count: _Index, k: _Index, turn: float, driver: _Index) -> bool:
+@compiled(inner=True, allocates=False)
+def _pivot(T: Swept, walk: Walk, count: _Index, k: _Index, turn: float, driver: _Index) -> bool:
     """Record a pivot, and apply it to the rates, which are the column `driver`. False if its sign is wrong."""
     column = walk.columns[count]
-    for j in range(len(T)):
-        column[j] = T[k, j]
+    copy_row(T, k, column)
     for earlier in range(count):
         _apply(column, k, walk.columns[earlier], walk.pivots[earlier], walk.turns[earlier])
     walk.pivots[count], walk.turns[count] = k, turn
@@ -169,7 +165,7 @@ def _pivot(T: FloatArray, walk: Walk, count: _Index, k: _Index, turn: float, dri
     return bool(turn * column[k] > 0)
 
 
-@compiled(inner=True, reassociate=True)
+@compiled(inner=True, allocates=False, reassociate=True)
 def _apply(column: FloatArray, index: _Index, pivot: FloatArray, k: _Index, turn: float) -> None:
     """The tableau's column `index`, after row k changes its role. `pivot` is k's column before that."""
     ratio = column[k] / pivot[k]
@@ -184,7 +180,7 @@ def _apply(column: FloatArray, index: _Index, pivot: FloatArray, k: _Index, turn
         column[k] = turn * ratio
 
 
-@compiled(inner=True)
+@compiled(inner=True, allocates=False)
 def _to_midpoint(ends: FloatArray, walk: Walk, out: int, slack: float, up: float, down: float) -> float:
     """If no row is left inside its box, a whole interval of intercepts is optimal. The trainers take its middle."""
     for j in range(len(ends)):

@@ -4,9 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
-from replica_solver.core._jit import compiled
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._learner import Learner
 from replica_solver.model._ramp import RampPenalty
@@ -15,6 +13,7 @@ from replica_solver.realdata._pool import Pool
 from replica_solver.realdata._prox import AT_BOUND
 from replica_solver.realdata.fits._pivots import Stairs, push, walk_from, withdraw
 from replica_solver.realdata.fits._row_fit import EXACT, SIGNS
+from replica_solver.realdata.fits._swept import swept
 
 _RIDGE, _RIDGE_ALLOWED = 1e-7, 1e-3  # what a ridge against repeated inputs should, and may, do to a field
 _FREEDOM = 1e6  # how far the largest coefficient would move the intercept by itself
@@ -33,23 +32,27 @@ class FittedRows(NamedTuple):
 
 
 class Tableau:
-    """With the free rows first, and K = [[A, B], [Bᵀ, D]], T = [[−A⁻¹, A⁻¹B], [BᵀA⁻¹, D − BᵀA⁻¹B]].
-
-    An intercept is a large constant added to K. Raises FloatingPointError where rounding would decide.
-    """
+    """For the paths of the rows that are asked for. Raises FloatingPointError where rounding would decide."""
 
     def __init__(
-        self, pool: Pool, learner: Learner, penalty: RampPenalty, fit: FittedRows, wanted: str
+        self,
+        pool: Pool,
+        learner: Learner,
+        penalty: RampPenalty,
+        fit: FittedRows,
+        asked: BoolArray,
+        wanted: str,
     ) -> None:
         self.penalty, self.fit, self.wanted = penalty, fit, wanted
         entered = np.flatnonzero(fit.weight)
         table = np.array(fit)[:, entered]
         stairs = _stairs(penalty, FittedRows(*table))
-        kept = _working_rows(stairs, table[1], wanted)
+        kept = _working_rows(stairs, table[1], asked[entered], wanted)
         self.rows = entered[kept]
         self.stairs = Stairs(stairs.ends[kept], stairs.step[kept], stairs.place[kept])
         self.table = np.ascontiguousarray(table[:, kept])
         self.free = int(np.count_nonzero(self.stairs.step % 2))
+        self.asked = np.flatnonzero(asked[self.rows])
         what = f"leaving out each of {len(kept):,} rows"
         require_memory(3 * len(kept) ** 2, what, "take a random part of the rows")
         if pool.keeps_gram(learner.kernel):
@@ -63,22 +66,25 @@ class Tableau:
         self.table[5] = ridge + penalty.ridge / self.table[3]
         self.slack = 100 * largest / _FREEDOM if learner.intercept and penalty.ridge == 0 else 0.0
         constants = (size, _FREEDOM / largest) if learner.intercept else (0.0, 0.0)
-        self.T = _swept(K, places, self.table[5], self.free, *constants)
+        needed = self.free + int(np.count_nonzero(self.asked >= self.free))
+        self.T = swept(K, places, self.table[5], self.free, needed, *constants)
 
-    def left_out(self, asked: BoolArray) -> tuple[FloatArray, bool]:
+    def left_out(self) -> tuple[FloatArray, bool]:
         """All rows' fields, NaN where rounding bars a path, and whether a larger C would change any of this."""
-        places, fields = np.flatnonzero(asked[self.rows]), self.fit.f.copy()
-        signs_only = self.wanted == SIGNS
-        fields[self.rows[places]], bounded = withdraw(
+        places, fields = self.asked, self.fit.f.copy()
+        found, walk = np.empty(len(places)), walk_from(self.stairs)
+        bounded = withdraw(
             self.T,
             self.stairs,
-            walk_from(self.stairs),
+            walk,
             self.penalty,
             self.table,
             places,
-            signs_only,
+            self.wanted == SIGNS,
             self.slack,
+            found,
         )
+        fields[self.rows[places]] = found
         return fields, bounded or self.penalty.ridge > 0 or int(np.count_nonzero(self.fit.c)) > self.free
 
     def coefficients_at(self, growth: float) -> FloatArray:
@@ -90,7 +96,7 @@ class Tableau:
         edge = self.penalty.tube * np.sign(np.where(c == 0, walk.place, c))
         drive = f - (self.fit.y[self.rows] - edge) / growth
         drive[self.free :] += (walk.place - edge)[self.free :]
-        walk.rates[:] = -drive[S] @ self.T[S]
+        walk.rates[:] = -self.T.free_rows_times(drive[S])
         walk.rates[self.free :] += drive[self.free :]
         push(self.T, self.stairs.ends, walk)
         rows, ends = np.arange(len(c)), self.stairs.ends
@@ -120,62 +126,10 @@ def _stairs(penalty: RampPenalty, fit: FittedRows) -> Stairs:
     return Stairs(ends, step, np.clip(place, *ends[np.arange(len(c)), step].T))
 
 
-def _working_rows(stairs: Stairs, c: FloatArray, wanted: str) -> IntArray:
-    """The free rows, then the others with weight, then the rest as far as they are near to gaining some."""
+def _working_rows(stairs: Stairs, c: FloatArray, asked: BoolArray, wanted: str) -> IntArray:
+    """The free rows, those asked for, the others with weight, and the rest as far as they are near to gaining some."""
     low, high = stairs.ends[np.arange(len(c)), stairs.step].T
     distance = np.minimum(stairs.place - low, high - stairs.place)
-    free, support = stairs.step % 2 == 1, int(np.count_nonzero(c))
-    order = np.argsort(np.where(c == 0, distance, -1.0 - free))
+    free, support = stairs.step % 2 == 1, int(np.count_nonzero((c != 0) | asked))
+    order = np.argsort(np.where((c == 0) & ~asked, distance, -1.0 - asked - 2 * free))
     return order if wanted == EXACT else order[: support + max(_NEAREST, min(support, GRAM_ROWS - support))]
-
-
-def _swept(
-    K: FloatArray, places: IntArray, added: FloatArray, free: int, shift: float, constant: float
-) -> FloatArray:
-    """T for these rows of K. Of an intercept, the `shift` keeps A regular, and the `constant` enters as a border."""
-    rest, top = len(places) - free, K.take(places[:free], axis=0).take(places, axis=1) + shift
-    top.ravel()[:: len(places) + 1] += added[:free]
-    inverse, mixed, taken = np.empty((0, 0)), np.empty((free, rest)), np.zeros((rest, rest))
-    if free:
-        factor, failed = lapack.dpotrf(top[:, :free].T, lower=True)
-        if failed:
-            raise FloatingPointError("the free rows' matrix is not positive definite")
-        factor = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-        if rest:
-            half = blas.dtrmm(1.0, factor, top[:, free:].T, side=1, lower=True, trans_a=True)
-            taken = half @ half.T
-            mixed = blas.dtrmm(1.0, factor, half, side=1, lower=True, overwrite_b=True).T
-        inverse = lapack.dlauum(factor, lower=True, overwrite_c=True)[0].T
-    border = np.append(inverse.sum(axis=0) + inverse.sum(axis=1) - inverse.diagonal(), 1 - mixed.sum(axis=0))
-    border *= math.sqrt(constant / (1 + constant * border[:free].sum()))
-    return _assembled(K, places, added, shift, inverse, mixed, taken, border)
-
-
-@compiled()
-def _assembled(
-    K: FloatArray,
-    places: IntArray,
-    added: FloatArray,
-    shift: float,
-    inverse: FloatArray,
-    mixed: FloatArray,
-    taken: FloatArray,
-    border: FloatArray,
-) -> FloatArray:
-    """From the upper half of A⁻¹, A⁻¹B and BᵀA⁻¹B, in one pass over T."""
-    free, rest = mixed.shape
-    T, others, edge = np.empty((free + rest, free + rest)), places[free:].astype(np.uint64), border[free:]
-    for i in range(free):
-        for j in range(free):
-            T[i, j] = border[i] * border[j] - inverse[min(i, j), max(i, j)]
-        line = T[i, free:]
-        for j in range(rest):
-            line[j] = border[i] * edge[j] + mixed[i, j]
-    for i in range(rest):
-        for j in range(free):
-            T[free + i, j] = edge[i] * border[j] + mixed[j, i]
-        line, row = T[free + i, free:], K[others[i]]
-        for j in range(rest):
-            line[j] = edge[i] * edge[j] + (row[others[j]] + shift - taken[i, j])
-        line[i] += added[free + i]
-    return T
