@@ -123,6 +123,14 @@ def tolls(c: float, lower: float, upper: float, tube: float) -> tuple[float, flo
     return rising if c < upper else -math.inf, falling if c > lower else math.inf
 
 
+@compiled(inner=True)
+def ramp_response(pull: float, slope: float, lower: float, upper: float, tube: float) -> tuple[float, float]:
+    """The coefficient that a pull calls for, where it rises with this slope outside the tube; and its derivative."""
+    free = (pull - min(max(pull, -tube), tube)) * slope
+    held = min(max(free, lower), upper)
+    return held, slope if (held == free) & (abs(pull) >= tube) else 0.0
+
+
 @compiled()
 def _demands(
     c: FloatArray, pull: FloatArray, lower: FloatArray, upper: FloatArray, tube: float

@@ -8,22 +8,25 @@ import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.model._ramp import RampPenalty, ramp_dual
+from replica_solver.model._penalty import Penalty, by_kind, dual
+from replica_solver.model._ramp import RampPenalty
+from replica_solver.model._smooth import SmoothPenalty, derivatives
+from replica_solver.training._intrinsics import prefetch
 from replica_solver.training._judge import Judge, Trained
-from replica_solver.training._problem import RampProblem
+from replica_solver.training._problem import TrainingProblem
 
 _MAX_SWEEPS = 40
-_VISITS = 12  # to an example on average, where they have features and drop out
+_VISITS = 9  # to an example on average, where they have features and drop out
 _ENTRIES_PER_CALL = 1 << 30
 _SPRING = 0.03  # times the diagonal of K
 _FIRM = 0.3  # An example drops out if it misses the margin by this share of the last sweep's violation.
 
 
-def coordinate_descent(judge: Judge, problem: RampProblem, found: Trained) -> Trained:
+def coordinate_descent(judge: Judge, problem: TrainingProblem, found: Trained) -> Trained:
     space = judge.space
-    if judge.satisfied or (stored := space.stored_rows()) is None:
+    if judge.satisfied or (stored := space.stored_rows(lenient=not problem.penalty.is_kinked)) is None:
         return found
-    matrix, index, are_features = stored
+    matrix, index, are_features, factor, _ = stored
     examples = space.diagonal, problem.penalty, problem.weights, problem.signs, problem.y
     spring = _SPRING * judge.scale * problem.has_intercept
     # A heavy example has far to go, and so is visited more often.
@@ -35,9 +38,23 @@ def coordinate_descent(judge: Judge, problem: RampProblem, found: Trained) -> Tr
     )
     c = found.coefficients.copy()
     image = c[used] @ matrix[index[used]] if len(used := np.flatnonzero(c)) else np.zeros(matrix.shape[1])
-    state = c, image, found.intercept, float(c.sum())
-    _sweep(matrix, index, are_features, *examples, *state, spring, 0.5 * problem.tol, order, visits)
-    return judge.check(c, "coordinate descent")
+    state = c, factor * image, found.intercept, float(c.sum())
+    aim = problem.tol * (0.5 if problem.penalty.is_kinked else 1)
+    intercept = _sweep(*stored, *examples, *state, spring, aim, order, visits)
+    return judge.check(c, "coordinate descent", intercept)
+
+
+def _ramp_miss(penalty: RampPenalty, weight: float, shortfall: float, g: float) -> float:
+    return abs(abs(shortfall - penalty.ridge / weight * g) - penalty.tube)
+
+
+def _smooth_miss(penalty: SmoothPenalty, weight: float, shortfall: float, g: float) -> float:
+    called_for, stiffness = derivatives(penalty, weight, shortfall)
+    return abs(called_for - g) / (stiffness + 1e-290)
+
+
+# How far a shortfall is from that at which the coefficient g is optimal, if g is off its bounds.
+_miss = by_kind(_ramp_miss, _smooth_miss)
 
 
 @compiled(reassociate=True)
@@ -45,8 +62,10 @@ def _sweep(
     matrix: FloatArray,
     index: IntArray,
     are_features: bool,
+    factor: float,
+    constant: float,
     diagonal: FloatArray,
-    penalty: RampPenalty,
+    penalty: Penalty,
     weights: FloatArray,
     signs: FloatArray,
     y: FloatArray,
@@ -58,7 +77,7 @@ def _sweep(
     tol: float,
     order: IntArray,
     visits: int,
-) -> None:
+) -> float:
     """The image is the sum of the matrix's rows times c: the weight vector, or else the fields. `total` is Σc."""
     count, state, before = len(order), 1, np.inf
     for _ in range(_MAX_SWEEPS):
@@ -66,8 +85,14 @@ def _sweep(
         for k in range(count):  # A fixed order is far slower when K has a few large eigenvalues.
             state = state * 48271 % 2147483647
             pick = k + (state * (count - k) >> 31)
-            i, order[pick] = order[pick], order[k]
-            row, chi, field = index[i], diagonal[i] + spring + 1e-300, intercept + spring * total
+            order[k], order[pick] = order[pick], order[k]
+        for k in range(count):
+            i = order[k]
+            if are_features:
+                ahead = index[order[min(k + 3, count - 1)]] * len(image)
+                for j in range(0, len(image), 8):
+                    prefetch(matrix, ahead + j)
+            row, chi, field = index[i], diagonal[i] + spring + 1e-300, intercept + (spring + constant) * total
             if are_features:
                 for j in range(len(image)):
                     field += matrix[row, j] * image[j]
@@ -75,11 +100,12 @@ def _sweep(
                 field += image[row]
             # The shortfall without the example's own term
             x, g = signs[i] * (y[i] - field + chi * c[i]), signs[i] * c[i]
-            updated = ramp_dual(penalty, weights[i], x, chi)
-            miss = abs(abs(y[i] - field - penalty.ridge / weights[i] * c[i]) - penalty.tube)
+            updated = dual(penalty, weights[i], x, chi)
+            miss = _miss(penalty, weights[i], x - chi * g, g)
             if updated != g:
                 change, c[i] = signs[i] * (updated - g), signs[i] * updated
                 total, largest = total + change, max(largest, miss)
+                change *= factor
                 for j in range(len(image)):
                     image[j] += change * matrix[row, j]
             elif are_features and miss > _FIRM * before:
@@ -88,3 +114,4 @@ def _sweep(
         count, before, intercept = kept, largest, intercept + spring * total
         if largest + abs(spring * total) <= tol or visits <= 0:
             break
+    return intercept

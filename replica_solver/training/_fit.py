@@ -37,8 +37,10 @@ class Expansion(NamedTuple):
 
 def expand(kernel: Kernel, X: NDArray[Any] | Rows, coefficients: FloatArray, intercept: float) -> Expansion:
     rows, used = as_rows(X), np.flatnonzero(coefficients)
-    support, kept, degree = rows.take(used), coefficients[used], low_degree(kernel)
+    degree = low_degree(kernel)
     if degree is None or (degree == 2 and len(used) < rows.N):
-        return Expansion(kernel, support, kept, None, intercept)
-    moments = support.first_moments(kept) if degree == 1 else support.second_moments(kept)
-    return Expansion(kernel, support.take(used[:0]), kept[:0], metric(kernel, rows.N) * moments, intercept)
+        return Expansion(kernel, rows.take(used), coefficients[used], None, intercept)
+    weights = metric(kernel, rows.N) * (rows.first_moments if degree == 1 else rows.second_moments)(
+        coefficients
+    )
+    return Expansion(kernel, rows.take(used[:0]), np.zeros(0), weights, intercept)

@@ -61,6 +61,18 @@ def _store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, _Lanes(array.dtype)), emit
 
 
+def _prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Ask for the cache line at a flat offset, which is soon to be read."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
+
+    return types.void(array, types.intp), emit
+
+
 def _broadcast(_: Any, value: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         empty = ir.Constant(ir.VectorType(args[0].type, LANES), None)
@@ -103,6 +115,7 @@ def _total(_: Any, lanes: Any) -> Any:
 
 popcount: Any = intrinsic(_popcount)
 load: Any = intrinsic(_load)
+prefetch: Any = intrinsic(_prefetch)
 store: Any = intrinsic(_store)
 broadcast: Any = intrinsic(_broadcast)
 add: Any = intrinsic(_add)

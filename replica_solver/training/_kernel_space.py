@@ -12,7 +12,7 @@ from replica_solver.model._radial import RadialPoints
 from replica_solver.training._linalg import gather
 from replica_solver.training._polynomial import LinearSpace, sign_outliers
 from replica_solver.training._rows import RealRows, Rows, kernel_matrix, kernel_product
-from replica_solver.training._space import KernelOperator
+from replica_solver.training._space import KernelOperator, StoredRows
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,14 @@ class GramSpace(KernelOperator):
     def block(self, rows: IntArray) -> FloatArray:
         return self.gram if len(rows) == len(self.gram) else gather(self.gram, self.index[rows])
 
-    def stored_rows(self) -> tuple[FloatArray, IntArray, bool] | None:
+    def stored_rows(self, lenient: bool = False) -> StoredRows | None:
         """Only if the diagonal carries much of the weight of a row, as for random inputs in many dimensions."""
         sample = self.gram[self.index[:: 1 + len(self.index) // 4]]
+        sample -= lenient * sample.mean()
         crowding = np.vdot(sample, sample) / len(sample) * len(self.index)
-        return (self.gram, self.index, False) if crowding < 8 * self.diagonal @ self.diagonal else None
+        return (
+            StoredRows(self.gram, self.index, False) if crowding < 8 * self.diagonal @ self.diagonal else None
+        )
 
 
 def gram_space(K: FloatArray) -> GramSpace:

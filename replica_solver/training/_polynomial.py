@@ -10,7 +10,7 @@ from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._kernel import Kernel
 from replica_solver.training._forms import Reals
 from replica_solver.training._rows import RealRows, Rows, SignRows, kernel_matrix
-from replica_solver.training._space import FeatureSpace
+from replica_solver.training._space import FeatureSpace, StoredRows
 
 _PRECONDITION_UP_TO = 1500  # inputs; a matrix of this side is factorised in every step
 
@@ -80,12 +80,10 @@ class LinearSpace(FeatureSpace):
     def real_inputs(self) -> FloatArray | None:
         return self.rows.X if isinstance(self.rows, RealRows) else None
 
-    def stored_rows(self) -> tuple[FloatArray, IntArray, bool] | None:
+    def stored_rows(self, lenient: bool = False) -> StoredRows | None:
         if not isinstance(self.rows, RealRows):
             return None
-        features = self.rows.with_constant()
-        features *= self.root
-        return features, np.arange(len(features)), True
+        return StoredRows(self.rows.X, np.arange(len(self.rows)), True, *self.root[-2:] ** 2)
 
     def with_constant(self, added: float) -> "LinearSpace":
         """The space of K + added."""

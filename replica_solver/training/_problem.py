@@ -18,7 +18,7 @@ from replica_solver.model._learner import Learner
 from replica_solver.model._penalty import Penalty
 from replica_solver.model._ramp import RampPenalty
 from replica_solver.model._smooth import SmoothPenalty, derivatives
-from replica_solver.training._box import Box, midpoint
+from replica_solver.training._box import Box, midpoint, ramp_response
 
 _FARTHEST = 1e3  # A loss that still falls at this margin is taken to fall for ever.
 
@@ -183,7 +183,5 @@ def _ramp_response(
     called_for, stiffness = np.empty(len(target)), np.empty(len(target))
     for i in range(len(target)):
         pull, slope = target[i] - fields[i] + chi * centre[i], 1 / (chi + ridge[i])
-        free = (pull - min(max(pull, -tube), tube)) * slope
-        called_for[i] = min(max(free, lower[i]), upper[i])
-        stiffness[i] = slope if (called_for[i] == free) & (abs(pull) >= tube) else 0.0
+        called_for[i], stiffness[i] = ramp_response(pull, slope, lower[i], upper[i], tube)
     return called_for, stiffness

@@ -63,10 +63,12 @@ def _fill_in_turn(totals: FloatArray, groups: IntArray, lower: FloatArray, upper
     return parts
 
 
-def distinct_examples(space: KernelOperator, y: FloatArray, counts: FloatArray) -> DistinctExamples:
+def distinct_examples(
+    space: KernelOperator, y: FloatArray, counts: FloatArray, merge: bool
+) -> DistinctExamples:
     present = np.flatnonzero(counts)
     first = np.arange(len(present))
-    if len(present) > _FEWEST and (X := space.real_inputs()) is not None:
+    if merge and len(present) > _FEWEST and (X := space.real_inputs()) is not None:
         # Sorting along any generic direction brings equal rows together.
         with np.errstate(all="ignore"):
             keys = (X @ np.cos(np.arange(1.0, X.shape[1] + 1)) + y)[present]

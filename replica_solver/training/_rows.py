@@ -6,6 +6,7 @@ The forms and moments are those of `_forms.py`: they see each input followed by 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +21,7 @@ from replica_solver.training import _bits, _forms
 from replica_solver.training._forms import Reals
 
 BLOCK_CELLS = 1 << 19
+_CANCELLED = 1e-11  # A sum that is smaller than its terms by this factor is done again with more digits.
 
 
 def blocks(count: int, width: int) -> list[slice]:
@@ -40,13 +42,15 @@ class RealRows:
         return int(self.X.shape[1])
 
     def take(self, rows: IntArray | slice) -> "RealRows":
-        return RealRows(self.X[rows])
+        return RealRows(self.X[rows] if isinstance(rows, slice) else self.X.take(rows, axis=0))
 
     def dense(self) -> FloatArray:
         return self.X
 
     def with_constant(self) -> FloatArray:
-        return np.column_stack([self.X, np.ones(len(self))])
+        extended = np.empty((len(self), self.N + 1))
+        extended[:, :-1], extended[:, -1] = self.X, 1.0
+        return extended
 
     def diagonal(self, kernel: Kernel) -> FloatArray:
         with _naming(kernel):
@@ -57,7 +61,12 @@ class RealRows:
         return np.asarray(self.X @ weights[:-1] + weights[-1])
 
     def first_moments(self, weights: FloatArray) -> FloatArray:
-        return np.append(weights @ self.X, weights.sum())
+        moments = np.concatenate((weights @ self.X, weights.sum(keepdims=True)))
+        if moments[:-1] @ moments[:-1] < _CANCELLED**2 * (weights @ weights) * np.vdot(
+            self.X[:8], self.X[:8]
+        ):
+            return np.asarray(weights.astype(np.longdouble) @ self.with_constant(), np.float64)
+        return moments
 
     def quadratic_form(self, matrix: Reals) -> FloatArray:
         fields = np.empty(len(self))
@@ -67,9 +76,9 @@ class RealRows:
         return fields
 
     def second_moments(self, weights: Reals) -> Reals:
-        used = np.flatnonzero(weights)
+        used = (weights != 0).nonzero()[0]
         moments = np.zeros((self.N + 1, self.N + 1))
-        for part in blocks(len(used), self.N):
+        for part in blocks(len(used), min(32 * self.N, 2048)):  # They stay in the cache.
             x = self.take(used[part]).with_constant()
             moments += (x.T * weights[used[part]]) @ x
         return moments
@@ -105,7 +114,21 @@ class SignRows:
         return _forms.quadratic_form(self.bits, matrix)
 
     def second_moments(self, weights: Reals) -> Reals:
-        return _forms.second_moments(self.bits, weights, self.N + 1)
+        """The last exact ones are kept, since the machine that has just been judged is built from them."""
+        if weights.dtype != np.float64:
+            return _forms.second_moments(self.bits, weights, self.N + 1)
+        last = self._last.get("moments")
+        if last is None or not np.array_equal(last[0], weights):
+            last = self._last["moments"] = (
+                weights.copy(),
+                _forms.second_moments(self.bits, weights, self.N + 1),
+            )
+            last[1].flags.writeable = False
+        return last[1]
+
+    @cached_property
+    def _last(self) -> dict[str, tuple[Reals, Reals]]:
+        return {}
 
 
 Rows: TypeAlias = RealRows | SignRows

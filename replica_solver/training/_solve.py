@@ -1,20 +1,27 @@
 """The way in, and the order in which the algorithms are tried: a cheap one first, then Newton's method."""
 
+import math
+
 import numpy as np
 
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
 from replica_solver.model._learner import Learner
+from replica_solver.model._penalty import Penalty
 from replica_solver.training._coordinate import coordinate_descent
 from replica_solver.training._descent import descend
 from replica_solver.training._judge import Judge, Trained, not_converged, not_separable
 from replica_solver.training._linalg import not_a_kernel
 from replica_solver.training._newton import minimise_ramp, minimise_smooth
+from replica_solver.training._primal import minimise_weights
 from replica_solver.training._problem import RampProblem, SmoothProblem, pose
 from replica_solver.training._repeats import distinct_examples
 from replica_solver.training._space import KernelOperator
 from replica_solver.training._unpenalised import least_loss, least_squares
 from replica_solver.training._working_set import decompose
+
+_FEW_FEATURES = 16  # Up to here, Newton's method on the weights needs no start from coordinate descent.
+_MANY_FEATURES, _FEW_EXAMPLES = 200, 500  # Beyond either, working sets are the quicker.
 
 
 def solve(
@@ -39,7 +46,7 @@ def solve(
     counts = np.ones(len(y)) if weights is None else np.asarray(weights, np.float64)
     if not counts.any():
         raise InputError("y", "there is no example to train on")
-    examples = distinct_examples(space, y, counts)
+    examples = distinct_examples(space, y, counts, merge=not _suits_weights(space, learner.penalty))
     problem = pose(y[examples.rows], learner, examples.total(counts), tol)
     judge = Judge(space if examples.are_all else space.take(examples.rows), problem)
     if judge.space.diagonal.min() < 0:
@@ -61,6 +68,12 @@ def solve(
     return trained
 
 
+def _suits_weights(space: KernelOperator, penalty: Penalty) -> bool:
+    """Whether the loss has corners and bounds, and the examples far outnumber their features. Repeats do no harm."""
+    long = space.rank <= _MANY_FEATURES and len(space.diagonal) > max(_FEW_EXAMPLES, 8 * space.rank)
+    return long and space.suits_pairs and penalty.is_kinked and math.isfinite(penalty.bound)
+
+
 def _solve_ramp(judge: Judge, problem: RampProblem, guess: FloatArray) -> Trained:
     space = judge.space
     if problem.is_unpenalised:
@@ -68,7 +81,10 @@ def _solve_ramp(judge: Judge, problem: RampProblem, guess: FloatArray) -> Traine
     if problem.penalty.is_hard and not problem.has_intercept and space.diagonal.min() == 0:
         raise not_separable(f"every function is 0 on example {space.diagonal.argmin()}")
     found = judge.check(guess, "no step")
-    if problem.penalty.is_kinked and space.suits_pairs:
+    if _suits_weights(space, problem.penalty) and (stored := space.stored_rows()):
+        found = coordinate_descent(judge, problem, found) if space.rank > _FEW_FEATURES else found
+        found = found if judge.satisfied else minimise_weights(judge, stored, problem, found)
+    elif problem.penalty.is_kinked and space.suits_pairs:
         found = decompose(judge, problem.box, coordinate_descent(judge, problem, found))
     elif not problem.penalty.is_linear and not space.suits_pairs and space.diagonal.any():
         found = descend(judge, problem.box, found)
@@ -86,5 +102,8 @@ def _solve_smooth(judge: Judge, problem: SmoothProblem, guess: FloatArray, inter
         return least_loss(judge.space, problem)
     if problem.has_intercept and not guess.any():
         intercept = float(y.mean())
-    minimise_smooth(judge, problem, judge.check(guess, "no step", intercept))
+    found = judge.check(guess, "no step", intercept)
+    if judge.space.method == "gram":
+        found = coordinate_descent(judge, problem, found)
+    minimise_smooth(judge, problem, found)
     return judge.best

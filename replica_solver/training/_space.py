@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,16 @@ from replica_solver.training._linalg import FACTOR_LIMIT, cholesky, solve_factor
 
 if TYPE_CHECKING:
     from replica_solver.training._polynomial import LinearSpace
+
+
+class StoredRows(NamedTuple):
+    """K = factor·M + constant, where M is the matrix itself, or the products of its rows if they are features."""
+
+    matrix: FloatArray
+    rows: IntArray  # of the examples
+    are_features: bool
+    factor: float = 1.0
+    constant: float = 0.0
 
 
 class KernelOperator(ABC):
@@ -64,8 +74,8 @@ class KernelOperator(ABC):
         """The rows behind K, if they are held as real numbers."""
         return None
 
-    def stored_rows(self) -> tuple[FloatArray, IntArray, bool] | None:
-        """Where coordinate descent is quick: a matrix, the examples' rows in it, and whether it is Φ or K."""
+    def stored_rows(self, lenient: bool = False) -> StoredRows | None:
+        """Where coordinate descent is quick. If `lenient`, a large constant in K may slow it."""
         return None
 
     def factorises(self, count: int) -> bool:

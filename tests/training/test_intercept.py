@@ -39,7 +39,7 @@ def test_the_hinge_is_svc(kernel, m, C, ours, theirs):
 
 
 @pytest.mark.parametrize(("loss", "epsilon"), [("absolute", 0), ("epsilon-insensitive:0.3", 0.3)])
-@pytest.mark.parametrize(("kernel", "m"), [("rbf", 151), ("rbf", 901), ("linear", 401)])
+@pytest.mark.parametrize(("kernel", "m"), [("rbf", 151), ("rbf", 901), ("linear", 601)])
 def test_the_tube_is_svr(kernel, m, loss, epsilon):
     (X, y), new = sample(m), sample(50, seed=1)[0]
     peer = SVR(C=2, epsilon=epsilon, **LIBSVM, **peer_kernel(kernel, 4)).fit(X, y)

@@ -1,5 +1,7 @@
 """The private entry point: weights on rows, warm starts, and the RBF matrix on rows far from their centre."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -7,7 +9,7 @@ from scipy.spatial.distance import cdist
 import replica_solver as rs
 from replica_solver.model._kernel_choice import as_kernel
 from replica_solver.model._learner import as_learner
-from replica_solver.training import _newton, _working_set
+from replica_solver.training import _coordinate, _newton, _working_set
 from replica_solver.training._solve import solve
 from replica_solver.training._spaces import gram_space, space_of
 
@@ -50,6 +52,40 @@ def test_merged_repeats_give_the_machine_of_the_stored_matrix(loss):
     assert K @ merged.coefficients + merged.intercept == pytest.approx(stored.fields, abs=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_long_table_is_solved_in_its_weights_alone(seed, monkeypatch):
+    """With uneven rows, rare features, repeats and weights. The optimality conditions are checked on the full K."""
+    monkeypatch.setattr(_newton, "MAX_STEPS", 0)
+    random, N, C, intercept = (
+        np.random.default_rng(seed),
+        (3, 30)[seed % 2],
+        10.0 ** (seed % 5 - 1),
+        seed % 4 > 1,
+    )
+    rows = (random.standard_t(3, (700, N)) * (random.random((700, N)) < np.geomspace(1, 0.02, N)))[
+        DRAWS.cumsum() % 700
+    ]
+    u, constant = rows.sum(axis=1) + 0.5 + random.normal(size=900), seed // 6
+    loss, tube = [("hinge", 0), ("absolute", 0), ("epsilon-insensitive:0.3", 0.3)][seed % 3]
+    learner = as_learner(as_kernel(f"poly:{constant},1"), loss, C, intercept, None, regression=seed % 3 > 0)
+    y, weights = u if seed % 3 else np.sign(u), 1.0 + DRAWS
+    c, offset, *_ = solve(space_of(learner, rows), y, learner, 1e-6, weights=weights)
+    residuals = y - (constant + rows @ rows.T / N) @ c - offset
+    upper, lower = C * weights * ((y > 0) | (seed % 3 > 0)), -C * weights * ((y < 0) | (seed % 3 > 0))
+    assert np.all((lower <= c) & (c <= upper))
+    assert (residuals - np.where(c < 0, -tube, tube))[c < upper].max() < 1.1e-6
+    assert (residuals - np.where(c > 0, tube, -tube))[c > lower].min() > -1.1e-6
+    assert abs(c.sum() / C if intercept else offset) < 1e-9
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="this platform has no extended precision")
+def test_the_margins_at_a_huge_C_are_those_of_exact_arithmetic():
+    y, exact = np.sign(X[:, 0] + U), np.vectorize(Fraction)
+    fit = rs.train(X, y, "linear", "hinge", 1e12)
+    weights = (exact(fit.coefficients) @ exact(X)).astype(float)
+    assert fit.margins == pytest.approx(y * (X @ weights) / 5, abs=1e-4)
+
+
 def test_more_free_examples_than_a_working_set_holds(monkeypatch):
     learner, y = machine("squared-hinge", 0.1)
     exact = solve(gram_space(RBF.gram(X)), y, learner, 1e-8)
@@ -62,6 +98,7 @@ def test_more_free_examples_than_a_working_set_holds(monkeypatch):
 
 def test_a_tolerance_out_of_reach_is_an_error_that_holds_the_best_machine(monkeypatch):
     monkeypatch.setattr(_newton, "MAX_STEPS", 2)
+    monkeypatch.setattr(_coordinate, "_ENTRIES_PER_CALL", 0)
     with pytest.raises(rs.NotConvergedError) as caught:
         rs.train(X[:50], np.sign(U[:50]), "rbf", "logistic", 10, 1e-9)
     assert caught.value.fit.violation > 1e-9
