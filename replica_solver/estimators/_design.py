@@ -88,7 +88,7 @@ class Design:
 
     def features(self, train: IntArray, rows: IntArray | None = None) -> tuple[Any, Any]:
         """Of a training set, and of these other rows or else of all, by steps that know the training set alone."""
-        learnt, others = _rows_of(self.X, train), self.X if rows is None else _rows_of(self.X, rows)
+        learnt, others = self._copy_of(train), self._copy_of(rows)
         if self._is_pairwise:
             learnt, others = (_safe_indexing(part, train, axis=1) for part in (learnt, others))
         try:
@@ -97,6 +97,11 @@ class Design:
         except ValueError as error:
             raise StepError(str(error)) from error
         return (learnt, others) if self.twin is None or not self.steps else (dense(learnt), dense(others))
+
+    def _copy_of(self, rows: IntArray | None) -> Any:
+        """Some rows, or all. A step with `copy=False` overwrites what it is given."""
+        rows = np.arange(len(self.y)) if rows is None else rows
+        return self.X[rows] if type(self.X) is np.ndarray else _safe_indexing(self.X, rows)
 
     def fitted(self, features: Any, train: IntArray) -> Any:
         y = self.y[train]
@@ -117,7 +122,7 @@ class Design:
         return self._transformed(self.y)
 
     def _transformed(self, y: Any) -> Any:
-        X = self.X
+        X = self._copy_of(None) if self.steps else self.X
         for step in self.steps:
             X = _fit_transform(clone(step), X, y)
         return X
@@ -142,10 +147,6 @@ class Design:
             return replace(self, twin=twin)
         steps = [_QuickScaler(step.with_mean, step.with_std) for step in self.steps]
         return replace(self, twin=twin, steps=steps, X=np.ascontiguousarray(dense(self.X)))
-
-
-def _rows_of(X: Any, rows: IntArray) -> Any:
-    return X[rows] if type(X) is np.ndarray else _safe_indexing(X, rows)
 
 
 def _fit_transform(step: Any, X: Any, y: Any) -> Any:

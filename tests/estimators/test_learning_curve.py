@@ -339,7 +339,7 @@ def test_the_chance_excess_of_a_class_in_the_training_sets_is_allowed_for():
 
 
 @pytest.mark.parametrize(
-    "scaler", [StandardScaler(), StandardScaler(with_mean=False), MinMaxScaler()], ids=str
+    "scaler", [StandardScaler(), StandardScaler(with_mean=False), MinMaxScaler(copy=False)], ids=str
 )
 @pytest.mark.parametrize("machine", [SVC(class_weight={"yes": 3}), KernelRidge(kernel="poly")], ids=str)
 def test_a_kernel_that_drifts_is_that_of_scikit_learns_pipeline(scaler, machine):
@@ -350,8 +350,9 @@ def test_a_kernel_that_drifts_is_that_of_scikit_learns_pipeline(scaler, machine)
         make_pipeline(scaler, machine),
         None if is_classifier(machine) else "neg_mean_squared_error",
     )
-    groups = np.arange(12) // 3
+    groups, given = np.arange(12) // 3, X.copy()
     test = with_notes(pipeline, X, y, groups=groups, train_sizes=[9], scoring=scoring)[1]
+    assert np.array_equal(X, given)
     assert test[0] == pytest.approx(left_out_score(pipeline, X, y, groups), rel=1e-3)
 
 
