@@ -16,7 +16,7 @@ from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.fits._averaging import Average, Precision, SplitJudge, averaged, fewest_fits
 from replica_solver.realdata.fits._splits import Split
 
-# The standard errors of resampling: where it competes with the theory, and where each fit is dearer.
+# The standard errors of resampling: by our trainer, where it competes with the theory, and by a whole estimator.
 PRECISION, _ROUGHER = Precision(rate=0.005, relative=0.01), Precision(rate=0.005, relative=0.02)
 
 # The error of a row, and the score from its mean and the variance of y.

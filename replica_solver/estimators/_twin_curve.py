@@ -42,7 +42,7 @@ class TwinCurve:
             X = X - X.mean(axis=0) if is_word(machine.kernel, "linear") else X
             y = y if targets.classes else y - y.mean()
         self.pool, self.learner = machine._pose(X, y, targets.groups)
-        self.design, self.scoring, self.seed = design, scoring, seed
+        self.design, self.scoring, self.seed = design, scoring._replace(precision=PRECISION), seed
         self._whole, self._targets = whole, targets
         self._steady_from = 0 if is_word(machine.kernel, PRECOMPUTED) else len(y)
         self._drifts_up_to = 0
@@ -102,9 +102,7 @@ class TwinCurve:
         def on_one_kernel(split: Split) -> FloatArray:
             return self.scoring.errors(pool, trainer.predictions(split), split)
 
-        return self.scoring._replace(precision=PRECISION).resampled(
-            on_one_kernel, pool, m, self.seed, affordable
-        )
+        return self.scoring.resampled(on_one_kernel, pool, m, self.seed, affordable)
 
 
 def _objection(caveats: list[DataCaveat], method: str) -> str:

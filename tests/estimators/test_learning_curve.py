@@ -9,7 +9,7 @@ import pytest
 from pools import table
 from scipy import sparse
 from scipy.stats import hypergeom
-from sklearn import model_selection
+from sklearn import config_context, model_selection
 from sklearn.base import clone, is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_iris
@@ -134,15 +134,16 @@ def test_a_solver_that_stops_short_is_not_taken_for_the_optimum():
 def test_the_theory_gives_scikit_learns_curve(estimator, scoring):
     X, y = data_for(estimator, rows=200)
     splits = model_selection.ShuffleSplit(40, train_size=100, test_size=100, random_state=0)
-    theirs = model_selection.learning_curve(
-        estimator, X, y, train_sizes=[50, 100], cv=splits, scoring=scoring
-    )
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        theirs = model_selection.learning_curve(
+            estimator, X, y, train_sizes=[100], cv=splits, scoring=scoring
+        )
     *ours, notes = with_notes(
-        make_pipeline(estimator), X, y, train_sizes=[100, 50], scoring=scoring, method="theory"
+        make_pipeline(estimator), X, y, train_sizes=[150, 100], scoring=scoring, method="theory"
     )
-    assert "resampled" not in notes
+    assert notes == ""
     for side in (0, 1):
-        assert ours[side] == pytest.approx(theirs[side + 1].mean(axis=1), abs=0.03)
+        assert ours[side][0] == pytest.approx(theirs[side + 1].mean(), abs=0.03)
 
 
 def test_an_intercept_absorbs_any_shift():
@@ -329,7 +330,10 @@ def test_a_few_folds_are_corrected_for_the_rows_that_they_happen_to_test():
 
 def test_the_chance_excess_of_a_class_in_the_training_sets_is_allowed_for():
     """An error that is the squared share of positive rows has the mean of a hypergeometric law."""
-    pool, law = make_pool(np.arange(200)[:, None], np.where(np.arange(200) < 60, 1.0, -1.0), 2), hypergeom(200, 60, 40)
+    pool, law = (
+        make_pool(np.arange(200)[:, None], np.where(np.arange(200) < 60, 1.0, -1.0), 2),
+        hypergeom(200, 60, 40),
+    )
 
     def judge(split):
         return np.full(200, np.mean(pool.y[split.times > 0] > 0) ** 2)

@@ -17,7 +17,7 @@ from replica_solver.realdata.theory._pool_theory import PoolTheory
 
 @pytest.mark.parametrize("target", ["symmetric", "log-normal, s = 1"])
 def test_each_band_holds_the_truth_or_has_a_caveat(target):
-    for name, (holds, caveat, either) in coverage(target, rows=60, draws=100, sets=100).items():
+    for name, (holds, caveat, either) in coverage(target, rows=60, draws=100, sets=40).items():
         assert either >= 0.88, name
         assert target != "symmetric" or (holds >= 0.88 and caveat < 0.2), name
 

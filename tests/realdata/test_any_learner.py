@@ -108,7 +108,7 @@ def test_where_no_row_fixes_the_intercept_a_left_out_row_does_not_either():
 
 
 def test_features_of_a_huge_scale_do_not_spoil_the_estimate():
-    X, y = table(2, 40, classes=True)
+    X, y = table(2, 14, 2, classes=True)
     options = {"kernel": "linear", "scale": "none"}
     # At so large a scale the ridge plays no part, and a much smaller one gives the same machine.
     huge, large = (rs.data.estimate(X * size, y, **options).predictions for size in (1e6, 1e2))

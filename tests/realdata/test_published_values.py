@@ -44,19 +44,17 @@ def test_figure_1_within_the_sampling_error_of_300_splits(name, tests, estimates
 
 
 @pytest.mark.parametrize(
-    ("name", "l2", "column", "ratios"),
+    ("name", "l2", "ratios"),
     [
-        ("sonar", 120, "predicted", (1.06, 1.02, 1.03, 1.05, 1.04)),
-        ("pima", 2, "predicted", (1.00, 0.98, 0.98, 0.98, 0.91)),
-        ("pima", 14, "predicted", (1.03, 0.89, 0.69, 0.68, 0.66)),
-        ("pima", 70, "predicted", (0.94, 0.67, 0.50, 0.50, 0.51)),
-        ("pima", 14, "predicted_averaged_last", (1.14, 1.02, 1.02, 0.97, 0.98)),
-        ("pima", 70, "predicted_averaged_last", (1.34, 1.29, 1.03, 1.00, 0.93)),
+        ("sonar", 120, [(1.06, 1.02, 1.03, 1.05, 1.04)]),
+        ("pima", 2, [(1.00, 0.98, 0.98, 0.98, 0.91)]),
+        ("pima", 14, [(1.03, 0.89, 0.69, 0.68, 0.66), (1.14, 1.02, 1.02, 0.97, 0.98)]),
+        ("pima", 70, [(0.94, 0.67, 0.50, 0.50, 0.51), (1.34, 1.29, 1.03, 1.00, 0.93)]),
     ],
 )
-def test_figure_2_within_the_sampling_error_of_200_splits(name, l2, column, ratios, shared_data):
+def test_figure_2_within_the_sampling_error_of_200_splits(name, l2, ratios, shared_data):
     result = rs.data.margin(shared_data / f"{name}.csv", l2=l2)
     relative = np.hypot(result.measured_se, result.predicted_averaged_last_se) / result.measured
-    assert np.all(
-        np.abs(result[column] / result.measured / ratios - 1) <= 3 * math.sqrt(2) * relative + 0.005
-    )
+    for column, expected in zip(("predicted", "predicted_averaged_last"), ratios, strict=False):
+        misses = np.abs(result[column] / result.measured / expected - 1)
+        assert np.all(misses <= 3 * math.sqrt(2) * relative + 0.005), column

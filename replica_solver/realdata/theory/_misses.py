@@ -85,7 +85,7 @@ def swinging_constant(solution: FieldSolution) -> list[DataCaveat]:
         )
         return [DataCaveat("the machine's constant swings", note, grave=True)]
     note = f"With so few rows, {_SWINGS}, and the theory's error can be up to 3 points too low. Take --method auto."
-    sways = kinked and learner.intercept and share * common**0.5 > 0.03
+    sways = kinked and learner.intercept and not learner.is_balanced and share * common**0.5 > 0.03
     return [DataCaveat("the intercept sways", note)] * sways
 
 
