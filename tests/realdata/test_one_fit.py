@@ -103,7 +103,7 @@ def test_only_a_best_value_on_the_edge_gets_a_warning(recwarn):
 )
 def test_eq_7_gives_averages_over_the_training_rows(options, function):
     X, y = table(7, rows=200, features=15, classes="C" in options)
-    result = rs.data.relation(X, y, function=function, m=[30, 60], runs=80, **options)
+    result = rs.data.relation(X, y, function=function, m=[30, 60], **options)
     assert result.predicted == pytest.approx(result.measured, rel=0.06)
     assert len(result.plot().lines) > 1
 
