@@ -27,12 +27,12 @@ if TYPE_CHECKING:
     from replica_solver.api._levels import LevelWeights, level_weights
     from replica_solver.api._margins import Margins, margins
     from replica_solver.api._model import Model
+    from replica_solver.api._reproduce import Reproduction, reproduce
     from replica_solver.api._simulate import Simulation, simulate
     from replica_solver.api._sweep import Sweep, sweep
     from replica_solver.api._train import Fit, train
     from replica_solver.api._validate import Validation, validate
     from replica_solver.core._result import Result
-    from replica_solver.experiments._reproduce import Reproduction, reproduce
     from replica_solver.model._loss import Loss
 
 __all__ = [
@@ -79,7 +79,7 @@ _HOMES = {
     "api._sweep": ("Sweep", "sweep"),
     "api._validate": ("Validation", "validate"),
     "core._result": ("Result",),
-    "experiments._reproduce": ("Reproduction", "reproduce"),
+    "api._reproduce": ("Reproduction", "reproduce"),
     "api._model": ("Model",),
     "model._loss": ("Loss",),
     "api._train": ("Fit", "train"),

@@ -98,9 +98,7 @@ def capacity(
     if math.isinf(count):
         per_feature = math.nan if kappa else math.inf
     else:
-        per_feature = (
-            largest / count if count else examples_per_feature(solver.setting, solver.setting.fields[0])
-        )
+        per_feature = largest / count if count else examples_per_feature(solver, solver.setting.fields[0])
     alpha, m = scale.alpha_and_m(np.array([largest]))
     columns = {"examples_per_feature": per_feature, "alpha": alpha, "m": m}
     result = Capacity(task.to_dict() | scale.to_dict(), columns, {"margin": kappa} if kappa else {})

@@ -17,6 +17,7 @@ from replica_solver.model._sizes import Scale, as_scale, as_sizes
 from replica_solver.saddle._caveats import Caveat, warn_of
 from replica_solver.saddle._theory import BayesTheory, BestTheory, Theory
 from replica_solver.saddle.questions._target import TargetSearch, end_of_search
+from replica_solver.saddle.scores._choice import scores_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -165,8 +166,8 @@ def _kept_theory(model: Model, scale: Scale, largest: float) -> Theory:
 def _checked_targets(model: Model, target_error: NumberList) -> FloatArray:
     targets = number_list("target_error", target_error)
     number("target_error", float(targets.min()), 0, above=True)
-    if targets.max() > 0.5 and model.task.labels.are_classes:
-        raise InputError("target_error", f"must be at most 0.5, as in 0.05 for 5%; got {targets.max():g}")
+    if targets.max() > (worst := scores_of(model.task.labels).worst):
+        raise InputError("target_error", f"must be at most {worst}, as in 0.05 for 5%; got {targets.max():g}")
     if len(targets) > _MAX_TARGETS:
         raise InputError("target_error", f"the limit is {_MAX_TARGETS} targets")
     return targets

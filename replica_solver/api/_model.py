@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
 from typing import Any, Unpack
 
@@ -14,7 +14,7 @@ from replica_solver.core._errors import InputError, warn
 from replica_solver.model._inputs import NAMED_INPUTS
 from replica_solver.model._kernel import Kernel
 from replica_solver.model._kernel_choice import as_kernel
-from replica_solver.model._labels import Clusters, Labels, LogisticLabels, RealTargets, SignLabels
+from replica_solver.model._label_choice import as_labels
 from replica_solver.model._learner import Learner, as_learner, truth
 from replica_solver.model._link import Link, as_link
 from replica_solver.model._loss import LossLike
@@ -38,6 +38,7 @@ _RANGES = {
     "outliers": (0, 1),
     "outlier_noise": (0, 1e6),
 }
+_OF_LABELS = {*_RANGES, "link", "regression"}
 # Descriptions and the keys of stores always hold these options, and the others only off their defaults.
 _ALWAYS_DESCRIBED = 10
 
@@ -119,7 +120,10 @@ class Model:
 
     def _with_task(self) -> dict[str, Any]:
         binary = choice("teacher_weights", self.teacher_weights, ("binary", "gaussian")) == "binary"
-        labels = self._labels()
+        changed = [
+            name for name in self._given if name in _OF_LABELS and self._given[name] != _DEFAULTS[name]
+        ]
+        labels = as_labels(changed, self.__getattribute__)
         if self.spectrum is not None:
             for option in self._given.keys() & {"kernel", "teacher", "inputs"}:
                 raise InputError(
@@ -127,41 +131,9 @@ class Model:
                 )
             return {"_task": Task(self.spectrum, Teacher(self.spectrum.share, binary), labels)}
         inputs = NAMED_INPUTS[choice("inputs", self.inputs, NAMED_INPUTS)]
-        clustered = self.separation is not None
-        teacher = Teacher(self.teacher or as_shares("linear" if clustered else "quadratic"), binary)
-        if clustered and not (self.inputs == "gaussian" and teacher.is_linear):
-            raise InputError(
-                "separation", "two clusters need --inputs gaussian and --teacher linear, or a spectrum"
-            )
+        teacher = Teacher(self.teacher or as_shares(labels.usual_teacher), binary)
         kernel = as_kernel(self._given.get("kernel", "quadratic"))
         return {"_task": Task(inputs, teacher, labels), "teacher": teacher.shares, "kernel": kernel}
-
-    def _labels(self) -> Labels:
-        """The kind of label that the options ask for. An option that it does not have is refused."""
-        kind: Any
-        if self.regression:
-            kind, chosen = RealTargets, "--regression"
-        elif self.separation is not None:
-            kind, chosen = Clusters, "two clusters (--separation)"
-        elif self.slope is not None:
-            kind, chosen = LogisticLabels, "logistic labels (--slope)"
-        else:
-            kind, chosen = SignLabels, "these labels"
-        for name, value in self._given.items():
-            if (
-                (name in _RANGES or name == "link")
-                and name not in kind.__match_args__
-                and value != _DEFAULTS[name]
-            ):
-                needs = "; it needs --regression" if name.startswith("outlier") else ""
-                needs = "; it needs --separation" if name == "positive_fraction" else needs
-                raise InputError(name, f"does not apply to {chosen}{needs}")
-        if self.gap and not self.link.is_identity:
-            raise InputError("gap", "needs the identity link; leave out --gap or --link")
-        if self.outliers and self.outlier_noise is None:
-            raise InputError("outliers", "needs --outlier-noise, the standard deviation of their noise")
-        labels: Labels = kind(*[getattr(self, name) or 0.0 for name in kind.__match_args__])
-        return labels
 
     def _with_machine(self) -> dict[str, Any]:
         usual = "square" if self.regression else "hard"
@@ -211,16 +183,22 @@ class Model:
 
     def to_dict(self) -> dict[str, Any]:
         """The options as JSON values. `Model(**model.to_dict())` is the same model, if all its parts have names."""
+        described = self._described.copy()
+        described["teacher"] = self.teacher and list(self.teacher)
+        described["spectrum"] = self.spectrum and {name: list(c) for name, c in vars(self.spectrum).items()}
+        return described
+
+    @cached_property
+    def _described(self) -> dict[str, Any]:
+        """All but the lists, of which each description gets its own."""
         values = self.__dict__
         described = {name: values.get(name, _DEFAULTS[name]) for name in _DESCRIBED}
         for name in _OPTIONAL:
             if name in values and values[name] != _DEFAULTS[name]:
                 described[name] = getattr(values[name], "name", values[name])
         described["kernel"] = self.kernel and self.kernel.name
-        described["teacher"] = self.teacher and list(self.teacher)
         described["loss"] = getattr(self.loss, "name", self.loss)
         described["C"] = "inf" if math.inf == self.C else self.C
-        described["spectrum"] = self.spectrum and {name: list(c) for name, c in asdict(self.spectrum).items()}
         return described
 
 

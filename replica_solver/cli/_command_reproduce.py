@@ -8,7 +8,7 @@ from replica_solver.cli._options import execution_options, given, option
 from replica_solver.cli._output import format_option, write
 
 if TYPE_CHECKING:
-    from replica_solver.experiments._reproduce import Report
+    from replica_solver.api._reproduce import Report
 
 _VERDICT_COLUMNS = ("series", "N", "order", "alpha", "m", "theory", "simulation", "simulation_se", "agrees")
 
@@ -33,7 +33,7 @@ def command(names: tuple[str, ...], listing: bool, **options: Any) -> None:
     Example:
       replica-solver reproduce two-scales --out out
     """
-    from replica_solver.experiments._reproduce import Programme, experiment, experiment_names
+    from replica_solver.api._reproduce import Programme, experiment, experiment_names
 
     if listing:
         width = max(map(len, experiment_names()))
@@ -58,8 +58,8 @@ def command(names: tuple[str, ...], listing: bool, **options: Any) -> None:
 
 
 def _show(report: "Report", with_points: bool) -> None:
+    from replica_solver.api._reproduce import verdict
     from replica_solver.core._formats import table_text
-    from replica_solver.experiments._reproduce import verdict
 
     click.echo(f"{report.name}: wrote {', '.join(map(str, report.files))}")
     if with_points and set(_VERDICT_COLUMNS) <= set(report.table.columns):

@@ -122,13 +122,19 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
 
 
 def compiled(
-    *, reassociate: bool = False, inner: bool = False, allocates: bool = True, brief: bool = False
+    *,
+    reassociate: bool = False,
+    inner: bool = False,
+    inline: bool = False,
+    allocates: bool = True,
+    brief: bool = False,
 ) -> Callable[[Function], Function]:
     """`numba.njit` with a disk cache, IEEE division and no GIL.
 
     `reassociate` lets sums vectorise. Full fastmath is never used: it makes isinf(inf) false.
     An `inner` function is for compiled callers only. It is spared the
-    entry from Python and a cache of its own, which shortens the first call. A function that neither
+    entry from Python and a cache of its own, which shortens the first call. An `inline` one becomes part of its
+    callers' loops. A function that neither
     `allocates` nor returns arrays is spared the counting of references to them. A `brief` one takes
     microseconds for each row of its arguments, so that the interpreter may stand in for it.
     """
@@ -140,6 +146,7 @@ def compiled(
         "no_cfunc_wrapper": True,
         "no_cpython_wrapper": inner,
         "_nrt": allocates,
+        "forceinline": inline,
     }
 
     def decorate(function: Function) -> Function:

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from replica_solver.api._dataset import Dataset, load
+from replica_solver.api._experiment import MissingData
 from replica_solver.core._checks import FileName
 from replica_solver.core._errors import InputError, ReplicaWarning
 from replica_solver.core._types import FloatArray
-from replica_solver.experiments._experiment import MissingData
 
 _PATIENCE = 30.0  # seconds for one data set, of less than 100 kB
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from replica_solver.api._capacity import capacity
+from replica_solver.api._experiment import Claim, Settings
 from replica_solver.api._model import Model
 from replica_solver.api._simulate import simulate
 from replica_solver.core._formats import Columns
-from replica_solver.experiments._experiment import Claim, Settings
 from replica_solver.experiments._study import follows
 
 _AROUND = np.linspace(0.5, 1.7, 7)  # in units of the theory's capacity

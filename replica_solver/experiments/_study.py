@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from replica_solver.api._curve import curve
+from replica_solver.api._experiment import Claim, Settings
 from replica_solver.api._model import Model
 from replica_solver.api._validate import Validation, validate
 from replica_solver.core._formats import stack
 from replica_solver.core._result import OK
-from replica_solver.experiments._experiment import Claim, Settings
 
 END_OF_SCALE = 1e8  # the α that stands for ∞
 PERCEPTRON_CONSTANT = 0.50049  # error·α at large α

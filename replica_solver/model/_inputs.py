@@ -55,6 +55,10 @@ class Inputs:
         """Whether `field_laws` is the true law of u at finite N, in its tails too."""
         return teacher.is_linear
 
+    def are_gaussian_along(self, teacher: Teacher) -> bool:
+        """Whether u is a Gaussian component of the input, which can be shifted alone."""
+        return False
+
     def has_exact_levels(self, kernel: Kernel) -> bool:
         """Whether `levels` is the kernel's true spectrum at finite N."""
         return True
@@ -88,6 +92,9 @@ class Gaussian(Inputs):
     """Independent standard normal components. They take the sphere's levels, as if ‖x‖ did not vary."""
 
     name, space, least_N = "gaussian", SPHERE, 3
+
+    def are_gaussian_along(self, teacher: Teacher) -> bool:
+        return teacher.is_linear
 
     def has_exact_levels(self, kernel: Kernel) -> bool:
         return kernel.coefficients is not None and len(kernel.coefficients) <= 2

@@ -40,6 +40,10 @@ class Link:
         """Whether the link is 0 on a whole interval."""
         return not self.is_identity and int(np.count_nonzero(self(np.append(_PROBE, 1e-6)) == 0)) > 1
 
+    def require_identity(self) -> None:
+        if not self.is_identity:
+            raise InputError("link", "the Bayes-optimal error is derived only for the identity link")
+
     def crossings(self, level: float) -> list[float]:
         """The u at which link(u) > level begins or ceases to hold, for |u| ≤ 10."""
         if self.is_identity:

@@ -122,6 +122,22 @@ class Loss:
         return abs(_as_floats(self.derivatives, 1e150)[0]) < 1e-100
 
     @property
+    def is_impartial(self) -> bool:
+        """Whether (y, f) and (−y, −f) cost the same."""
+        return self.on == MARGIN or self.is_even
+
+    def tail(self) -> tuple[float, float]:
+        """Of a loss that fades: the margin at which its slope is next to 0, and the rate at which it falls there."""
+        derivatives = self.derivatives
+        if derivatives is None:
+            return 1.0, math.inf
+        from scipy.optimize import bisect
+
+        end = math.exp(bisect(lambda x: 1e-250 + derivatives(math.exp(x))[0], -30, 700, xtol=1e-15))
+        slope, curvature = derivatives(end * (1 - 1e-12))
+        return end, math.inf if curvature > -1e6 * slope else -curvature / slope
+
+    @property
     def constant(self) -> float:
         """What the value has beyond its pieces, which make it 0 at the shortfall 0."""
         return self.value(self._line[0]) if self.value and self.ramp else 0.0

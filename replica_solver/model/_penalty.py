@@ -20,6 +20,7 @@ from replica_solver.model._ramp import (
     RampPenalty,
     fill_ramp_moments,
     ramp_dual,
+    ramp_half,
     ramp_mean_loss,
     ramp_turns,
 )
@@ -68,6 +69,9 @@ fill_moments = by_kind(fill_ramp_moments, fill_smooth_moments)
 # (penalty, weight, σ, χ, out) ↦ count. A row of `out` is (centre, width, fades): within a few widths of that
 # mean the moments turn. Between turns they are polynomials, or with `fades` vary as the distance does.
 fill_turns = by_kind(ramp_turns, smooth_turns)
+
+# (penalty, ±1) ↦ the penalty on that side of its tube, as a function of the distance from the tube's edge.
+half = by_kind(ramp_half, lambda penalty, sign: penalty)
 
 # (penalty, weight, x, σ, χ, C, `Loss.value_address`) ↦ E ℓ(prox), which for χ = 0 is the loss before training.
 mean_loss = by_kind(ramp_mean_loss, smooth_mean_loss)

@@ -7,12 +7,13 @@ import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
-from replica_solver.model._gaussian import normal_cdf, normal_pdf
+from replica_solver.model._gaussian import density_and_tail
 
-# Over a Gaussian shortfall: A = E g, A′ = E g′, M = E g², then A″, A‴, M′, M″ and E[g²·g′].
+# Over a Gaussian shortfall: A = E g, A′ = E g′, M = E g², then A″, A‴, M′, M″, E[g²·g′] and Var g.
 # Primes on A and M are derivatives by its mean.
-Moments: TypeAlias = tuple[float, float, float, float, float, float, float, float]
-MOMENTS = 8
+Moments: TypeAlias = tuple[float, float, float, float, float, float, float, float, float]
+MOMENTS, VARIANCE = 9, 8
+_PARITY = (-1.0, 1.0, 1.0, -1.0, 1.0, -1.0, 1.0, 1.0, 1.0)  # of each, as x and g change their signs
 
 
 class RampPenalty(NamedTuple):
@@ -86,94 +87,106 @@ def ramp_dual(penalty: RampPenalty, weight: float, x: float, chi: float) -> floa
     return min(max(beyond / (chi + penalty.ridge / weight), weight * penalty.lower), weight * penalty.upper)
 
 
-@compiled(inner=True)
+@compiled(inner=True, inline=True)
 def _one_side(x: float, sigma: float, width: float, cap: float) -> Moments:
     """Of g = clip(x/width, 0, cap), from the integrals of yⁿ·φ(y − a) over the window 0 < y < h."""
-    a, unit = x / sigma, sigma / width
-    h = cap / unit
+    slope, per_sigma = 1 / width, 1 / sigma
+    a, unit, h = x * per_sigma, sigma * slope, cap * width * per_sigma
     b = a - h
-    if a < -37:
-        return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+    if a < -37 or not cap:
+        return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
     if b > 37:
-        return cap, 0.0, cap * cap, 0.0, 0.0, 0.0, 0.0, 0.0
-    near = normal_pdf(a) if a < 37 else 0.0
+        return cap, 0.0, cap * cap, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+    near, near_tail = density_and_tail(a) if a < 37 else (0.0, 0.0)
+    mass = 1 - near_tail if a > 0 else near_tail
     if b < -9 and b * b - min(a, 0.0) ** 2 > 81:  # The cap is out of reach.
-        mass = normal_cdf(a) if a < 8.5 else 1.0
-        first = a * mass + near
-        second = a * first + mass
         cap, capped, tilt, bow, edge = 0.0, 0.0, near, -a * near, mass
-    elif h * (1 + abs(a)) < 0.5:
-        # Differences of Φ cancel in a narrow window. Use φ(y − a) = φ(a) Σ Heₙ(a) yⁿ/n!.
-        term, before, mass, first, second = 1.0, 0.0, 0.0, 0.0, 0.0
-        for n in range(24):
-            mass += term / (n + 1)
-            first += term / (n + 2)
-            second += term / (n + 3)
-            term, before = h * (a * term - h * before) / (n + 1), term
-            if abs(term) + abs(before) < 1e-16:
-                break
-        mass, first, second = near * h * mass, near * h * h * first, near * h * h * h * second
-        capped, tilt, edge = normal_cdf(b), first - a * mass, second - a * first
-        bow = edge - a * tilt - mass
     else:
-        far, capped = normal_pdf(b), normal_cdf(b)
-        mass = normal_cdf(-b) - normal_cdf(-a) if b > 2 else normal_cdf(a) - capped
+        far, far_tail = density_and_tail(b)
+        capped = 1 - far_tail if b > 0 else far_tail
+        mass = far_tail - near_tail if b > 0 else mass - capped
         tilt, bow, edge = near - far, b * far - a * near, mass - h * far
-        first = a * mass + tilt
-        second = a * first + edge
-    slope = 1 / width
+    first = a * mass + tilt
+    second = a * first + edge
+    if h * (1 + abs(a)) < 0.5:
+        mass, first, second = _narrow_window(a, h, near)
+        tilt, edge = first - a * mass, second - a * first
+        bow = edge - a * tilt - mass
+    A, M = unit * first + cap * capped, unit * unit * second + cap * cap * capped
+    variance = M - A * A
+    if b > 0:  # That would cancel, unlike the variance of what g lacks of the cap.
+        lack = h * (near_tail + mass) - first
+        lack_squared = (
+            h * (lack - first) + second
+            if h < 1
+            else h * (h * near_tail - near) + mass + b * (b * mass + tilt)
+        )
+        lack = lack if h < 1 else h * near_tail - b * mass - tilt
+        variance = unit * unit * (lack_squared - lack * lack)
     return (
-        unit * first + cap * capped,
+        A,
         mass * slope,
-        unit * unit * second + cap * cap * capped,
-        tilt * slope / sigma,
-        bow * slope / (sigma * sigma),
+        M,
+        tilt * slope * per_sigma,
+        bow * slope * per_sigma * per_sigma,
         2 * unit * first * slope,
         2 * edge * slope * slope,
         unit * unit * second * slope,
+        variance,
     )
 
 
 @compiled(inner=True)
-def ramp_moments(penalty: RampPenalty, weight: float, x: float, sigma: float, chi: float) -> Moments:
-    """For a shortfall N(x, σ²) with σ > 0."""
-    width = chi + penalty.ridge / weight
-    if math.isinf(penalty.upper) and math.isinf(penalty.lower) and penalty.tube == 0:
-        slope = 1 / width
-        square = (x * x + sigma * sigma) * slope * slope
-        return x * slope, slope, square, 0.0, 0.0, 2 * x * slope * slope, 2 * slope * slope, square * slope
-    up = _one_side(x - penalty.tube, sigma, width, weight * penalty.upper)
-    if penalty.lower == 0:
-        return up
-    down = _one_side(-x - penalty.tube, sigma, width, -weight * penalty.lower)
-    return (
-        up[0] - down[0],
-        up[1] + down[1],
-        up[2] + down[2],
-        up[3] - down[3],
-        up[4] + down[4],
-        up[5] - down[5],
-        up[6] + down[6],
-        up[7] + down[7],
-    )
+def _narrow_window(a: float, h: float, density: float) -> tuple[float, float, float]:
+    """The three integrals where differences of Φ cancel, from φ(y − a) = φ(a) Σ Heₙ(a) yⁿ/n!."""
+    term, before, mass, first, second = 1.0, 0.0, 0.0, 0.0, 0.0
+    for n in range(24):
+        mass += term / (n + 1)
+        first += term / (n + 2)
+        second += term / (n + 3)
+        term, before = h * (a * term - h * before) / (n + 1), term
+        if abs(term) + abs(before) < 1e-16:
+            break
+    return density * h * mass, density * h * h * first, density * h * h * h * second
 
 
 def fill_ramp_moments(
     penalty: RampPenalty, weight: float, x: FloatArray, sigma: float, chi: float, out: FloatArray
 ) -> None:
-    for j in range(len(x)):
-        moments = ramp_moments(penalty, weight, x[j], sigma, chi)
-        for n in range(MOMENTS):
-            out[j, n] = moments[n]
+    """For shortfalls N(x, σ²) with σ > 0."""
+    width = chi + penalty.ridge / weight
+    if math.isinf(penalty.upper) and math.isinf(penalty.lower) and penalty.tube == 0:
+        slope = 1 / width
+        for j in range(len(x)):
+            A, variance = x[j] * slope, (sigma * slope) ** 2
+            M = A * A + variance
+            linear = A, slope, M, 0.0, 0.0, 2 * A * slope, 2 * slope * slope, M * slope, variance
+            for n in range(MOMENTS):
+                out[j, n] = linear[n]
+        return
+    for side in range(2 if penalty.lower else 1):
+        sign, cap = 1.0 - 2 * side, weight * (-penalty.lower if side else penalty.upper)
+        for j in range(len(x)):
+            moments = _one_side(sign * x[j] - penalty.tube, sigma, width, cap)
+            if side:  # g is the upper side's less this one's, and the two are never both above 0.
+                out[j, VARIANCE] += 2 * out[j, 0] * moments[0]
+            for n in range(MOMENTS):
+                out[j, n] = out[j, n] + _PARITY[n] * moments[n] if side else moments[n]
+
+
+def ramp_half(penalty: RampPenalty, sign: float) -> RampPenalty:
+    return RampPenalty(
+        penalty.ridge, penalty.lower if sign < 0 else 0.0, penalty.upper if sign > 0 else 0.0, 0.0
+    )
 
 
 def ramp_turns(penalty: RampPenalty, weight: float, sigma: float, chi: float, out: FloatArray) -> int:
     width, count = chi + penalty.ridge / weight, 0
     for side in (1.0, -1.0):
         cap = weight * (penalty.upper if side > 0 else -penalty.lower)
-        kinked = penalty.tube > 0 or (side > 0 and penalty.lower == 0) or penalty.ridge == 0 < cap < math.inf
-        for place in (penalty.tube if kinked else math.inf, penalty.tube + cap * width if cap else math.inf):
-            if place < math.inf:
+        kinked = penalty.tube or not (penalty.lower and penalty.upper) or penalty.ridge == 0 < cap < math.inf
+        for place in (penalty.tube if kinked else math.inf, penalty.tube + cap * width):
+            if cap and place < math.inf:
                 out[count, 0], out[count, 1], out[count, 2] = side * place, sigma, 0.0
                 count += 1
     return count

@@ -4,7 +4,7 @@ With x = p + χ·g the integrand is explicit: g = C·L′(p) and g′·dx = C·L
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -15,7 +15,11 @@ from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
 from replica_solver.model._gaussian import normal_pdf
 from replica_solver.model._quadrature import MAX_ORDER, MAX_WIDTHS, REACH, gauss_node, order_for
-from replica_solver.model._ramp import MOMENTS, Moments
+from replica_solver.model._ramp import VARIANCE
+
+_Integrals: TypeAlias = tuple[
+    float, float, float, float, float, float, float, float
+]  # as a ramp's, but for Var g
 
 _TABLE_ROWS = 3000
 _TABLE_SPAN = 150.0  # in σ
@@ -163,7 +167,7 @@ def _tabulate(
 
 
 @compiled(reassociate=True, inner=True)
-def _weigh(table: FloatArray, first: int, last: int, x: float, sigma: float) -> Moments:
+def _weigh(table: FloatArray, first: int, last: int, x: float, sigma: float) -> _Integrals:
     """The table's columns from first to last, against N(x, σ²)."""
     A = A1 = M = A2 = A3 = M1 = M2 = T = 0.0
     inverse = 1 / sigma
@@ -195,7 +199,7 @@ def _weigh(table: FloatArray, first: int, last: int, x: float, sigma: float) -> 
 
 
 @compiled(inner=True)
-def _narrow(penalty: SmoothPenalty, weight: float, x: float, sigma: float, chi: float) -> Moments:
+def _narrow(penalty: SmoothPenalty, weight: float, x: float, sigma: float, chi: float) -> _Integrals:
     sigma = max(sigma, 1e-6)  # or the differences would be rounding
     A = A1 = M = A2 = A3 = M1 = M2 = T = 0.0
     for z, share in _HERMITE:
@@ -251,8 +255,9 @@ def fill_smooth_moments(
             last = _first_below(table, count, max(bottom - sigma, x[j] - 38 * sigma))
             first = _first_below(table, count, min(top + sigma, x[j] + 38 * sigma))
             moments = _weigh(table, first, last, x[j], sigma if count >= 0 else math.nan)
-        for n in range(MOMENTS):
+        for n in range(VARIANCE):
             out[j, n] = moments[n]
+        out[j, VARIANCE] = moments[2] - moments[0] ** 2
 
 
 def smooth_turns(penalty: SmoothPenalty, weight: float, sigma: float, chi: float, out: FloatArray) -> int:

@@ -41,6 +41,8 @@ class Spectrum(Inputs):
     def has_exact_field(self, teacher: Teacher) -> bool:
         return True
 
+    are_gaussian_along = has_exact_field
+
     def reported_levels(self, teacher: Teacher) -> int:
         return min(len(self.share), MAX_DEGREE)
 

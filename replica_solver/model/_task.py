@@ -12,3 +12,6 @@ class Task:
     inputs: Inputs
     teacher: Teacher
     labels: Labels
+
+    def __post_init__(self) -> None:
+        self.labels.check_inputs(self.inputs, self.teacher)

@@ -6,9 +6,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from replica_solver.core._types import FloatArray
-from replica_solver.model._labels import Clusters, Labels, LogisticLabels, RealTargets, SignLabels
+from replica_solver.model._labels import Labels
 from replica_solver.model._link import Link
 from replica_solver.model._user_function import fingerprint
+from replica_solver.model.labels._clusters import Clusters
+from replica_solver.model.labels._logistic import LogisticLabels
+from replica_solver.model.labels._real import RealTargets
+from replica_solver.model.labels._sign import SignLabels
 from replica_solver.montecarlo._gap import Gap
 from replica_solver.montecarlo._scores import ClassScore, Score, TargetScore
 from replica_solver.montecarlo.inputs._ensemble import Examples
@@ -121,14 +125,14 @@ class _TargetLabeller(Labeller):
         return Labelled(clean, clean + spread * noise.standard_normal(len(clean)))
 
 
-_BY_NAME: dict[str, Any] = {
-    SignLabels.name: _SignLabeller,
-    LogisticLabels.name: _LogisticLabeller,
-    Clusters.name: _ClusterLabeller,
-    RealTargets.name: _TargetLabeller,
+_BY_KIND: dict[type[Labels], Any] = {
+    SignLabels: _SignLabeller,
+    LogisticLabels: _LogisticLabeller,
+    Clusters: _ClusterLabeller,
+    RealTargets: _TargetLabeller,
 }
 
 
 def labeller_for(labels: Labels) -> Labeller:
-    labeller: Labeller = _BY_NAME[labels.name](labels)
+    labeller: Labeller = _BY_KIND[type(labels)](labels)
     return labeller

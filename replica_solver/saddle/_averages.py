@@ -41,12 +41,12 @@ def _log_above(
 
 @compiled(allocates=False, brief=True)
 def log_probabilities(
-    law: Law, rows: FloatArray, sigmas: FloatArray, offsets: FloatArray, work: Workspace, out: FloatArray
+    law: Law, rows: FloatArray, sigmas: FloatArray, out: FloatArray, work: Workspace
 ) -> None:
-    """out[branch, i] = ln P(offsets[branch, i] + y − sign·f > 0), where y counts for real targets only."""
+    """Replaces each offset in out[branch, i] by ln P(offset + y − sign·f > 0), where y counts for real targets only."""
     for i in range(len(rows)):
         for branch in range(len(law.branches)):
-            offset = offsets[branch, i]
+            offset = out[branch, i]
             if math.isnan(rows[i, at.RESIDUAL]):
                 out[branch, i] = math.nan
             elif not offset > -1e150:

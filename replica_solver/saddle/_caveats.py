@@ -8,6 +8,8 @@ import numpy as np
 
 from replica_solver.core._errors import warn
 from replica_solver.core._types import FloatArray, TextArray
+from replica_solver.model._field_law import FieldLaw
+from replica_solver.model._loss import RESIDUAL
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._columns import modes
 from replica_solver.saddle._solution import FEWEST_FREE, Part, Solution
@@ -102,7 +104,7 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
     if not solver.task.teacher.is_linear and len(levels.orders) and levels.orders[-1] > 1:
         yield MIXED_LEVELS, solution.mean(_higher_share, plain=True) > 0.02
     if not solver.scale.N:
-        yield NO_DRIVE, not solver.setting.spectrum.drive.any()
+        yield NO_DRIVE, not solver.setting.has_drive
         if math.isfinite(solver.penalty.bound) and solver.setting.has_infinite_drive:
             yield SLOW_LIMIT, (solution.mean(_constant_at_large_N, plain=True) > 1) & (samples > 0)
         return
@@ -115,7 +117,7 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
     if solver.learner.is_balanced and not solver.learner.intercept:
         yield BALANCED_CONSTANT, solution.mean(_cancelled_response, plain=True) > 0.3
     count = features(solver.setting)
-    if solver.penalty.is_linear or not solver.task.labels.are_classes:
+    if solver.learner.loss.on == RESIDUAL:
         yield NEAR_PEAK, (solution.mean(_room_to_peak, plain=True) < 20) | solution.peak
     if solver.penalty.is_hard or solver.needs_overlap:
         yield (
@@ -173,7 +175,7 @@ def _room_to_peak(part: Part) -> FloatArray:
 def _conflicts(solver: Solver, samples: FloatArray) -> FloatArray:
     """The expected number of pairs of equal inputs with different labels."""
     labels, distinct = solver.task.labels, solver.task.inputs.distinct(solver.scale.N or 0)
-    if labels == labels.clean() or samples.max() ** 2 < 1e-6 * distinct:
+    if labels.is_clean or samples.max() ** 2 < 1e-6 * distinct:
         return 0 * samples
     field = solver.setting.fields[0]
     u = (np.arange(-200, 201) + field.phase) * max(field.step, 0.03)
@@ -192,14 +194,12 @@ def _conflicts(solver: Solver, samples: FloatArray) -> FloatArray:
 
 def _opposites(solver: Solver, samples: FloatArray) -> FloatArray:
     """About the number of pairs x and −x whose labels an odd or an even kernel cannot fit."""
-    task, weight = solver.task, solver.setting.spectrum.weight
+    task, weight = solver.task, solver.setting.kernel_levels.weight
     odd_kernel, even_kernel = not weight[2::2].any(), not weight[1::2].any()
-    odd_task = not any(task.teacher.shares[1::2]) and task.labels.is_symmetric
-    fits = task.labels == task.labels.clean() and (
-        odd_task if odd_kernel else not any(task.teacher.shares[::2])
-    )
+    odd_task = not any(task.teacher.shares[1::2]) and task.labels.is_symmetric(FieldLaw())
+    fits = task.labels.is_clean and (odd_task if odd_kernel else not any(task.teacher.shares[::2]))
     # Of a linear machine's inputs the capacity takes account, wherever they lie.
-    if fits or not weight[2:].any() or solver.setting.spectrum.rest or not (odd_kernel or even_kernel):
+    if fits or not weight[2:].any() or solver.setting.kernel_levels.rest or not (odd_kernel or even_kernel):
         return 0 * samples
     return np.asarray(samples**2 / task.inputs.distinct(solver.scale.N or 0) / 8)
 

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from replica_solver.core._jit import compiled
-from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.core._types import BoolArray, FloatArray, IntArray
 
 KAPPA, SPREAD, SPREAD_SLOPE = range(3)  # the rows that `close` fills, with a column for each order
 
@@ -17,6 +17,9 @@ class Levels(NamedTuple):
     rest: float  # the weight without a drive, which acts as a ridge
     orders: IntArray  # the k of the unknown R_k
     share: FloatArray  # w_kl, with a row for each of `orders`
+
+    def only(self, kept: BoolArray) -> "Levels":
+        return self._replace(orders=self.orders[kept], share=self.share[kept])
 
 
 class LevelSums(NamedTuple):

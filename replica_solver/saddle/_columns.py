@@ -12,6 +12,7 @@ from replica_solver.core._types import FloatArray, TextArray
 from replica_solver.saddle import _observables as observe
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._solution import Part, Solution
+from replica_solver.saddle.scores._choice import scores_of
 
 Group: TypeAlias = dict[str, Any]
 
@@ -34,42 +35,9 @@ def statuses(solution: Solution) -> TextArray:
     )
 
 
-def log_error(solution: Solution, clean: bool = False) -> FloatArray:
-    if not solution.labels.are_classes:
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.log(_real_errors(solution)[0 if clean else 1]))
-    against = solution.labels.clean() if clean else None
-    logs = solution.log_mean(lambda part: _log_sum(observe.log_class_errors(part, against)))
-    logs[solution.peak] = -math.log(2)
-    return logs
-
-
-def _log_sum(logs: FloatArray) -> FloatArray:
-    if len(logs) == 1:
-        return np.asarray(logs[0])
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.logaddexp.reduce(logs))
-
-
-def _real_errors(solution: Solution) -> FloatArray:
-    errors = np.broadcast_to(solution.mean(observe.mean_square_error), (2, solution.count))
-    return np.where(solution.peak & (errors[0] > 0), math.inf, errors)
-
-
 def _errors(solution: Solution) -> Group:
-    logs = log_error(solution)
-    return {
-        "log_error": logs,
-        "error": np.exp(logs) if solution.labels.are_classes else _real_errors(solution)[1],
-    }
-
-
-def _clean_error(solution: Solution) -> Group:
-    return {
-        "clean_error": np.exp(log_error(solution, True))
-        if solution.labels.are_classes
-        else _real_errors(solution)[0]
-    }
+    error, logs = scores_of(solution.labels).errors(solution, False)
+    return {"error": error, "log_error": logs}
 
 
 def _field(solution: Solution) -> Group:
@@ -101,15 +69,6 @@ def _weights(solution: Solution) -> Group:
     return {"norm2_per_example": values[0]} | {f"cosine_{n}": values[n] for n in range(1, cosines + 1)}
 
 
-def _rates(solution: Solution) -> Group:
-    negative, positive = np.where(solution.peak, 0.5, solution.mean(observe.class_rates) * np.ones((2, 1)))
-    return {
-        "false_positive_rate": positive,
-        "false_negative_rate": negative,
-        "balanced_error": (positive + negative) / 2,
-    }
-
-
 def modes(solution: Solution) -> FloatArray:
     """σ⁴/Σ (d·h_l·b_l)²/n_l: how many directions carry the scatter. The limit has infinitely many."""
 
@@ -131,18 +90,19 @@ def _single(
     return {name: compute}
 
 
-_OF_CLASSES = ("false_positive_rate", "false_negative_rate", "balanced_error", "auc")
+_OF_SOME_SCORES = ("false_positive_rate", "false_negative_rate", "balanced_error", "auc")
 _GROUPS: dict[str, Callable[[Solution], Group]] = {
     **dict.fromkeys(("error", "log_error"), _errors),
     **dict.fromkeys(("R", "q", "sigma", "chi", "scatter", "offset"), _field),
-    **dict.fromkeys(_OF_CLASSES, _rates),
     "status": lambda solution: {"status": statuses(solution)},
-    "clean_error": _clean_error,
+    "clean_error": lambda solution: {"clean_error": scores_of(solution.labels).errors(solution, True)[0]},
     "modes": lambda solution: {"modes": modes(solution)},
-    **_single("auc", observe.auc, 0.5),
+    "C": lambda solution: {"C": np.full(solution.count, solution.C)},
     **_single("residual", lambda part: part.rows[:, at.RESIDUAL]),
-    **_single("training_error", observe.training_error, 0.0),
-    **_single("support_fraction", observe.support_fraction, 0.5),
+    **_single("training_error", lambda part: scores_of(part.solver.task.labels).training_error(part), 0.0),
+    **_single(
+        "support_fraction", lambda part: scores_of(part.solver.task.labels).support_fraction(part), 0.5
+    ),
     **_single("bound_fraction", observe.bound_fraction),
     **_single("test_loss", partial(observe.mean_loss, trained=False), math.inf),
     **_single("training_loss", partial(observe.mean_loss, trained=True), 0.0),
@@ -151,8 +111,8 @@ _GROUPS: dict[str, Callable[[Solution], Group]] = {
 
 def group_of(solution: Solution, name: str) -> Group:
     """The named column, with those that come at no further cost."""
-    if name == "C":
-        return {"C": np.full(solution.count, solution.C)}
-    if name in _OF_CLASSES and not solution.labels.are_classes:
-        return {name: np.full(solution.count, math.nan)}
+    if name in _OF_SOME_SCORES:
+        return scores_of(solution.labels).own_columns(solution, name) or {
+            name: np.full(solution.count, math.nan)
+        }
     return _GROUPS.get(name, _weights)(solution)

@@ -6,14 +6,16 @@ Each derivative is a moment of g: ∂/∂σ² is half the second derivative by t
 """
 
 import math
+import threading
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
-from replica_solver.model._penalty import MAX_TURNS, Penalty, fill_moments, fill_turns
-from replica_solver.model._ramp import MOMENTS
+from replica_solver.model._penalty import MAX_TURNS, Penalty, fill_moments, fill_turns, half
+from replica_solver.model._ramp import MOMENTS, VARIANCE
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._closure import KAPPA, SPREAD, SPREAD_SLOPE, Levels, close
 from replica_solver.saddle._law import END, FACTOR, FIRST, MASS, NOISE, SIGN, Law
@@ -22,6 +24,7 @@ from replica_solver.saddle.numerics._nodes import WEIGHT, U, X, place_nodes
 
 LEAST_SIGMA = 1e-21  # of the size of F. A solution that wants σ = 0 settles just above this.
 LEAST_C = 1e-150
+_QUADRATURE = 3e-14  # the error of a sum, relative to its terms
 # The rows of `Workspace.steps`: E[g·ψ_k] − κ_k·R_k, the Newton step in R at fixed σ and c, and how the root
 # in R moves with ln σ and ln c. The last is the direction of a line search.
 FORCE, STEP, BY_SIGMA, BY_C, DIRECTION = range(5)
@@ -35,6 +38,7 @@ class System(NamedTuple):
     levels: Levels
     penalty: Penalty
     cut: float  # see `place_nodes`
+    tube: float  # if not 0, each side of it is averaged from its own edge, on which σ → 0 can pin examples
     balanced: bool  # whether the class weights follow each run's own counts
 
 
@@ -64,7 +68,12 @@ class Linearised(NamedTuple):
 
 
 def workspace(law: Law, levels: Levels) -> Workspace:
-    room, orders, top = law.room, len(levels.orders), len(law.beta)
+    """Scratch memory, which a thread uses again from call to call."""
+    return _workspace(threading.get_ident(), law.room, len(levels.orders), len(law.beta))
+
+
+@lru_cache(maxsize=16)
+def _workspace(_thread: int, room: int, orders: int, top: int) -> Workspace:
     return Workspace(
         np.empty((3, room + orders)),
         np.empty((room + orders, MOMENTS)),
@@ -103,10 +112,52 @@ def _variance_within(nodes: FloatArray, moments: FloatArray, first: int, count: 
     for j in range(first, count):
         mean += nodes[WEIGHT, j] * moments[j, 0] / mass
     for j in range(first, count):
-        A = moments[j, 0]
-        total += nodes[WEIGHT, j] * ((moments[j, 2] - A * A) + (A - mean) ** 2)
+        total += nodes[WEIGHT, j] * (moments[j, VARIANCE] + (moments[j, 0] - mean) ** 2)
         mass -= nodes[WEIGHT, j]
     return total + (mass * mean * mean if mass > 1e-12 else 0.0)  # Where g = 0 there are no nodes.
+
+
+@compiled(inner=True, allocates=False)
+def _average(
+    system: System, row: FloatArray, variance: float, chi: float, work: Workspace
+) -> tuple[int, float, float, float, float, float, float, float]:
+    """The examples' side: the count of nodes, E g, E g′, E g², A‴, M″, E[g²·g′], and a balanced constant's d.
+
+    Afterwards a row of `work.moments` holds weight·(sign·A, A′, ·, sign·A″, ·, sign·M′), and a node's weight
+    is multiplied by A′.
+    """
+    law, nodes, moments, count = system.law, work.nodes, work.moments, 0
+    sides = 2 if system.tube else 1
+    mean = stiffness = d = A3 = M2 = T = balanced_d = 0.0
+    for piece in range(sides * len(law.branches)):
+        branch, side, first = piece // sides, 1.0 - 2 * (piece % sides), count
+        sign, factor, mass = (
+            law.branches[branch, SIGN],
+            law.branches[branch, FACTOR],
+            law.branches[branch, MASS],
+        )
+        sigma = math.sqrt(variance + law.branches[branch, NOISE])
+        penalty = half(system.penalty, side) if system.tube else system.penalty
+        turns = work.turns[: fill_turns(penalty, factor, sigma, chi, work.turns)]
+        set_shortfall(law, row, sign, law.unit - side * system.tube, work.field)
+        for segment in range(int(law.branches[branch, FIRST]), int(law.branches[branch, END])):
+            count = place_nodes(law, segment, work.field, turns, system.cut, 0.0, nodes, count)
+        fill_moments(penalty, factor, nodes[X, first:count], sigma, chi, moments[first:count])
+        if system.balanced:
+            balanced_d += _variance_within(nodes, moments, first, count, mass)
+        A = M1 = 0.0
+        for j in range(np.uint64(first), np.uint64(count)):
+            weight = nodes[WEIGHT, j]
+            A, M1, d = A + weight * moments[j, 0], M1 + weight * moments[j, 5], d + weight * moments[j, 2]
+            A3, M2, T = A3 + weight * moments[j, 4], M2 + weight * moments[j, 6], T + weight * moments[j, 7]
+            moments[j, 0], moments[j, 1] = weight * sign * moments[j, 0], weight * moments[j, 1]
+            moments[j, 3], moments[j, 5] = weight * sign * moments[j, 3], weight * sign * moments[j, 5]
+            nodes[WEIGHT, j] = moments[j, 1]
+            stiffness += moments[j, 1]
+        # Balanced weights answer the chance excess of a class with E[∂g/∂ln C | y] = E[g − χ·g·g′ | y].
+        A = chi * M1 / 2 if system.balanced else A
+        mean, balanced_d = mean + sign * A, balanced_d + A * A / mass
+    return count, mean, stiffness, d, A3, M2, T, balanced_d
 
 
 @compiled(inner=True, allocates=False)
@@ -118,33 +169,9 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
     sums = close(levels, sample, c, closure)
     chi_by_c = -c * (sums.constant + sums.overfit)
 
-    # The examples' side. Afterwards a row of `moments` holds weight·(sign·A, A′, ·, sign·A″, ·, sign·M′).
-    count = 0
-    mean = stiffness = d = A3 = M2 = T = fluctuation = 0.0
-    for branch in range(len(law.branches)):
-        sign, factor, first = law.branches[branch, SIGN], law.branches[branch, FACTOR], count
-        sigma = math.sqrt(variance + law.branches[branch, NOISE])
-        turns = work.turns[: fill_turns(system.penalty, factor, sigma, sums.chi, work.turns)]
-        set_shortfall(law, row, sign, law.unit, work.field)
-        for segment in range(int(law.branches[branch, FIRST]), int(law.branches[branch, END])):
-            count = place_nodes(law, segment, work.field, turns, system.cut, 0.0, nodes, count)
-        fill_moments(system.penalty, factor, nodes[X, first:count], sigma, sums.chi, moments[first:count])
-        if system.balanced or not math.isnan(row[at.XI]):
-            fluctuation += _variance_within(nodes, moments, first, count, law.branches[branch, MASS])
-        A = M1 = 0.0
-        for j in range(first, count):
-            weight = nodes[WEIGHT, j]
-            A, M1, d = A + weight * moments[j, 0], M1 + weight * moments[j, 5], d + weight * moments[j, 2]
-            A3, M2, T = A3 + weight * moments[j, 4], M2 + weight * moments[j, 6], T + weight * moments[j, 7]
-            moments[j, 0], moments[j, 1] = weight * sign * moments[j, 0], weight * moments[j, 1]
-            moments[j, 3], moments[j, 5] = weight * sign * moments[j, 3], weight * sign * moments[j, 5]
-            nodes[WEIGHT, j] = moments[j, 1]
-            stiffness += moments[j, 1]
-        # Balanced weights answer the chance excess of a class with E[∂g/∂ln C | y] = E[g − χ·g·g′ | y].
-        A = sums.chi * M1 / 2 if system.balanced else A
-        mean, fluctuation = mean + sign * A, fluctuation + A * A / law.branches[branch, MASS]
-    if len(law.branches) > 1 or not law.unit:  # Else the mirror images cancel in the mean.
-        fluctuation = max(fluctuation - mean * mean, 0.0)
+    count, mean, stiffness, d, A3, M2, T, fluctuation = _average(system, row, variance, sums.chi, work)
+    mean = 0.0 if law.mirrored else mean  # The mirror images cancel.
+    fluctuation = max((fluctuation if system.balanced else d) - mean * mean, 0.0)
     d_constant = (fluctuation if system.balanced else d) if math.isnan(row[at.XI]) else 0.0
     push = 0.0 if math.isnan(row[at.XI]) else row[at.XI] * math.sqrt(fluctuation / sample)
 
@@ -196,7 +223,7 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
                 A2, M1 = A2 + moments[j, 3] * basis[k, j], M1 + moments[j, 5] * basis[k, j]
             else:
                 spread += moments[j, 2] * basis[k, j]
-        force = force if abs(force) > 1e-15 * rounding else 0.0  # Else a flat direction would drift.
+        force = force if abs(force) > _QUADRATURE * rounding else 0.0  # Else a flat direction would drift.
         norm = closure[NORM, k] = max(norm, 1e-14 * abs(force), 1e-290)
         step, by_sigma, by_c = force / norm, variance * A2 / norm, (-chi_by_c * M1 / 2 - c * spread) / norm
         on_sigma, on_c = (2 * spread - M1 * overfit) / (2 * total), -A2 / stiffness

@@ -7,7 +7,7 @@ import numpy as np
 from replica_solver.core._types import FloatArray
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._equations import System, workspace
-from replica_solver.saddle._law import MASS
+from replica_solver.saddle._law import MASS, SIGN
 from replica_solver.saddle._solution import FEWEST_FREE, Part, Solution
 from replica_solver.saddle.numerics._driver import failures, rescue
 
@@ -26,16 +26,14 @@ def share_to_average(plain: Part) -> FloatArray:
     if not (share > _ONSET[0]).any():
         return np.zeros(len(share))
     blend = np.clip((np.nan_to_num(share) - _ONSET[0]) / (_ONSET[1] - _ONSET[0]), 0, 1)
-    if (
-        plain.solver.learner.intercept
-    ):  # With no example on the margin the intercept is loose, and no force moves it.
+    if plain.solver.learner.intercept:  # With no example on the margin it is loose, and no force moves it.
         blend *= np.clip(np.nan_to_num(plain.free_examples()) - (FEWEST_FREE - 1), 0, 1)
     return np.asarray(blend * blend * (3 - 2 * blend) * (plain.rows[:, at.SAMPLE] >= 1))
 
 
 def averaged(plain: Part, system: System, blend: FloatArray, solution: Solution) -> list[Part]:
     """The parts that replace the plain one. `system` is not mirrored, since ξ breaks the symmetry."""
-    sides, blocks = (1,) if plain.mirrored else (1, -1), []
+    sides, blocks = (1,) if plain.is_halved else (1, -1), []
     for point in np.flatnonzero(blend):
         found = [_pushed(system, plain.rows[point], side) for side in sides]
         if np.isnan([rows[:, at.RESIDUAL] for rows in found]).any():
@@ -49,14 +47,17 @@ def averaged(plain: Part, system: System, blend: FloatArray, solution: Solution)
         blend[points] * plain.weights * 2 / len(sides), np.tile(_XI_WEIGHTS, len(sides))
     ).ravel()
     rows, owners = np.concatenate(blocks), np.repeat(points, len(sides) * len(_XI))
-    pushed = Part(plain.solver, plain.field, False, system, rows, owners, weights, halved=plain.mirrored)
+    pushed = Part(plain.solver, plain.field, system, rows, weights, owners, halved=plain.is_halved)
     return [plain.weighted((1 - blend) * plain.weights), pushed]
 
 
 def _pushed(system: System, plain: FloatArray, side: int) -> FloatArray:
     """The rows for the values of ξ on one side, outwards from the plain row."""
     # Beyond this |ξ| a class would be missing, and no constant answers the push.
-    rarest = system.law.branches[:, MASS].min() if system.law.unit else 0.5
+    negative = (
+        system.law.branches[:, MASS] @ (system.law.branches[:, SIGN] < 0) or 0.5
+    )  # Else g has either sign.
+    rarest = min(negative, 1 - negative)
     reach = 0.8 * math.sqrt(plain[at.SAMPLE] * rarest / (1 - rarest))
     rows = at.blank_rows(np.full(len(_XI), plain[at.SAMPLE]), len(system.law.beta) - 1)
     known = slice(at.LOG_SIGMA, at.FIELD + len(at.heads(plain)))

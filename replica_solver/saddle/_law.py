@@ -27,6 +27,7 @@ class Law(NamedTuple):
     beta: FloatArray
     unit: float
     slope: float
+    mirrored: bool  # whether it keeps only one of each pair (u, y) and (−u, −y)
     room: int  # for quadrature nodes
 
 

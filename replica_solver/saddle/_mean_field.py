@@ -31,7 +31,7 @@ def next_order(beta: FloatArray, k: int, times_u: Values, before: Values) -> Val
     return (times_u - beta[k - 1] * before) / beta[k]  # type: ignore[no-any-return]
 
 
-@compiled(inner=True, allocates=False)
+@compiled(inner=True, inline=True, allocates=False)
 def series_at(law: Law, segment: int, which: int, u: float) -> float:
     """Clenshaw's sum of ln(weight) for `which` = 0, or of the target for 1."""
     terms = int(law.segments[segment, WEIGHT_TERMS + which])
@@ -47,7 +47,7 @@ def series_at(law: Law, segment: int, which: int, u: float) -> float:
 @compiled(inner=True, allocates=False)
 def shortfall_at(law: Law, segment: int, x: FloatArray, u: float) -> float:
     """x(u), summed without cancellation by Dekker's exact products."""
-    total, lost, psi, before = x[OFFSET, 0], 0.0, 1.0, 0.0
+    (total, lost), psi, before = two_sum(x[OFFSET, 0], series_at(law, segment, 1, u)), 1.0, 0.0
     for k in range(x.shape[1]):
         if k:
             psi, before = next_order(law.beta, k, u * psi, before), psi
@@ -56,7 +56,7 @@ def shortfall_at(law: Law, segment: int, x: FloatArray, u: float) -> float:
         product, rest_a, rest_b = x[HEAD, k] * psi, x[HEAD, k] - a, psi - b
         total, error = two_sum(total, product)
         lost += error + (((a * b - product) + a * rest_b + rest_a * b) + rest_a * rest_b) + x[TAIL, k] * psi
-    return float(total + lost + series_at(law, segment, 1, u))
+    return float(total + lost)
 
 
 @compiled(inner=True, allocates=False)

@@ -1,4 +1,4 @@
-"""From a task and a learner on one scale to the arrays that the equations take."""
+"""From the inputs, the teacher and the kernel on one scale to the levels that the equations take."""
 
 import math
 from dataclasses import dataclass
@@ -8,27 +8,24 @@ import numpy as np
 
 from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
+from replica_solver.model._inputs import Inputs
 from replica_solver.model._kernel import Kernel
-from replica_solver.model._labels import Labels
 from replica_solver.model._levels import KernelLevels
 from replica_solver.model._sizes import Scale
-from replica_solver.model._task import Task
+from replica_solver.model._teacher import Teacher
 from replica_solver.saddle._closure import Levels
-from replica_solver.saddle._law import Law
-from replica_solver.saddle._tabulation import tabulate
 
 VANISHING = 1e-32  # stands for a sample, a size or a ridge of 0
 _FREE = 1e20  # An intercept is a constant of this weight.
 _NEGLIGIBLE = 1e-10  # An order is left out if its h̄ is below this share of the largest.
 
-law_of = lru_cache(maxsize=256)(tabulate)
-
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """All that does not depend on the loss. It serves samples up to `largest`."""
+    """All that depends on neither the labels nor the loss. It serves samples up to `largest`."""
 
-    task: Task
+    inputs: Inputs
+    teacher: Teacher
     kernel: Kernel
     intercept: bool
     scale: Scale
@@ -36,19 +33,19 @@ class Setting:
 
     @cached_property
     def fields(self) -> tuple[FieldLaw, ...]:
-        return self.task.inputs.field_laws(self.task.teacher, self.scale.N)
+        return self.inputs.field_laws(self.teacher, self.scale.N)
 
     @cached_property
     def cosines(self) -> int:
         """How many levels have their cosine reported."""
-        return self.task.inputs.reported_levels(self.task.teacher)
+        return self.inputs.reported_levels(self.teacher)
 
     @cached_property
-    def spectrum(self) -> KernelLevels:
+    def kernel_levels(self) -> KernelLevels:
         N, order = self.scale.N, self.scale.order
         # The domain's largest m sets the cut, so that a point does not depend on the others in its list.
         largest = max(self.largest, 1e8 * self.scale.unit) if N else 0.0
-        weight, size, drive, rest = self.task.inputs.levels(self.kernel, N, order, self.cosines, largest)
+        weight, size, drive, rest = self.inputs.levels(self.kernel, N, order, self.cosines, largest)
         if self.intercept:
             drive = np.append(_FREE if N else math.inf, drive[1:])
         return KernelLevels(weight, size, drive, rest)
@@ -56,32 +53,28 @@ class Setting:
     @cached_property
     def is_saturated(self) -> bool:
         """Whether, in the limit, the kernel has no weight on this scale or above. α then plays no part."""
-        weight, size, _, rest = self.spectrum
+        weight, size, _, rest = self.kernel_levels
         return not rest and not weight[size > 0].any()
 
     @cached_property
+    def has_drive(self) -> bool:
+        return bool(self.kernel_levels.drive.any())
+
+    @cached_property
     def has_infinite_drive(self) -> bool:
-        return bool(np.isinf(self.spectrum.drive).any())
+        return bool(np.isinf(self.kernel_levels.drive).any())
 
     @cached_property
     def is_blind(self) -> bool:
         """Whether a polynomial kernel has no weight on any of the teacher's levels, at any N."""
-        terms, shares = self.kernel.coefficients, self.task.teacher.shares
+        terms, shares = self.kernel.coefficients, self.teacher.shares
         seen = terms is None or any(any(terms[level::2]) for level, share in enumerate(shares, 1) if share)
-        return not seen and not self.spectrum.weight[1 : len(shares) + 1] @ np.array(shares)
-
-    @cached_property
-    def omits_a_plane(self) -> bool:
-        """Whether the field of a linear teacher can equal a threshold that has no gap around it."""
-        field, excluded = self.fields[0], self.task.labels.excluded
-        if not (field.step and self.task.teacher.is_linear and excluded and excluded[0] == excluded[1]):
-            return False
-        return abs(math.remainder(excluded[0] / field.step - field.phase, 1)) < 1e-12
+        return not seen and not self.kernel_levels.weight[1 : len(shares) + 1] @ np.array(shares)
 
     @cached_property
     def _every_order(self) -> Levels:
-        """With a last level for the share of ψ_k that lies above the spectrum."""
-        weight, size, drive, rest = self.spectrum
+        """With a last level for the share of ψ_k that lies above the kernel's levels."""
+        weight, size, drive, rest = self.kernel_levels
         if self.is_saturated:
             size, drive = (
                 np.where(weight > 0, VANISHING, 0.0),
@@ -91,8 +84,8 @@ class Setting:
         with np.errstate(divide="ignore"):
             resistance = np.append(1 / drive, math.inf)
         # ψ_k(u) lies on level l with the coefficient of t^l in (Σ τ_j t^j)^k.
-        teacher, top = np.append(0.0, self.task.teacher.shares), len(size)
-        highest = len(self.fields[0].recurrence(self.task.inputs.highest_order)) - 1
+        teacher, top = np.append(0.0, self.teacher.shares), len(size)
+        highest = len(self.fields[0].recurrence(self.inputs.highest_order)) - 1
         share = np.zeros((max(min(highest, top - 1), 1) + 1, top + 1))
         power = np.ones(1)
         for row in share:
@@ -112,17 +105,17 @@ class Setting:
         if len(levels.orders) and levels.orders[-1] > 2 and self.scale.N:
             h_bar = levels.share @ (1 / (levels.resistance / self.largest + self._largest_c()))
             kept = (h_bar > _NEGLIGIBLE * h_bar[levels.orders > 0].max()) | (levels.orders < 2)
-            return levels._replace(orders=levels.orders[kept], share=levels.share[kept])
+            return levels.only(kept)
         return levels
 
     @cached_property
     def _odd_orders(self) -> Levels:
         levels = self._orders
-        kept = (levels.orders % 2 == 1) & (self.task.labels.flip != 0.5)
+        kept = levels.orders % 2 == 1
         resistance = levels.resistance.copy()
         if not levels.size[0]:  # The constant has no part in any equation.
             resistance[0] = math.inf
-        return levels._replace(resistance=resistance, orders=levels.orders[kept], share=levels.share[kept])
+        return levels.only(kept)._replace(resistance=resistance)
 
     def _largest_c(self) -> float:
         """c·χ is the share of the examples that respond to a force, and so at most 1."""
@@ -130,23 +123,8 @@ class Setting:
         chi = levels.rest + (levels.size / (levels.resistance + c * self.largest)).sum(axis=1)
         return float(c[min(int(np.searchsorted(c[:, 0] * chi, 1.0)), 50), 0])
 
-    def is_mirrored(self, field: FieldLaw) -> bool:
-        labels = self.task.labels  # Under a link, u = 0 on a lattice belongs to the class −1 alone.
-        lopsided = field.step and not field.phase and labels.are_classes and not labels.excluded
-        return field.is_symmetric and self._symmetric_labels and not lopsided
-
-    @cached_property
-    def _symmetric_labels(self) -> bool:
-        return self.task.labels.is_symmetric
-
-    def law(self, field: FieldLaw, mirrored: bool, labels: Labels | None = None, far: bool = False) -> Law:
-        orders = self.levels(mirrored).orders
-        return law_of(
-            field, labels or self.task.labels, max(int(orders[-1]), 1) if len(orders) else 1, mirrored, far
-        )
-
     def stand_ins(self, samples: FloatArray) -> FloatArray:
         return np.ones(len(samples)) if self.is_saturated else np.maximum(samples, VANISHING**1.25)
 
 
-setting_of = lru_cache(maxsize=256)(Setting)  # A sweep over C or the loss keeps its setting.
+setting_of = lru_cache(maxsize=256)(Setting)  # A sweep over the labels, C or the loss keeps its setting.

@@ -6,7 +6,7 @@ A point is a weighted mean of rows: over the classes of teachers, and over the c
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -19,25 +19,26 @@ from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._setting import VANISHING
 
 FEWEST_FREE = 3  # examples on the margin that hold an intercept in place
-WHOLE = np.float64(1)  # the weight of a part that is the whole solution
 
 
 @dataclass
 class Part:
-    """Rows of one system. Row i counts towards `points[i]` with `weights[i]`."""
+    """Rows of one system. Row i counts towards `points[i]`, or by default towards point i, with `weights[i]`."""
 
     solver: Posed
     field: FieldLaw
-    mirrored: bool
     system: System
     rows: FloatArray
-    points: IntArray
     weights: Any  # one for each row, or for all
+    points: IntArray | None = None
     halved: bool = False  # whether each row also stands for its mirror image, with ξ and the classes reversed
-    perfect: bool = (
-        False  # whether the teacher is learnt exactly. The rows then hold F up to the factor `gain`.
-    )
+    perfect: bool = False  # The teacher is learnt exactly, and the rows hold F up to the factor `gain`.
     gain: float = 1.0
+
+    @property
+    def is_halved(self) -> bool:
+        """Whether the rows, or their law, leave out mirror images."""
+        return self.halved or self.system.law.mirrored
 
     @cached_property
     def limits(self) -> BoolArray | None:
@@ -45,10 +46,20 @@ class Part:
         rows, solver = self.rows, self.solver
         if solver.is_ridgeless or solver.setting.is_saturated:
             return np.ones(len(rows), dtype=bool)
-        if not len(rows) or (rows[:, at.LOG_SIGMA].min() > -20 and rows[0, at.SAMPLE] > VANISHING):
+        if not len(rows) or (
+            rows[rows[:, at.LOG_SIGMA].argmin(), at.LOG_SIGMA] > -20 and rows[0, at.SAMPLE] > VANISHING
+        ):
             return None
         least = 300 * LEAST_SIGMA * np.abs(at.heads(rows)).max(axis=1) + 1e-90
         return np.asarray((np.exp(rows[:, at.LOG_SIGMA]) <= least) | (rows[:, at.SAMPLE] < VANISHING))
+
+    @cached_property
+    def kept(self) -> dict[Any, FloatArray]:
+        """Averages that several columns need."""
+        return {}
+
+    def owners(self) -> IntArray:
+        return np.arange(len(self.rows)) if self.points is None else self.points
 
     def free_examples(self) -> FloatArray:
         """m·c·χ: how many examples lie on the margin."""
@@ -56,11 +67,11 @@ class Part:
 
     def weighted(self, weights: FloatArray) -> "Part":
         kept = weights > 0
-        return replace(self, rows=self.rows[kept], points=self.points[kept], weights=weights[kept])
+        return replace(self, rows=self.rows[kept], points=self.owners()[kept], weights=weights[kept])
 
     def moved(self, old: int, new: int) -> "Part":
         """The rows of one point, as those of another."""
-        part = self.weighted(np.where(self.points == old, self.weights, 0.0))
+        part = self.weighted(np.where(self.owners() == old, self.weights, 0.0))
         return replace(part, points=np.full(len(part.rows), new))
 
 
@@ -70,14 +81,14 @@ class Solution:
         self.C: Any = math.inf if solver.penalty.is_hard else solver.learner.C  # of all points, or of each
         self.parts: list[Part] = []
         self.plain: list[Part] = []  # the same without the average over ξ
-        self.inseparable, self.separable = np.zeros(count, dtype=bool), np.zeros(count, dtype=bool)
-        self.peak = np.zeros(count, dtype=bool)  # of least squares
-        self.unaveraged = np.zeros(count, dtype=bool)  # where the equations have no solution at some ξ
+        self.inseparable, self.separable = np.zeros(count, bool), np.zeros(count, bool)
+        self.peak = np.zeros(count, bool)  # of least squares
+        self.unaveraged = np.zeros(count, bool)  # where the equations have no solution at some ξ
 
     def take(self, other: "Solution", old: int, new: int) -> None:
         """Make a point of another solution a point of this one."""
-        self.parts += [part.moved(old, new) for part in other.parts if old in part.points]
-        self.plain += [part.moved(old, new) for part in other.plain if old in part.points]
+        self.parts += [part.moved(old, new) for part in other.parts if old in part.owners()]
+        self.plain += [part.moved(old, new) for part in other.plain if old in part.owners()]
         self.inseparable[new], self.peak[new] = other.inseparable[old], other.peak[old]
         self.unaveraged[new] = other.unaveraged[old]
 
@@ -87,23 +98,25 @@ class Solution:
     def mean(self, measure: Callable[[Part], FloatArray], *, plain: bool = False) -> FloatArray:
         """Of a value of each row, or of several stacked ones. NaN where a row is not solved."""
         parts = self.plain if plain else self.parts
-        if len(parts) == 1 and parts[0].weights is WHOLE:
-            return np.where(np.isnan(parts[0].rows[:, at.RESIDUAL]), math.nan, measure(parts[0]))
-        total, counted = None, np.zeros(self.count, dtype=bool)
-        for part in parts:
-            values = np.where(np.isnan(part.rows[:, at.RESIDUAL]), math.nan, measure(part))
-            total = np.zeros((*values.shape[:-1], self.count)) if total is None else total
-            with np.errstate(invalid="ignore"):
-                np.add.at(total.T, part.points, (values * part.weights).T)
-            counted[part.points] = True
-        return np.where(counted, math.nan if total is None else total, math.nan)
+        shares = [measure(part) * (part.weights + 0 * part.rows[:, at.RESIDUAL]) for part in parts]
+        return self._combined(np.add, parts, shares)
 
     def log_mean(self, measure: Callable[[Part], FloatArray]) -> FloatArray:
         """ln of the mean, from the logarithms of the values, which are NaN where a row is not solved."""
-        if len(self.parts) == 1 and self.parts[0].weights is WHOLE:
+        if len(self.parts) == 1 and self.parts[0].points is None:
             return measure(self.parts[0])
-        total = np.full(self.count, -math.inf)
+        return self._combined(
+            np.logaddexp, self.parts, [measure(part) + np.log(part.weights) for part in self.parts]
+        )
+
+    def _combined(self, add: np.ufunc, parts: list[Part], shares: list[FloatArray]) -> FloatArray:
+        """For each point, the sum of its rows' shares."""
         with np.errstate(invalid="ignore"):
-            for part in self.parts:
-                np.logaddexp.at(total, part.points, measure(part) + np.log(part.weights))
-        return np.where(self.solved(), total, math.nan)
+            if parts and all(part.points is None for part in parts):
+                return reduce(add, shares)
+            total = np.full((*(shares[0].shape[:-1] if shares else ()), self.count), add.identity, float)
+            counted = np.zeros(self.count, bool)
+            for part, share in zip(parts, shares, strict=True):
+                add.at(total.T, part.owners(), share.T)
+                counted[part.owners()] = True
+        return np.where(counted, total, math.nan)

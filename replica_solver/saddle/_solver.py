@@ -15,12 +15,10 @@ from replica_solver.saddle._equations import System, workspace
 from replica_solver.saddle._fluctuation import averaged, share_to_average
 from replica_solver.saddle._law import FACTOR, MASS, SIGN
 from replica_solver.saddle._posed import Posed
-from replica_solver.saddle._solution import WHOLE, Part, Solution
+from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle.limits._perfect import perfect_field
 from replica_solver.saddle.numerics._driver import failures, rescue
 from replica_solver.saddle.questions._capacity import largest_sample
-
-_NO_ROWS, _NO_POINTS = np.empty((0, 0)), np.empty(0, np.int64)
 
 
 class Solver(Posed):
@@ -30,51 +28,45 @@ class Solver(Posed):
     @cached_property
     def capacities(self) -> list[float]:
         """For each class of teachers, the sample up to which the examples can be separated."""
-        return [largest_sample(self.setting, field) for field in self.setting.fields]
+        return [largest_sample(self, field) for field in self.setting.fields]
 
     def system(self, field: FieldLaw, mirrored: bool) -> System:
-        law, learner = self.setting.law(field, mirrored), self.learner
-        if not law.branches[:, MASS].all():
+        law, learner, penalty = self.law(field, mirrored), self.learner, self.penalty
+        if 0 in law.branches[:, MASS].tolist():
             raise InputError("threshold", "the task has one class only at this N")
-        if not mirrored and learner.class_weight != 1 and not self.penalty.is_hard:
+        if not mirrored and learner.class_weight != 1 and not penalty.is_hard:
             branches = law.branches.copy()
             branches[:, FACTOR] = np.where(branches[:, SIGN] > 0, *learner.class_factors(branches[0, MASS]))
             law = law._replace(branches=branches)
-        cut = 37.0 if self.penalty.is_sparse and law.unit else 0.0
-        return System(law, self.setting.levels(mirrored), self.penalty, cut, learner.is_balanced)
+        cut = 37.0 if penalty.is_sparse and learner.loss.fades else 0.0
+        low, high = penalty.idle or (-math.inf, 0.0)
+        tube = high if low > -math.inf and not learner.is_balanced else 0.0
+        return System(law, self.levels(mirrored), penalty, cut, tube, learner.is_balanced)
 
     @cached_property
-    def _blanks(self) -> list[Part]:
-        """A part without rows for each class of teachers."""
-        impartial = self.learner.class_weight == 1 or self.learner.is_balanced or self.penalty.is_hard
-        impartial &= self.task.labels.are_classes or self.learner.loss.is_even
-        fields, parts = self.setting.fields, []
-        for field in fields:
-            mirrored, weight = (
-                impartial and self.setting.is_mirrored(field),
-                1 / len(fields) if fields[1:] else WHOLE,
-            )
-            parts.append(
-                Part(self, field, mirrored, self.system(field, mirrored), _NO_ROWS, _NO_POINTS, weight)
-            )
-        return parts
+    def _systems(self) -> list[tuple[FieldLaw, System]]:
+        """For each class of teachers."""
+        learner = self.learner
+        unweighted = learner.class_weight == 1 or learner.is_balanced or self.penalty.is_hard
+        impartial = unweighted and learner.loss.is_impartial
+        return [
+            (field, self.system(field, impartial and self.is_symmetric(field)))
+            for field in self.setting.fields
+        ]
 
     def solve(self, samples: FloatArray) -> Solution:
         """`samples` are m, or α in the limit, and increase."""
-        solution = Solution(self, len(samples))
-        for index, blank in enumerate(self._blanks):
-            system = blank.system
-            rows = at.blank_rows(self.setting.stand_ins(samples), len(system.law.beta) - 1)
-            part = Part(
-                self, blank.field, blank.mirrored, system, rows, np.arange(len(samples)), blank.weights
-            )
+        solution, stand_ins = Solution(self, len(samples)), self.setting.stand_ins(samples)
+        for index, (field, system) in enumerate(self._systems):
+            rows = at.blank_rows(stand_ins, len(system.law.beta) - 1)
+            part = Part(self, field, system, rows, 1 / len(self._systems))
             if self.needs_overlap:
                 solution.separable |= samples <= self.capacities[index]
             if not (self.setting.has_infinite_drive and perfect_field(part)):
                 self._solve_rows(part, samples, index, solution)
             solution.plain.append(part)
             if self._may_fluctuate(system) and (blend := share_to_average(part)).any():
-                solution.parts += averaged(part, self.system(part.field, False), blend, solution)
+                solution.parts += averaged(part, self.system(field, False), blend, solution)
             else:
                 solution.parts.append(part)
         return solution

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.model._labels import Function, Labels
-from replica_solver.saddle._law import GREGORY, HIGH, LOW, MASS, PEAK, TARGET_TERMS, WEIGHT_TERMS, Law
+from replica_solver.saddle._law import GREGORY, HIGH, LOW, PEAK, TARGET_TERMS, WEIGHT_TERMS, Law
 
 MAX_GAP = 10.0
 _REACH = 24.0  # No weight that matters lies further out.
@@ -20,7 +20,7 @@ _TIE = 1e-12
 _MOST_FITS = 2000  # of one interval. A jump takes about a hundred.
 _TERMS = 32
 _ANGLES = {n: (np.arange(n) + 0.5) * math.pi / n for n in (_TERMS, 96)}
-_PLACES = {n: (1 + np.cos(angles)) / 2 for n, angles in _ANGLES.items()}
+_PLACES = (1 + np.cos(np.concatenate(list(_ANGLES.values())))) / 2
 _TRANSFORM = {n: np.cos(np.outer(np.arange(n), a)) * (2 - np.eye(n, 1)) / n for n, a in _ANGLES.items()}
 _INTEGRALS = np.array([0 if n % 2 else 1 / (1 - n * n) for n in range(96)])
 _GRADED = np.geomspace(1e-13, 0.01, 45)
@@ -29,6 +29,7 @@ _SERIES = TARGET_TERMS + 1  # where the two series begin in a row
 _SCAN = np.concatenate([_GRADED, np.linspace(0.01, 0.99, 393)[1:-1], 1 - _GRADED[::-1]])
 
 
+@lru_cache(maxsize=256)
 def tabulate(field: FieldLaw, labels: Labels, top: int, mirrored: bool, far: bool = False) -> Law:
     """For polynomials up to the order `top`. A `mirrored` law keeps one of each pair (u, y) and (−u, −y).
 
@@ -40,25 +41,36 @@ def tabulate(field: FieldLaw, labels: Labels, top: int, mirrored: bool, far: boo
     target = None if linear else labels.target
     rows: list[FloatArray] = []
     masses: list[float] = []
+    halves: list[bool] = []
     branches, depth = [], _REACH**2 / 2 if far else 37 + 3 * (top - 1)
-    for branch in labels.branches()[: 1 if mirrored and labels.are_classes else None]:
+    for branch in labels.branches(mirrored):
         first, log_weight = len(rows), partial(branch.log_weight, log_density=field.log_density)
-        for low, high in _intervals(field, labels, 0.0 if mirrored and not labels.are_classes else -_REACH):
+        for low, high in _intervals(field, labels, branch.start):
             for row, log_mass in _segments(field, log_weight, target, low, high, depth):
-                half = mirrored and not labels.are_classes and row[LOW] == row[HIGH] == 0  # its own mirror
-                row[[PEAK, _SERIES]] -= math.log(2) * half
                 rows.append(row)
-                masses.append(log_mass - math.log(2) * half)
-        branches.append([first, len(rows), branch.sign, branch.noise_variance, 1.0, 0.0])
+                masses.append(log_mass)
+                halves.append(row[HIGH] == branch.start)
+        branches.append((first, len(rows), branch.sign, branch.noise_variance, 1.0))
     if not rows:
         raise InputError("gap", f"no input is that far from the boundary: |u| ≤ √N = {field.limit:.4g}")
-    table, total, parts = np.array(rows), np.logaddexp.reduce(masses), np.array(branches)
-    table[:, [PEAK, _SERIES]] -= total
-    parts[:, MASS] = [np.exp(masses[int(first) : int(end)] - total).sum() for first, end in parts[:, :2]]
+    table, shifts = np.array(rows), math.log(2) * np.array(halves)
+    shifts += np.logaddexp.reduce(masses - shifts)
+    table[:, PEAK] -= shifts
+    table[:, _SERIES] -= shifts
+    shares = np.exp(masses - shifts).tolist()
+    parts = np.array([[first, end, *rest, math.fsum(shares[first:end])] for first, end, *rest in branches])
     series = np.ascontiguousarray(table[:, _SERIES:]).reshape(len(rows), 2, _TERMS)
-    room = 3000 + 300 * top + 200 * int(np.sum(table[:, LOW] < table[:, HIGH])) + len(rows)
-    unit = float(labels.are_classes)
-    return Law(table[:, :_SERIES].copy(), series, parts, field.recurrence(top), unit, float(linear), room)
+    room = 3000 + 300 * top + 400 * np.count_nonzero(table[:, LOW] < table[:, HIGH]) + 3 * len(rows)
+    return Law(
+        table[:, :_SERIES].copy(),
+        series,
+        parts,
+        field.recurrence(top),
+        labels.unit,
+        float(linear),
+        mirrored,
+        int(room),
+    )
 
 
 def _intervals(field: FieldLaw, labels: Labels, start: float) -> Iterator[tuple[float, float]]:
@@ -89,10 +101,8 @@ def _segments(
 ) -> Iterator[tuple[FloatArray, float]]:
     """Rows (the columns, then both series) and ln mass, for the part within e^−depth of the interval's peak."""
     step = field.step
-    if (not step or high - low > 40 * step) and log_weight(np.array([(low + high) / 2]))[
-        0
-    ] == -math.inf:  # the other class's side
-        return
+    if high - low > 40 * step and log_weight(np.array([(low + high) / 2]))[0] == -math.inf:
+        return  # This is the other class's side.
     listed = step >= _COARSE or high - low < 40 * step
     u = low + step * np.arange(round((high - low) / step) + 1) if listed else low + (high - low) * _SCAN
     if listed:
@@ -101,7 +111,7 @@ def _segments(
     peak = float(logs.max())
     if peak == -math.inf:
         return
-    kept = np.flatnonzero(logs > peak - depth - 10 * listed)
+    (kept,) = (logs > peak - depth - 10 * listed).nonzero()
     if listed:
         yield from _points(u[kept], logs[kept], target)
         return
@@ -146,17 +156,18 @@ def _fit(
     """One segment, unless its series do not converge. Where there is little mass they may err by more."""
     high = low + step * round((high - low) / step) if step else high  # the very float that a node gets
     length, row = high - low, np.zeros(_SERIES + 2 * _TERMS)
-    logs = log_weight(low + length * _PLACES[_TERMS])
-    top = float(logs.max())
+    u = low + length * _PLACES
+    logs = log_weight(u)
+    top = float(logs[:_TERMS].max())
     allowed = min(1e-3, 1e-15 / max(length * math.exp(min(top - peak, 0)), 1e-300))
-    sampled = [logs] if target is None else [logs, target(low + length * _PLACES[_TERMS])]
+    sampled = [logs[:_TERMS]] if target is None else [logs[:_TERMS], target(u[:_TERMS])]
     for place, values in enumerate(sampled):
         series = _TRANSFORM[_TERMS] @ values
         terms = _degree(series, max(2e-15 * (1 + np.abs(values).max()), allowed), abs(top)) + 1
         if terms > _TERMS - 4 and length > 1e-13:
             return None
         row[WEIGHT_TERMS + place], row[_SERIES + place * _TERMS :][:terms] = terms, series[:terms]
-    series = _TRANSFORM[96] @ np.exp(log_weight(low + length * _PLACES[96]) - top)
+    series = _TRANSFORM[96] @ np.exp(logs[_TERMS:] - top)
     degree = _degree(series, max(3e-15 * (10 + abs(top)), allowed), abs(top))
     if degree > 88 and length > 1e-6:
         return None
@@ -171,10 +182,11 @@ def _fit(
 def _degree(series: FloatArray, negligible: float, size: float) -> int:
     """Of the last term that counts. A tail that has levelled off near 1e-11 of the size is rounding."""
     sizes = np.abs(series)
-    floor = float(sizes[-6:].max())
-    if negligible < floor < 1e-11 * (1 + size) and sizes[-12:-6].max() < 5 * floor:
+    tail = sizes[-12:].tolist()
+    if negligible < (floor := max(tail[6:])) < 1e-11 * (1 + size) and max(tail[:6]) < 5 * floor:
         negligible = 5 * floor
-    return int(np.flatnonzero(sizes > negligible).max(initial=0))
+    (counted,) = (sizes > negligible).nonzero()
+    return int(counted[-1]) if len(counted) else 0
 
 
 def _end_terms(values: FloatArray) -> float:

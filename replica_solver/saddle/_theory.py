@@ -91,7 +91,7 @@ class Theory:
                 "The kernel has no weight on any level of the teacher, and so cannot learn it. A polynomial's "
                 "coefficients start at degree 0, and a teacher's shares at degree 1."
             )
-        if setting.omits_a_plane:
+        if self.solver.omits_a_plane:
             warn(
                 f"At N = {setting.scale.N} the teacher's field can equal the threshold. Such inputs have no label and "
                 "are left out, which acts as a gap. An odd N, or Gaussian teacher weights, avoids that."

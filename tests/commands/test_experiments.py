@@ -18,9 +18,9 @@ from matplotlib.figure import Figure
 from sklearn import datasets
 
 import replica_solver as rs
-from replica_solver.api import _validate
-from replica_solver.experiments import _datasets, _reproduce, _separability
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, above, below, near
+from replica_solver.api import _reproduce, _validate
+from replica_solver.api._experiment import Experiment, Outcome, Settings, above, below, near
+from replica_solver.experiments import _datasets, _separability
 from replica_solver.experiments._study import Study, follows
 
 ROOT = Path(__file__).parents[2]

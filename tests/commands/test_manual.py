@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import replica_solver as rs
-from replica_solver.experiments._reproduce import experiment_names
+from replica_solver.api._reproduce import experiment_names
 from replica_solver.model import _loss, kernels, losses
 from replica_solver.tables import _limits
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from replica_solver.api._curve import curve
+from replica_solver.api._experiment import Experiment, Outcome, Settings, above, below, near
 from replica_solver.api._model import Model
 from replica_solver.core._plotting import alpha_label, limit_line, line, points
 from replica_solver.experiments._drawing import legend
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, above, below, near
 from replica_solver.experiments._study import PERCEPTRON_CONSTANT, Study
 from replica_solver.model._sizes import CHAPTER_N
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from replica_solver.api._experiment import Experiment, Outcome, Settings, above, below, near
 from replica_solver.api._model import Model
 from replica_solver.core._formats import stack
 from replica_solver.core._plotting import GUIDE, alpha_label, line, log_axis, points
 from replica_solver.experiments._drawing import ERROR, draw_curves, guide, legend, log_ticks
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, above, below, near
 from replica_solver.experiments._separability import boundary_claim, limit_capacity, trained_capacity
 from replica_solver.experiments._study import END_OF_SCALE, Study, limit_error, normal_cdf
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from replica_solver.api._curve import curve
+from replica_solver.api._experiment import Experiment, Outcome, Settings, above, below, near
 from replica_solver.api._model import Model
 from replica_solver.core._plotting import GUIDE, line
 from replica_solver.experiments._drawing import ERROR, draw_points, legend
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, above, below, near
 from replica_solver.experiments._study import Study
 
 if TYPE_CHECKING:

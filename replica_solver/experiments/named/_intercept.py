@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from replica_solver.api._curve import curve
+from replica_solver.api._experiment import Experiment, Outcome, Settings, above, below
 from replica_solver.api._model import Model
 from replica_solver.core._formats import stack
 from replica_solver.core._plotting import alpha_label, line, log_axis, points
 from replica_solver.core._types import FloatArray
 from replica_solver.experiments._drawing import legend
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, above, below
 from replica_solver.experiments._study import follows, normal_cdf
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from replica_solver.api._curve import curve
+from replica_solver.api._experiment import Experiment, Outcome, Settings, above, near
 from replica_solver.api._model import Model
 from replica_solver.api._train import train
 from replica_solver.core._formats import stack
 from replica_solver.core._plotting import COLORS, GUIDE, line, points
 from replica_solver.core._types import FloatArray
 from replica_solver.experiments._drawing import legend
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, above, near
 from replica_solver.experiments._separability import boundary_claim, limit_capacity, trained_capacity
 from replica_solver.experiments._study import Study
 

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from replica_solver.api._experiment import Experiment, Outcome, Settings, below
 from replica_solver.api.data._margin import margin
 from replica_solver.core._formats import stack
 from replica_solver.core._plotting import GUIDE, line, points
 from replica_solver.experiments._datasets import public_datasets
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, below
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

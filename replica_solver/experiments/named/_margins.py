@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from replica_solver.api._capacity import capacity
+from replica_solver.api._experiment import Experiment, Outcome, Settings, above, below, near
 from replica_solver.api._margins import Margins, margins
 from replica_solver.api._model import Model
 from replica_solver.core._formats import stack
 from replica_solver.core._types import FloatArray
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, above, below, near
 from replica_solver.experiments._study import normal_cdf
 
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from replica_solver.api._dataset import Dataset
+from replica_solver.api._experiment import Experiment, Outcome, Settings, below
 from replica_solver.api.data._request import read_request
 from replica_solver.core._formats import stack
 from replica_solver.core._plotting import line, points
 from replica_solver.experiments._datasets import public_datasets
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, below
 from replica_solver.realdata._metrics import ABSOLUTE, ZERO_ONE, row_errors
 from replica_solver.realdata.fits._least_squares import least_squares_fits
 from replica_solver.realdata.fits._splits import mean_and_se, splits

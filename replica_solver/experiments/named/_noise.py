@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from replica_solver.api._curve import curve
+from replica_solver.api._experiment import Claim, Experiment, Outcome, Settings, above, below, near
 from replica_solver.api._model import Model
 from replica_solver.api._validate import Validation
 from replica_solver.core._plotting import GUIDE, alpha_label, limit_line, line
 from replica_solver.experiments._drawing import ERROR, draw_curves, draw_points, guide, legend
-from replica_solver.experiments._experiment import Claim, Experiment, Outcome, Settings, above, below, near
 from replica_solver.experiments._separability import limit_capacity
 from replica_solver.experiments._study import Study, exponent, limit_error
 from replica_solver.model._sizes import CHAPTER_N

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from replica_solver.api._curve import curve
+from replica_solver.api._experiment import Experiment, Outcome, Settings, above, near
 from replica_solver.api._model import Model
 from replica_solver.core._plotting import alpha_label, line
 from replica_solver.experiments._drawing import ERROR, draw_curves, legend, log_ticks
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, above, near
 from replica_solver.experiments._study import PERCEPTRON_CONSTANT, Study, exponent, limit_error
 from replica_solver.model._sizes import CHAPTER_N
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from replica_solver.api._curve import curve
+from replica_solver.api._experiment import Experiment, Outcome, Settings, below
 from replica_solver.api._model import Model
 from replica_solver.core._plotting import limit_line, line
 from replica_solver.experiments._drawing import ERROR, draw_points, legend
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, below
 from replica_solver.experiments._study import END_OF_SCALE, Study, limit_error, plateau
 from replica_solver.model._sizes import CHAPTER_N
 

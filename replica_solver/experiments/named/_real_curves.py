@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from replica_solver.api._experiment import Experiment, Outcome, Settings, below
 from replica_solver.api.data._curve import curve
 from replica_solver.core._errors import ReplicaWarning
 from replica_solver.core._formats import stack
 from replica_solver.core._plotting import line
 from replica_solver.experiments._datasets import public_datasets
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, below
 from replica_solver.realdata._pool import PAPER
 
 if TYPE_CHECKING:

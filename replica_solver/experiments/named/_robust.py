@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from replica_solver.api._curve import curve
+from replica_solver.api._experiment import Experiment, Outcome, Settings, above, below, near
 from replica_solver.api._model import Model
 from replica_solver.api._validate import Validation
 from replica_solver.core._plotting import alpha_label, line, log_axis, points
 from replica_solver.core._types import FloatArray
 from replica_solver.experiments._drawing import legend, log_ticks
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, above, below, near
 from replica_solver.experiments._study import Study
 
 if TYPE_CHECKING:

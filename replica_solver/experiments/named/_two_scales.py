@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from replica_solver.api._experiment import Experiment, Outcome, Settings, below, near
 from replica_solver.api._model import Model
 from replica_solver.core._plotting import alpha_label
 from replica_solver.experiments._drawing import ERROR, draw_curves, guide, legend
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, below, near
 from replica_solver.experiments._study import END_OF_SCALE, Study, limit_error, plateau
 from replica_solver.model._sizes import CHAPTER_N
 

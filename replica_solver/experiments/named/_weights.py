@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from replica_solver.api._curve import curve
+from replica_solver.api._experiment import Experiment, Outcome, Settings, above, below
 from replica_solver.api._model import Model
 from replica_solver.core._plotting import alpha_label, limit_line, line, points
 from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray
 from replica_solver.experiments._drawing import ERROR, draw_curves, legend
-from replica_solver.experiments._experiment import Experiment, Outcome, Settings, above, below
 from replica_solver.experiments._study import Study
 from replica_solver.model._sizes import CHAPTER_N
 

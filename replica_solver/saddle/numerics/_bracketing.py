@@ -37,6 +37,7 @@ def _falling_root(measure: Callable[[float], tuple[float, float, float]], tolera
             relevance * max(abs(miss), abs(newton)) < tolerance
             or high - low < tolerance / 100
             or abs(miss) < 2e-15
+            or abs(newton) < 1e-14  # The unknown itself is resolved no better.
         ):
             return
         if math.isfinite(high - low) and not (low < place + newton < high and abs(newton) < 0.7 * before):

@@ -13,6 +13,7 @@ TOLERANCE = 2e-11  # on the undamped residual, and on the Newton step, which est
 ROUNDING_LIMIT = 3e-9  # the same, where rounding stops all progress
 _LONGEST_STEP = 2.0
 _MAX_STEPS = 40
+_HISTORY = 9  # solved points from which the next is guessed
 
 
 @compiled(inner=True, allocates=False)
@@ -34,12 +35,11 @@ def move(
 
 @compiled(inner=True, allocates=False)
 def start_cold(system: System, row: FloatArray, work: Workspace) -> None:
-    """No mean field yet, and the c and σ of examples that all lack 1."""
-    c = 1 / (system.levels.rest + 1.0)
-    g = 1.0
+    """No mean field yet, and the c and σ of examples that all lack 1, beyond any tube."""
+    c, lack = 1 / (system.levels.rest + 1.0), 1.0 + system.law.slope
     for _ in range(3):
         sums = close(system.levels, row[at.SAMPLE], c, work.closure)
-        g = dual(system.penalty, 1.0, 1.0 + system.law.slope, sums.chi) / (1.0 + system.law.slope)
+        g = dual(system.penalty, 1.0, lack + system.tube, sums.chi) / lack
         row[at.LOG_SIGMA] = 0.5 * math.log(min(g * g * (sums.overfit + sums.constant), 1.0) + 1e-60)
         c = min(max(g, 1e-100), 1.5 * c)
     row[at.LOG_C] = math.log(c)
@@ -51,7 +51,7 @@ def start_cold(system: System, row: FloatArray, work: Workspace) -> None:
 def _extrapolate(rows: FloatArray, places: FloatArray, first: int, now: int) -> None:
     """The polynomial through the last few solved rows, as functions of `places`."""
     stride, terms = abs(places[now] - places[now - 1]), (rows.shape[1] - at.FIELD) // 2
-    first = max(first, now - (8 if stride < 0.2 else 3 if stride < 0.5 else 2))
+    first = max(first, now - (_HISTORY if stride < 0.2 else 3 if stride < 0.5 else 2))
     for i in range(first, now - 1):
         if abs(places[i + 1] - places[i]) <= stride / 4:  # Close neighbours would extrapolate their noise.
             first = i + 1
@@ -59,10 +59,11 @@ def _extrapolate(rows: FloatArray, places: FloatArray, first: int, now: int) -> 
     for j in range(at.LOG_SIGMA, len(row)):
         row[j] = last[j]
     for i in range(first, now - 1):
-        weight = 1.0
+        weight = divisor = 1.0
         for j in range(first, now):
             if j != i:
-                weight *= (places[now] - places[j]) / (places[i] - places[j])
+                weight, divisor = weight * (places[now] - places[j]), divisor * (places[i] - places[j])
+        weight /= divisor
         row[at.LOG_SIGMA] += weight * (rows[i, at.LOG_SIGMA] - last[at.LOG_SIGMA])
         row[at.LOG_C] += weight * (rows[i, at.LOG_C] - last[at.LOG_C])
         for k in range(terms):
@@ -80,7 +81,7 @@ def follow(
     Returns the index of the first that fails, which keeps a RESIDUAL of NaN, or else `stop`.
     """
     first = start
-    while first > max(start - 8, 0) and not math.isnan(rows[first - 1, at.RESIDUAL]):
+    while first > max(start - _HISTORY, 0) and not math.isnan(rows[first - 1, at.RESIDUAL]):
         first -= 1
     for now in range(start, stop):
         row = rows[now]

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
 from replica_solver.model._quadrature import MAX_ORDER, MAX_WIDTHS, REACH, gauss_node, order_for
@@ -92,7 +94,9 @@ def _add_panel(
         return max(count, 1)
     for j in range(listed):
         u = first + step * (index + (points - 1 + len(GREGORY) - j if panels and j >= len(GREGORY) else j))
-        nodes[U, count], nodes[X, count] = u, shortfall_at(law, segment, x, u)
+        along = panels and not curved  # The integrand is then too smooth to feel the rounding of x.
+        nodes[U, count] = u
+        nodes[X, count] = start + (u - origin) * x[HEAD, 1] if along else shortfall_at(law, segment, x, u)
         nodes[WEIGHT, count] = GREGORY[j % len(GREGORY)] if panels else 1.0
         count += 1
     for panel in range(panels):
@@ -155,6 +159,6 @@ def place_nodes(
             if final:
                 break
         here = end
-    for j in range(begin, count):
+    for j in range(np.uint64(begin), np.uint64(count)):
         nodes[WEIGHT, j] *= math.exp(series_at(law, segment, 0, nodes[U, j]) - scale)
     return count

@@ -13,61 +13,7 @@ from replica_solver.core._types import FloatArray
 from replica_solver.model._labels import Labels, NoiseMixture
 from replica_solver.model._sizes import Scale
 from replica_solver.model._task import Task
-
-_REACH = 9.5  # widths, beyond which not even the second moment of a Gaussian counts
-_PLACES, _WEIGHTS = np.polynomial.legendre.leggauss(56)
-
-
-def _rule(centre: float, spread: float, widths: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Nodes v and weights for N(centre, spread²), on panels that end at v = 0 and follow turns of these widths."""
-    if spread <= 1e-8 * abs(centre):
-        return np.array([centre]), np.ones(1)
-    turns = _REACH * np.array([0, widths.min(), widths.max(), math.sqrt(widths.min() * widths.max())])
-    ends = np.unique(
-        np.clip(
-            np.concatenate([turns, -turns, [centre, -math.inf, math.inf]]),
-            centre - _REACH * spread,
-            centre + _REACH * spread,
-        )
-    )
-    half = np.diff(ends)[:, None] / 2
-    v = ends[:-1, None] + half * (1 + _PLACES)
-    return v.ravel(), (half * _WEIGHTS * _density((v - centre) / spread) / spread).ravel()
-
-
-def _density(z: FloatArray) -> FloatArray:
-    return np.asarray(np.exp(-z * z / 2) / math.sqrt(2 * math.pi))
-
-
-def _information(labels: Labels, noise: NoiseMixture, Q: float, unknown: float) -> float:
-    """ĉ"""
-    from scipy.special import ndtr
-
-    widths = np.sqrt(unknown + noise.variances)
-    if not labels.are_classes:  # Fisher's information of y − ω
-        total = 0.0
-        for width, share in zip(widths, noise.shares, strict=True):
-            v, weights = _rule(0.0, width, widths)
-            parts = _density(v[:, None] / widths) * noise.shares / widths
-            total += share * weights @ (v * (parts @ widths**-2) / parts.sum(axis=1)) ** 2
-        return total
-    v, weights = _rule(-noise.threshold, math.sqrt(Q), widths)
-    z, trust = np.abs(v[:, None]) / widths, 1 - 2 * labels.flip
-    rarer, slope = (
-        labels.flip + trust * ndtr(-z) @ noise.shares,
-        trust * _density(z) @ (noise.shares / widths),
-    )
-    return float(weights @ (slope * slope / np.maximum(rarer * (1 - rarer), 1e-300)))
-
-
-def _wrong_side(noise: NoiseMixture, Q: float, unknown: float) -> float:
-    """E min_y Z_y before flips."""
-    from scipy.special import ndtr
-
-    if not (widths := np.sqrt(unknown + noise.variances)).any():
-        return 0.0
-    v, weights = _rule(-noise.threshold, math.sqrt(Q), widths)
-    return float(weights @ ndtr(-np.abs(v[:, None]) / widths) @ noise.shares)
+from replica_solver.saddle.scores._choice import scores_of
 
 
 def _solve(
@@ -77,7 +23,7 @@ def _solve(
     from scipy.optimize import brentq
 
     def split(odds: float) -> tuple[FloatArray, FloatArray]:
-        c = _information(labels, noise, 1 / (1 + math.exp(-odds)), 1 / (1 + math.exp(odds)))
+        c = scores_of(labels).information(labels, noise, 1 / (1 + math.exp(-odds)), 1 / (1 + math.exp(odds)))
         drive = np.minimum(loads, 1e150) * shares * c
         with np.errstate(divide="ignore"):
             return 1 / (1 + 1 / drive), np.where(np.isinf(loads) & (c > 0), 0.0, 1 / (1 + drive))
@@ -107,10 +53,7 @@ def bayes_columns(task: Task, scale: Scale, samples: FloatArray) -> dict[str, Fl
         loads = np.where(sizes == 0, math.inf, sample / np.where(sizes == 0, 1, sizes))
         learnt, left, residual = _solve(labels, noise, shares, loads)
         Q, unknown = float(shares @ learnt), float(shares @ left)
-        clean, error = unknown, unknown + float(noise.variances @ noise.shares)
-        if labels.are_classes:
-            clean = _wrong_side(NoiseMixture(noise.threshold, np.zeros(1), np.ones(1)), Q, unknown)
-            error = labels.flip + (1 - 2 * labels.flip) * _wrong_side(noise, Q, unknown)
+        error, clean = scores_of(labels).bayes_errors(labels, noise, Q, unknown)
         cosines = np.where(shares > 0, np.sqrt(learnt), math.nan)[: task.inputs.reported_levels(task.teacher)]
         rows.append([residual, error, clean, Q, Q, *[math.sqrt(Q * unknown)] * 2, unknown, *cosines])
     names = ["residual", "error", "clean_error", "R", "q", "sigma", "scatter", "chi"]

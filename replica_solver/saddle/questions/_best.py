@@ -7,10 +7,10 @@ import numpy as np
 from replica_solver.core._errors import warn
 from replica_solver.core._types import FloatArray
 from replica_solver.model._loss import as_loss
-from replica_solver.saddle._columns import log_error
 from replica_solver.saddle._solution import Solution
 from replica_solver.saddle._solver import Solver
 from replica_solver.saddle.numerics._search import lowest_between
+from replica_solver.saddle.scores._choice import scores_of
 
 _DECADES = np.arange(-12.0, 8.1, 0.5)
 # A loss that only fades nears the hard margin as 1/ln C, so its best C can lie far out.
@@ -84,12 +84,7 @@ def _has_gap(scores: FloatArray, limit: float) -> bool:
 
 
 def _badness(solution: Solution) -> FloatArray:
-    """ln(error). A trace of the clean error keeps it sensitive where the error is all but its floor."""
-    labels = solution.labels
-    clean = log_error(solution, clean=True)
-    if labels == labels.clean() or not labels.are_classes:
-        return clean
-    return log_error(solution) + 1e-3 * np.arcsinh(np.maximum(clean, -1e300))
+    return scores_of(solution.labels).badness(solution)
 
 
 def _tied_with(score: float) -> float:

@@ -5,7 +5,6 @@
 """
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from replica_solver.saddle._closure import feature_count
 from replica_solver.saddle._equations import System, workspace
 from replica_solver.saddle._law import SIGN
 from replica_solver.saddle._mean_field import next_order
+from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._setting import Setting
 from replica_solver.saddle.limits._perfect import separating_field
 
@@ -29,30 +29,25 @@ def features(setting: Setting) -> float:
     return 0.0 if setting.is_saturated else feature_count(setting.levels(False))
 
 
-def largest_sample(setting: Setting, field: FieldLaw) -> float:
+def largest_sample(posed: Posed, field: FieldLaw) -> float:
     """α_c times the number of features: the m, or in the limit the α, at which the hard margin ceases to exist."""
-    if math.isinf(count := features(setting)):
+    if math.isinf(count := features(posed.setting)):
         return math.inf
-    per_feature = examples_per_feature(setting, field)
+    per_feature = examples_per_feature(posed, field)
     if count == 0:  # Any wrong label, however rare, is then one too many.
-        return (
-            math.inf
-            if math.isinf(per_feature) and setting.task.labels == setting.task.labels.clean()
-            else 0.0
-        )
+        return math.inf if math.isinf(per_feature) and posed.task.labels.is_clean else 0.0
     return per_feature * count
 
 
-@lru_cache(maxsize=256)
-def examples_per_feature(setting: Setting, field: FieldLaw) -> float:
-    mirrored = setting.is_mirrored(field)
-    system = System(setting.law(field, mirrored), setting.levels(mirrored), _HARD, 0.0, False)
+def examples_per_feature(posed: Posed, field: FieldLaw) -> float:
+    mirrored = posed.is_symmetric(field)
+    system = System(posed.law(field, mirrored), posed.levels(mirrored), _HARD, 0.0, 0.0, False)
     levels = system.levels
     if not len(levels.orders):
         return 2.0
     absent = np.isinf(levels.resistance)
     ratio = levels.share[:, absent].sum(axis=1) / levels.share[:, ~absent].sum(axis=1)
-    if separating_field(field, setting.task.labels, levels.orders[ratio == 0], -700) is not None:
+    if separating_field(field, posed.task.labels, levels.orders[ratio == 0], -700) is not None:
         return math.inf
     least = _least_violation(system, ratio)
     return 1 / least if least > 1e-290 else math.inf

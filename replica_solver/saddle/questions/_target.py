@@ -10,9 +10,9 @@ from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK, LazyCo
 from replica_solver.core._types import FloatArray
 from replica_solver.model._sizes import Scale
 from replica_solver.model._task import Task
-from replica_solver.saddle._noise_floor import least_error
 from replica_solver.saddle._theory import Theory
 from replica_solver.saddle.numerics._search import lowest_between
+from replica_solver.saddle.scores._choice import scores_of
 
 UNREACHABLE = "unreachable"
 _SMALLEST_ALPHA, _LARGEST_ALPHA = 1e-6, 1e8
@@ -54,7 +54,7 @@ class TargetSearch:
         return samples if self.scale.N is None else np.rint(samples)
 
     def _grid(self, first: float, last: float) -> FloatArray:
-        levels = self.solver.setting.spectrum
+        levels = self.solver.setting.kernel_levels
         peaks = np.cumsum(np.sort(levels.size[levels.drive > 0]))[:64]
         spaced = np.geomspace(first, last, 1 + round(_POINTS_PER_DECADE * math.log10(last / first)))
         return np.unique(self._whole(np.concatenate([[0.0], spaced, peaks[peaks < last]])))
@@ -94,7 +94,14 @@ class TargetSearch:
 
     def _why_not(self, target: float) -> str:
         errors, name, setting = self.scan["error"], self.name, self.solver.setting
-        floor = float(np.mean([least_error(setting, field) for field in setting.fields]))
+        floor = float(
+            np.mean(
+                [
+                    scores_of(self.solver.task.labels).least_error(self.solver, field)
+                    for field in setting.fields
+                ]
+            )
+        )
         if target <= floor:
             return f"the noise in the labels keeps every learner's error at or above {floor:.6g}"
         if np.isnan(errors).all():
@@ -107,7 +114,7 @@ class TargetSearch:
             return f"{least}; with more examples it rises again"
         if errors[-1] < errors[-1 - _POINTS_PER_DECADE] * (1 - 1e-3):
             return f"{least}, where the search ends; it is still falling there"
-        levels, shares = setting.spectrum, np.array(setting.task.teacher.shares)
+        levels, shares = setting.kernel_levels, np.array(setting.teacher.shares)
         higher = shares[(np.isinf(levels.size) & (levels.weight > 0))[1 : len(shares) + 1]].any()
         remedy = "; the rest of the teacher is learnt on a higher scale, so raise the order or give N"
         return f"the error ends on a plateau at {errors[-1]:.6g}{remedy if higher else ''}"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from replica_solver.api._documented import documented
+from replica_solver.api._experiment import Claim, Experiment, MissingData, Outcome, Settings
 from replica_solver.core._checks import FileName, writable_file
 from replica_solver.core._errors import InputError, ReplicaWarning, warn
 from replica_solver.core._files import write_file
@@ -15,7 +16,6 @@ from replica_solver.core._plotting import styled_figure
 from replica_solver.core._plugins import load_plugin, plugin_names
 from replica_solver.core._result import Result
 from replica_solver.core._types import BoolArray, TextArray
-from replica_solver.experiments._experiment import Claim, Experiment, MissingData, Outcome, Settings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,0 +1,112 @@
+"""Labels from the sign of link(u) − θ, and what all labels that depend on that difference share."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from replica_solver.core._errors import InputError
+from replica_solver.core._types import FloatArray
+from replica_solver.model._field_law import FieldLaw
+from replica_solver.model._labels import Boundary, ClassLabels, Function, Labels, NoiseMixture
+from replica_solver.model._link import Link
+
+
+class Thresholded(ClassLabels):
+    """Labels that depend on v = link(u) − θ. Under the identity link only |v| > γ occurs."""
+
+    link: Link
+    threshold: float
+    gap: float
+
+    def __post_init__(self) -> None:
+        if self.gap and not self.link.is_identity:
+            raise InputError("gap", "needs the identity link; leave out --gap or --link")
+
+    @property
+    @abstractmethod
+    def blur(self) -> float:
+        """Beyond this |v| the label is certain, to rounding."""
+
+    @abstractmethod
+    def log_chance(self, v: FloatArray) -> FloatArray:
+        """ln P(y = 1) for a positive blur."""
+
+    def log_weight(self, y: float, u: FloatArray, log_density: Function) -> FloatArray:
+        v = self.link(u) - self.threshold
+        if self.blur:
+            return log_density(u) + self.log_chance(y * v)
+        return np.where((v > (0 if self.link.is_identity else 1e-15)) == (y > 0), log_density(u), -math.inf)
+
+    @property
+    def excluded(self) -> tuple[float, float] | None:
+        return (self.threshold - self.gap, self.threshold + self.gap) if self.link.is_identity else None
+
+    def edges(self) -> list[float]:
+        return list(self.excluded or self.link.crossings(self.threshold))
+
+    def turns(self) -> list[float]:
+        ends = (self.threshold - self.blur, self.threshold + self.blur) if 0 < self.blur < 8 else ()
+        kinks = [0.0] if self.blur and not self.link.is_identity else []
+        return kinks + [u for end in ends for u in self.link.crossings(end)]
+
+    def is_symmetric(self, field: FieldLaw) -> bool:
+        # Under a link, u = 0 on a lattice belongs to the class −1 alone.
+        lopsided = (field.step and not field.phase and not self.excluded) or (
+            self.link.rests_at_zero and not self.blur
+        )
+        return self.threshold == 0 and self.link.is_odd and not lopsided
+
+    def boundary(self) -> Boundary:
+        far = self.link(np.array([10.0 + abs(self.threshold)]))[0]
+        return Boundary(self.link.crossings(self.threshold), 1.0 if far > self.threshold else -1.0)
+
+    def clean(self) -> Labels:
+        return SignLabels(self.link, self.threshold, self.gap, 0.0, 0.0)
+
+    def require_variety(self, limit: Callable[[], float]) -> None:
+        if self.threshold == 0 and self.link.is_identity:
+            return
+        reach = min(limit(), 10.0) - self.gap
+        if not any(abs(u) < reach for u in self.link.crossings(self.threshold + 1e-15)):
+            raise InputError(
+                "threshold" if self.threshold else "link",
+                f"the task has one class only: {self.link.name} of the teacher's field never crosses the "
+                f"threshold {self.threshold:g}{' outside the gap' if self.gap else ''}",
+            )
+
+    def _require_plain(self) -> None:
+        if self.gap:
+            raise InputError("gap", "the Bayes-optimal error is known only without a gap; leave out --gap")
+        self.link.require_identity()
+
+
+@dataclass(frozen=True)
+class SignLabels(Thresholded):
+    """y = sign(link(u) − θ + s·ξ), then flipped."""
+
+    link: Link
+    threshold: float
+    gap: float
+    noise: float
+    flip: float
+
+    title, chosen_by = "these labels", None
+
+    @property
+    def blur(self) -> float:
+        return 8.5 * self.noise
+
+    def log_chance(self, v: FloatArray) -> FloatArray:
+        from scipy.special import log_ndtr
+
+        return np.asarray(log_ndtr(v / self.noise))
+
+    def noise_mixture(self) -> NoiseMixture:
+        self._require_plain()
+        return NoiseMixture(self.threshold, np.array([self.noise**2]), np.ones(1))
+
+
+LABELS = SignLabels
