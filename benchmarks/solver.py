@@ -2,7 +2,8 @@
 
 python -m benchmarks.solver [--against CHECKOUT]
 
-Each timing includes reading the column `error`. A checkout runs in a process of its own.
+Each timing includes reading the column `error`. A checkout runs in a process of its own. A time is the best of nine
+rounds, and a ratio their median.
 """
 
 import argparse
@@ -12,6 +13,8 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -43,47 +46,87 @@ CURVES: dict[str, dict[str, Any]] = {
         "order": 9,
     },
 }
-# It uses only the public interface, so that any release can run it. It prints µs for each row.
-_TIMINGS = """
-import itertools, json, sys, timeit, warnings, numpy as np, replica_solver as rs
+_ROUNDS = 9
+_RELEASED = (  # columns
+    "status residual error log_error clean_error training_error support_fraction norm2_per_example R q sigma chi"
+)
+# The name of a row: its call, how often that is repeated in a round, and its number of points
+ROWS: dict[str, tuple[str, int, int]] = {
+    **{name: (f"rs.curve(alpha=alpha, **{options}).error", 3, POINTS) for name, options in CURVES.items()},
+    "one call for one point": ("rs.curve(alpha=next(fresh) + 1).error", 100, 1),
+    "the same with a new C each time": ("rs.curve(alpha=2, loss='hinge', C=next(fresh)).error", 100, 1),
+    "the same with a new gap each time": ("rs.curve(alpha=2, gap=next(fresh) - 0.5).error", 50, 1),
+    "one call for 50 points": ("rs.curve(alpha=fifty).error", 30, 1),
+    "a point with release 1's columns": (
+        f"list(map(rs.curve(alpha=alpha).__getitem__, {_RELEASED.split()}))",
+        3,
+        POINTS,
+    ),
+    "a point with every column, as CSV": ("rs.curve(alpha=alpha).to_csv()", 3, POINTS),
+    "a point of 20,000, as CSV": ("rs.curve(alpha='log:0.1:10:20000').to_csv()", 1, 20_000),
+}
+# It uses only the public interface, so that any release can run it. It answers each line with its least time.
+_TIMER = """
+import itertools, json, sys, time, timeit, warnings, numpy as np, replica_solver as rs
 warnings.simplefilter("ignore")
-def best(call, repeats, points=1):
+alpha, fifty, fresh = np.geomspace(0.1, 10, 200), np.geomspace(0.1, 100, 50), itertools.count(0.5, 1e-4)
+for call, repeats in map(json.loads, sys.stdin):
     try:
-        call()
+        print(min(timeit.repeat(call, timer=time.process_time, number=1, repeat=repeats + 1, globals=globals())), flush=True)
     except TypeError:  # an option that this release lacks
-        return float("nan")
-    return 1e6 * min(timeit.repeat(call, number=1, repeat=repeats)) / points
-alpha, fifty, fresh = np.geomspace(0.1, 10, 200), np.geomspace(0.1, 100, 50), itertools.count(0.5, 1e-3)
-rows = {name: best(lambda: rs.curve(alpha=alpha, **o).error, 15, 200) for name, o in json.loads(sys.argv[1]).items()}
-rows["one call for one point"] = best(lambda: rs.curve(alpha=next(fresh) + 1).error, 500)
-rows["the same with a new C each time"] = best(lambda: rs.curve(alpha=2, loss="hinge", C=next(fresh)).error, 500)
-rows["the same with a new gap each time"] = best(lambda: rs.curve(alpha=2, gap=next(fresh) - 1).error, 200)
-rows["one call for 50 points"] = best(lambda: rs.curve(alpha=fifty).error, 200)
-rows["a point with every column, as CSV"] = best(lambda: rs.curve(alpha=alpha).to_csv(), 10, 200)
-print(json.dumps(rows))
+        print("nan", flush=True)
 """
+_FIRST_CALL = "-c", "import replica_solver as rs; print(rs.curve())"
 
 
-def _run(checkout: Path, *words: str, **variables: str) -> bytes:
-    environment = os.environ | {"PYTHONPATH": str(checkout), "OPENBLAS_NUM_THREADS": "1"} | variables
-    return subprocess.run(
-        [sys.executable, *words], cwd=checkout, env=environment, capture_output=True, check=True
-    ).stdout
+def _environment(checkout: Path, **variables: str) -> dict[str, Any]:
+    return {
+        "cwd": checkout,
+        "env": os.environ | {"PYTHONPATH": str(checkout), "OPENBLAS_NUM_THREADS": "1"} | variables,
+    }
 
 
-def timings(checkout: Path) -> dict[str, float]:
-    rows: dict[str, float] = json.loads(_run(checkout, "-c", _TIMINGS, json.dumps(CURVES)))
-    command = partial(_run, checkout, "-m", "replica_solver")
-    rows["replica-solver --help"] = 1e6 * seconds(partial(command, "--help"), 3)
-    rows["replica-solver curve"] = 1e6 * seconds(partial(command, "curve"), 3)
+def _process_seconds(checkout: Path, *words: str, cold: bool = False) -> float:
     with tempfile.TemporaryDirectory() as cache:
-        rows["the same with an empty cache"] = 1e6 * seconds(partial(command, "curve", NUMBA_CACHE_DIR=cache))
-    with tempfile.TemporaryDirectory() as cache:
-        first = partial(
-            _run, checkout, "-c", "import replica_solver as rs; print(rs.curve())", NUMBA_CACHE_DIR=cache
+        place = _environment(checkout, **{"NUMBA_CACHE_DIR": cache} if cold else {})
+        return seconds(
+            partial(subprocess.run, [sys.executable, *words], capture_output=True, check=True, **place)
         )
-        rows["the first rs.curve in Python"] = 1e6 * seconds(first)
-    return rows
+
+
+def _call_seconds(timer: Any, call: str, repeats: int, points: int) -> float:
+    print(json.dumps([call, repeats]), file=timer.stdin, flush=True)
+    return float(timer.stdout.readline()) / points
+
+
+def timings(checkouts: list[Path], first_calls: bool) -> Iterator[tuple[str, Any]]:
+    """Each row's seconds, by round and checkout. The checkouts take turns, since the machine's speed drifts."""
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with ExitStack() as stack:
+        timers = [
+            stack.enter_context(
+                subprocess.Popen([sys.executable, "-c", _TIMER], **pipes, **_environment(checkout))
+            )
+            for checkout in checkouts
+        ]
+        for name, row in ROWS.items():
+            yield name, [[_call_seconds(timer, *row) for timer in timers] for _ in range(_ROUNDS)]
+    command = "-m", "replica_solver"
+    rows = [
+        ("replica-solver --help", (*command, "--help"), False),
+        ("replica-solver curve", (*command, "curve"), False),
+    ]
+    if first_calls:
+        rows += [
+            ("the same with an empty cache", (*command, "curve"), True),
+            ("the first rs.curve in Python", _FIRST_CALL, True),
+        ]
+    for name, words, cold in rows:
+        rounds = range(1 if cold else _ROUNDS)
+        yield (
+            name,
+            [[_process_seconds(checkout, *words, cold=cold) for checkout in checkouts] for _ in rounds],
+        )
 
 
 def race_the_iteration() -> None:
@@ -103,17 +146,19 @@ def race_the_iteration() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", type=Path, help="another checkout, such as an earlier release")
-    against = parser.parse_args().against
-    ours, theirs = timings(Path(__file__).parents[1]), timings(against) if against else {}
+    parser.add_argument("--quick", action="store_true", help="leave out the calls with an empty cache")
+    arguments = parser.parse_args()
+    checkouts = [Path(__file__).parents[1], *filter(None, [arguments.against])]
     print(
         f"{f'a point of {POINTS}, α from 0.1 to 10':34} {'µs':>12}"
-        + ("  the other, µs  times faster" if theirs else "")
+        + "  the other, µs  times faster" * (len(checkouts) - 1)
     )
-    for name, time in ours.items():
-        print(
-            f"{name:34} {time:12,.1f}"
-            + (f" {theirs[name]:14,.1f} {theirs[name] / time:13.1f}" if theirs else "")
+    for name, rounds in timings(checkouts, not arguments.quick):
+        ours, *others = np.transpose(rounds)
+        beside = "".join(
+            f" {1e6 * theirs.min():14,.1f} {np.median(theirs / ours):13.2f}" for theirs in others
         )
+        print(f"{name:34} {1e6 * ours.min():12,.1f}{beside}", flush=True)
     race_the_iteration()
 
 

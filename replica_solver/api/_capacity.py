@@ -14,7 +14,8 @@ from replica_solver.core._plotting import GUIDE
 from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray
 from replica_solver.model._sizes import as_scale
-from replica_solver.saddle._caveats import caveats, warn_of
+from replica_solver.saddle._caveat_kinds import warn_of
+from replica_solver.saddle._caveats import caveats
 from replica_solver.saddle._theory import Theory
 from replica_solver.saddle.questions._capacity import examples_per_feature, features
 from replica_solver.saddle.questions._gardner import sample_at_margin

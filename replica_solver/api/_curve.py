@@ -14,7 +14,7 @@ from replica_solver.core._errors import InputError
 from replica_solver.core._result import OK, LazyColumns, Result
 from replica_solver.core._types import FloatArray, TextArray
 from replica_solver.model._sizes import Scale, as_scale, as_sizes
-from replica_solver.saddle._caveats import Caveat, warn_of
+from replica_solver.saddle._caveat_kinds import Caveat, warn_of
 from replica_solver.saddle._theory import BayesTheory, BestTheory, Theory
 from replica_solver.saddle.questions._target import TargetSearch, end_of_search
 from replica_solver.saddle.scores._choice import scores_of

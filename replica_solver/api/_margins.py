@@ -15,7 +15,8 @@ from replica_solver.core._plotting import line
 from replica_solver.core._result import NOT_CONVERGED, OK, Result
 from replica_solver.core._types import FloatArray
 from replica_solver.model._sizes import as_scale, as_sizes
-from replica_solver.saddle._caveats import caveats, warn_of
+from replica_solver.saddle._caveat_kinds import warn_of
+from replica_solver.saddle._caveats import caveats
 from replica_solver.saddle._columns import statuses
 from replica_solver.saddle._solution import Solution
 from replica_solver.saddle._theory import Theory

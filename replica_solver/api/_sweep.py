@@ -22,7 +22,7 @@ from replica_solver.core._formats import stack
 from replica_solver.core._progress import progress_bar
 from replica_solver.core._result import LazyColumns, Result
 from replica_solver.core._types import FloatArray, TextArray
-from replica_solver.saddle._caveats import warn_of
+from replica_solver.saddle._caveat_kinds import warn_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,8 +2,10 @@
 
 import csv
 import html
+import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -71,17 +73,19 @@ def records(columns: Columns) -> list[dict[str, Any]]:
 
 
 def _cell(value: Any) -> str:
-    """At full precision. A missing value is empty, and text is never a spreadsheet formula."""
+    """At full precision. A missing value is empty."""
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, str):
-        return "'" + value if value.lstrip(" ").startswith(tuple("=+-@\t\r")) else value
-    return "" if value is None or value != value else str(value)
+        return _quoted(value)
+    if value is None or value != value:
+        return ""
+    return str(value) if isinstance(value, int | float) else _quoted(str(value))
 
 
 def _cells(name: str, column: NDArray[Any]) -> Iterable[str]:
     if column.dtype != np.float64 or not column.size:
-        return map(_cell, column.tolist())
+        return map(_quoted if column.dtype.kind == "U" else _cell, column.tolist())
     # orjson prints the shortest exact decimal ten times faster than repr.
     text = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY).decode()[1:-1] + ","
     text = text.replace("null", "")
@@ -91,19 +95,19 @@ def _cells(name: str, column: NDArray[Any]) -> Iterable[str]:
     return numbers
 
 
-class _Lines(list[str]):
-    """Takes the writer's rows. It quotes a carriage return only if that is part of its own line end."""
-
-    def write(self, row: str) -> None:
-        self.append(row.removesuffix("\r\n") + "\n")
-
-
 def csv_text(columns: Columns) -> str:
-    """By the writer that pandas uses. Importing pandas would take longer than most commands' work."""
-    writer = csv.writer(lines := _Lines())
-    writer.writerow(map(_cell, columns))
-    writer.writerows(zip(*(_cells(name, column) for name, column in columns.items()), strict=True))
-    return "".join(lines)
+    """Numbers need no quotes, and joining them takes a tenth of the time of a writer that looks at each."""
+    rows = zip(*(_cells(name, column) for name, column in columns.items()), strict=True)
+    return "".join((",".join(row) or '""') + "\n" for row in [map(_cell, columns), *rows])
+
+
+@lru_cache(maxsize=1024)
+def _quoted(text: str) -> str:
+    """By the writer that pandas uses, and never a spreadsheet formula."""
+    csv.writer(line := io.StringIO()).writerow(
+        ["'" * text.lstrip(" ").startswith(tuple("=+-@\t\r")) + text, ""]
+    )
+    return line.getvalue().removesuffix(",\r\n")
 
 
 def _readable(value: Any) -> str:

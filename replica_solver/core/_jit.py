@@ -79,6 +79,8 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
     """Compiles in memory whenever its cache cannot be read or written."""
 
     brief = False
+    variant: Callable[[Any], Any] | None = None
+    entries: dict[Any, Any]
 
     def compile(self, sig: Any) -> Any:
         types = tuple(sigutils.normalize_signature(sig)[0])
@@ -94,11 +96,15 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
     def __call__(self, *arguments: Any) -> Any:
         if INTERPRETER.deadline:
             return self.py_func(*arguments)
+        if self.variant and (entry := self.entries.get(self.variant(arguments[0]))):
+            return entry(*arguments)
         if self.brief and not self.overloads and INTERPRETER.is_willing(arguments):
             with global_compiler_lock, interruptible():
                 kept = self._load(tuple(map(numba.typeof, arguments)))
             if not kept and (result := INTERPRETER.attempt(self.py_func, arguments)):
                 return result[0]
+        if self.variant:
+            self.entries[self.variant(arguments[0])] = self.compile(tuple(map(numba.typeof, arguments)))
         return super().__call__(*arguments)
 
     def _load(self, types: tuple[Any, ...]) -> bool:
@@ -128,19 +134,22 @@ def compiled(
     inline: bool = False,
     allocates: bool = True,
     brief: bool = False,
+    variant: Callable[[Any], Any] | None = None,
 ) -> Callable[[Function], Function]:
     """`numba.njit` with a disk cache, IEEE division and no GIL.
 
     `reassociate` lets sums vectorise. Full fastmath is never used: it makes isinf(inf) false.
     An `inner` function is for compiled callers only. It is spared the
     entry from Python and a cache of its own, which shortens the first call. An `inline` one becomes part of its
-    callers' loops. A function that neither
+    callers' loops, and may fuse a product with a sum. A function that neither
     `allocates` nor returns arrays is spared the counting of references to them. A `brief` one takes
-    microseconds for each row of its arguments, so that the interpreter may stand in for it.
+    microseconds for each row of its arguments, so that the interpreter may stand in for it. Telling the
+    types of named tuples takes as long again, so such a function may name its `variant` from its first argument.
+    All other types must then be the same in every call.
     """
     options = {
         "nopython": True,
-        "fastmath": {"reassoc", "contract"} if reassociate else False,
+        "fastmath": {"reassoc", "contract"} if reassociate else {"contract"} if inline else False,
         "error_model": "numpy",
         "nogil": True,
         "no_cfunc_wrapper": True,
@@ -154,7 +163,7 @@ def compiled(
             return function
         kind = _Inner if inner else CPUDispatcher if function.__closure__ else _Dispatcher
         dispatcher: Any = kind(function, targetoptions=dict(options))
-        dispatcher.brief = brief
+        dispatcher.brief, dispatcher.variant, dispatcher.entries = brief, variant, {}
         return dispatcher  # type: ignore[no-any-return]
 
     return decorate

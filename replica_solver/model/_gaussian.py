@@ -1,64 +1,87 @@
-"""The standard normal distribution, for compiled code."""
+"""The standard normal distribution, for compiled code.
+
+Its functions are polynomials without a call or a table, so that a loop over them runs in vectors.
+"""
 
 import math
 
 import numpy as np
 
 from replica_solver.core._jit import compiled
+from replica_solver.core._types import FloatArray
 
-_SQRT_HALF = math.sqrt(0.5)
 _PEAK = 1 / math.sqrt(2 * math.pi)
-_TABULATED, _STEPS, _TERMS = 12, 8, 10
+_LN2_HEAD, _LN2_TAIL = 0.693147180369123816490, 1.90821492927058770002e-10
+_ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves a whole number's biased exponent in the last bits.
+_KNEE = 5.0
 
 
-def _mills_series(t: float) -> list[float]:
-    """The Taylor coefficients at t of Mills' ratio M = Φ(−t)/φ(t), from M′ = t·M − 1."""
-    ratio = 0.0
-    for n in range(60, 0, -1):  # Laplace's continued fraction, where erfc would magnify the rounding of t/√2
-        ratio = n / (t + ratio + 1e-300)
-    series = [1 / (t + ratio) if t > 3 else math.erfc(t * _SQRT_HALF) * math.exp(t * t / 2) / (2 * _PEAK)]
-    for n in range(1, _TERMS):
-        series.append((t * series[-1] + (series[-2] if n > 1 else -1)) / n)
-    return series
+def _mills_ratio(t: float) -> float:
+    """Φ(−t)/φ(t). Laplace's continued fraction takes over where erfc would magnify the rounding of t/√2."""
+    if t < 2:
+        return math.erfc(t / math.sqrt(2)) * math.exp(t * t / 2) / (2 * _PEAK)
+    rest = 0.0
+    for n in range(120, 0, -1):
+        rest = n / (t + rest)
+    return 1 / (t + rest)
 
 
-_RATIO = np.array([_mills_series(row / _STEPS) for row in range(_TABULATED * _STEPS + 1)])
+def _mills_series() -> FloatArray:
+    """(t + knee) times that ratio is smooth in s = (t − knee)/(t + knee), from t = 0 to ∞."""
+    s = np.polynomial.chebyshev.chebpts2(25)[:-1]
+    powers = np.vander(s, increasing=True)
+    values = [_mills_ratio(t) * (t + _KNEE) for t in _KNEE * (1 + s) / (1 - s)]
+    return np.asarray(np.linalg.solve(powers, values))
 
 
-@compiled()
+# Pairs of coefficients from the highest down: the even and the odd half do not wait for each other.
+_EXP = np.array([1 / math.factorial(n) for n in range(14)]).reshape(-1, 2)[::-1].copy()
+_MILLS = _mills_series().reshape(-1, 2)[::-1].copy()
+
+
+@compiled(inner=True, inline=True, allocates=False)
+def quick_exp(x: float) -> float:
+    """e^x = 2^k·e^r with |r| ≤ ½ ln 2, for x < 709."""
+    rounded = x * (1 / math.log(2)) + _ROUNDER
+    k = rounded - _ROUNDER
+    power = np.int64(np.float64(rounded).view(np.int64) << 52).view(np.float64)
+    r, even, odd = (x - k * _LN2_HEAD) - k * _LN2_TAIL, _EXP[0, 0], _EXP[0, 1]
+    for n in range(1, len(_EXP)):
+        even, odd = even * (r * r) + _EXP[n, 0], odd * (r * r) + _EXP[n, 1]
+    return 0.0 if x < -708 else float((even + r * odd) * power)
+
+
+@compiled(inner=True, inline=True, allocates=False)
 def normal_pdf(x: float) -> float:
-    return _PEAK * math.exp(-0.5 * x * x)
+    return _PEAK * quick_exp(-0.5 * x * x)
 
 
-@compiled(inline=True)
+@compiled(inner=True, inline=True, allocates=False)
+def _tail_ratio(x: float) -> float:
+    inverse = 1 / (abs(x) + _KNEE)
+    s, even, odd = 1 - 2 * _KNEE * inverse, _MILLS[0, 0], _MILLS[0, 1]
+    for n in range(1, len(_MILLS)):
+        even, odd = even * (s * s) + _MILLS[n, 0], odd * (s * s) + _MILLS[n, 1]
+    return float(inverse * (even + s * odd))
+
+
+@compiled(inner=True, inline=True, allocates=False)
 def density_and_tail(x: float) -> tuple[float, float]:
-    """φ(x) and Φ(−|x|). Their ratio is so smooth that a short series gives it, far quicker than erfc."""
-    t, density = abs(x), normal_pdf(x)
-    if not t < _TABULATED:
-        return density, 0.5 * math.erfc(t * _SQRT_HALF)
-    row = np.uint64(t * _STEPS + 0.5)
-    h, even, odd = t - row / _STEPS, 0.0, 0.0
-    for n in range(_TERMS - 2, -1, -2):
-        even, odd = even * (h * h) + _RATIO[row, n], odd * (h * h) + _RATIO[row, n + 1]
-    return density, density * (even + h * odd)
+    """φ(x) and Φ(−|x|), each to its last digits."""
+    density = normal_pdf(x)
+    return density, density * _tail_ratio(x)
 
 
-@compiled(inline=True)
+@compiled(inner=True, inline=True, allocates=False)
 def normal_cdf(x: float) -> float:
-    if x > 8.5:
-        return 1.0
     tail = density_and_tail(x)[1]
     return 1 - tail if x > 0 else tail
 
 
-@compiled()
+@compiled(inner=True, allocates=False)
 def log_normal_cdf(x: float) -> float:
-    """ln Φ(x), also where Φ underflows."""
-    if x > -30:
-        return math.log(normal_cdf(x))
-    u = 1 / (x * x)
-    series = 1 - u * (1 - 3 * u * (1 - 5 * u * (1 - 7 * u * (1 - 9 * u * (1 - 11 * u)))))
-    return -0.5 * x * x + math.log(_PEAK * series / -x)
+    """ln Φ(x) for x ≤ 0, also where Φ underflows."""
+    return -0.5 * x * x + math.log(_PEAK * _tail_ratio(x))
 
 
 @compiled()

@@ -13,7 +13,7 @@ from replica_solver.model._gaussian import density_and_tail
 # Primes on A and M are derivatives by its mean.
 Moments: TypeAlias = tuple[float, float, float, float, float, float, float, float, float]
 MOMENTS, VARIANCE = 9, 8
-_PARITY = (-1.0, 1.0, 1.0, -1.0, 1.0, -1.0, 1.0, 1.0, 1.0)  # of each, as x and g change their signs
+_OPEN, _WIDE, _NARROW = range(3)  # windows: without a cap, and at least or less than σ/2 wide
 
 
 class RampPenalty(NamedTuple):
@@ -88,18 +88,16 @@ def ramp_dual(penalty: RampPenalty, weight: float, x: float, chi: float) -> floa
 
 
 @compiled(inner=True, inline=True)
-def _one_side(x: float, sigma: float, width: float, cap: float) -> Moments:
-    """Of g = clip(x/width, 0, cap), from the integrals of yⁿ·φ(y − a) over the window 0 < y < h."""
+def _one_side(x: float, sigma: float, width: float, cap: float, kind: int) -> Moments:
+    """Of g = clip(x/width, 0, cap), from the integrals of yⁿ·φ(y − a) over the window 0 < y < h.
+
+    The `kind` of window is a constant at each call, so that only a narrow one keeps a loop from running in vectors.
+    """
     slope, per_sigma = 1 / width, 1 / sigma
     a, unit, h = x * per_sigma, sigma * slope, cap * width * per_sigma
-    b = a - h
-    if a < -37 or not cap:
-        return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
-    if b > 37:
-        return cap, 0.0, cap * cap, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
-    near, near_tail = density_and_tail(a) if a < 37 else (0.0, 0.0)
+    b, (near, near_tail) = a - h, density_and_tail(a)
     mass = 1 - near_tail if a > 0 else near_tail
-    if b < -9 and b * b - min(a, 0.0) ** 2 > 81:  # The cap is out of reach.
+    if kind == _OPEN:
         cap, capped, tilt, bow, edge = 0.0, 0.0, near, -a * near, mass
     else:
         far, far_tail = density_and_tail(b)
@@ -108,21 +106,16 @@ def _one_side(x: float, sigma: float, width: float, cap: float) -> Moments:
         tilt, bow, edge = near - far, b * far - a * near, mass - h * far
     first = a * mass + tilt
     second = a * first + edge
-    if h * (1 + abs(a)) < 0.5:
+    # The same of h − y, which is what g lacks of the cap. Its variance does not cancel where g is near the cap.
+    lack, lack_squared = (
+        h * near_tail - b * mass - tilt,
+        h * (h * near_tail - near) + mass + b * (b * mass + tilt),
+    )
+    if kind == _NARROW and h * (1 + abs(a)) < 0.5:
         mass, first, second = _narrow_window(a, h, near)
-        tilt, edge = first - a * mass, second - a * first
-        bow = edge - a * tilt - mass
+        tilt, edge, lack = first - a * mass, second - a * first, h * (near_tail + mass) - first
+        bow, lack_squared = edge - a * tilt - mass, h * (lack - first) + second
     A, M = unit * first + cap * capped, unit * unit * second + cap * cap * capped
-    variance = M - A * A
-    if b > 0:  # That would cancel, unlike the variance of what g lacks of the cap.
-        lack = h * (near_tail + mass) - first
-        lack_squared = (
-            h * (lack - first) + second
-            if h < 1
-            else h * (h * near_tail - near) + mass + b * (b * mass + tilt)
-        )
-        lack = lack if h < 1 else h * near_tail - b * mass - tilt
-        variance = unit * unit * (lack_squared - lack * lack)
     return (
         A,
         mass * slope,
@@ -132,7 +125,7 @@ def _one_side(x: float, sigma: float, width: float, cap: float) -> Moments:
         2 * unit * first * slope,
         2 * edge * slope * slope,
         unit * unit * second * slope,
-        variance,
+        unit * unit * (lack_squared - lack * lack) if kind != _OPEN and b > 0 else M - A * A,
     )
 
 
@@ -164,14 +157,37 @@ def fill_ramp_moments(
             for n in range(MOMENTS):
                 out[j, n] = linear[n]
         return
-    for side in range(2 if penalty.lower else 1):
-        sign, cap = 1.0 - 2 * side, weight * (-penalty.lower if side else penalty.upper)
-        for j in range(len(x)):
-            moments = _one_side(sign * x[j] - penalty.tube, sigma, width, cap)
-            if side:  # g is the upper side's less this one's, and the two are never both above 0.
-                out[j, VARIANCE] += 2 * out[j, 0] * moments[0]
-            for n in range(MOMENTS):
-                out[j, n] = out[j, n] + _PARITY[n] * moments[n] if side else moments[n]
+    flat = out.reshape(-1)
+    for j in range(np.uint64(len(flat))):
+        flat[j] = 0.0
+    for sign, limit in ((1.0, penalty.upper), (-1.0, -penalty.lower)):
+        cap = weight * limit
+        if math.isinf(cap):
+            _add_side(x, sign, penalty.tube, sigma, width, cap, _OPEN, flat)
+        elif cap * width >= 0.5 * sigma:
+            _add_side(x, sign, penalty.tube, sigma, width, cap, _WIDE, flat)
+        elif cap:
+            _add_side(x, sign, penalty.tube, sigma, width, cap, _NARROW, flat)
+
+
+@compiled(inner=True, inline=True, allocates=False)
+def _add_side(
+    x: FloatArray,
+    sign: float,
+    tube: float,
+    sigma: float,
+    width: float,
+    cap: float,
+    kind: int,
+    flat: FloatArray,
+) -> None:
+    """g is the upper side's less the lower's, and the two are never both above 0."""
+    for j in range(np.uint64(len(x))):
+        A, A1, M, A2, A3, M1, M2, T, V = _one_side(sign * x[j] - tube, sigma, width, cap, kind)
+        row = np.uint64(MOMENTS) * j
+        moments = sign * A, A1, M, sign * A2, A3, sign * M1, M2, T, V + 2 * A * flat[row]
+        for n in range(MOMENTS):
+            flat[row + np.uint64(n)] += moments[n]
 
 
 def ramp_half(penalty: RampPenalty, sign: float) -> RampPenalty:
@@ -200,6 +216,7 @@ def ramp_mean_loss(
     for side in (1.0, -1.0):
         cap, beyond = weight * (penalty.upper if side > 0 else -penalty.lower), side * x - penalty.tube
         if cap > 0:
-            A, A1, M = _one_side(beyond, sigma, (chi + ridge) or 1e-30 * sigma / min(cap, 1.0), cap)[:3]
+            width = (chi + ridge) or 1e-30 * sigma / min(cap, 1.0)
+            A, A1, M = _one_side(beyond, sigma, width, cap, _NARROW if cap < math.inf else _OPEN)[:3]
             total += A * beyond + sigma * sigma * A1 - (chi + ridge / 2) * M
     return max(total, 0.0) / (weight * C)

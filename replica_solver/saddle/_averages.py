@@ -12,7 +12,18 @@ from replica_solver.saddle import _state as at
 from replica_solver.saddle._equations import System, Workspace, set_shortfall
 from replica_solver.saddle._law import END, FACTOR, FIRST, MASS, NOISE, PEAK, SIGN, Law
 from replica_solver.saddle._mean_field import HEAD, OFFSET, shortfall_at
-from replica_solver.saddle.numerics._nodes import WEIGHT, X, place_nodes
+from replica_solver.saddle.numerics._nodes import NODE_ROWS, SCRATCH, WEIGHT, X, place_nodes
+
+
+@compiled(inner=True, allocates=False)
+def _share_above(nodes: FloatArray, count: int, shift: float, sigma: float) -> float:
+    """Σ weight·Φ((x + shift)/σ). The sum stands apart, so that the terms are made in vectors."""
+    x, weights, terms, per_sigma, total = nodes[X], nodes[WEIGHT], nodes[SCRATCH], 1 / sigma, 0.0
+    for j in range(np.uint64(count)):
+        terms[j] = weights[j] * normal_cdf((x[j] + shift) * per_sigma)
+    for j in range(np.uint64(count)):
+        total += terms[j]
+    return total
 
 
 @compiled(inner=True, allocates=False)
@@ -27,19 +38,21 @@ def _log_above(
         if scale < peak - 60:
             continue
         count = place_nodes(law, segment, x, turns[:1], math.inf, scale, nodes, 0)
-        for j in range(count):
-            highest = max(highest, nodes[X, j] / sigma)
-        depth = log_normal_cdf(highest) if highest < -25 else 0.0
-        for j in range(count):
-            z = nodes[X, j] / sigma
-            part += nodes[WEIGHT, j] * (math.exp(log_normal_cdf(z) - depth) if depth else normal_cdf(z))
+        for j in range(np.uint64(count)):
+            highest = max(highest, nodes[X, j])
+        depth = log_normal_cdf(highest / sigma) if highest < -25 * sigma else 0.0
+        if depth:
+            for j in range(count):
+                part += nodes[WEIGHT, j] * math.exp(log_normal_cdf(nodes[X, j] / sigma) - depth)
+        else:
+            part = _share_above(nodes, count, 0.0, sigma)
         if part != 0 and depth > -math.inf:
             top = max(peak, scale + depth)
             total, peak = total * math.exp(peak - top) + part * math.exp(scale + depth - top), top
     return peak + math.log(total) if peak > -math.inf else peak
 
 
-@compiled(allocates=False, brief=True)
+@compiled(allocates=False, brief=True, variant=type)
 def log_probabilities(
     law: Law, rows: FloatArray, sigmas: FloatArray, out: FloatArray, work: Workspace
 ) -> None:
@@ -121,7 +134,7 @@ def misranked(
 ) -> FloatArray:
     """1 − auc: the chance that a negative example scores above a positive one, with `sigmas` for the pair."""
     positive = work.field
-    outer, score, out = np.empty((3, law.room)), np.empty_like(work.field), np.zeros(len(rows))
+    outer, score, out = np.empty((NODE_ROWS, law.room)), np.empty_like(work.field), np.zeros(len(rows))
     negative, turns = len(law.branches) - 1, np.zeros((len(edges), 3))  # A mirrored law is its own negative.
     for i in range(len(rows)):
         if math.isnan(rows[i, at.RESIDUAL]):
@@ -137,12 +150,7 @@ def misranked(
             if abs(outer[WEIGHT, j]) < 1e-13:
                 continue
             if shared:  # F turns so slowly that one set of nodes serves every negative example.
-                chance = 0.0
-                for n in range(inner):
-                    if abs(outer[WEIGHT, j] * work.nodes[WEIGHT, n]) > 1e-14:
-                        chance += work.nodes[WEIGHT, n] * normal_cdf(
-                            (outer[X, j] + work.nodes[X, n]) / sigmas[i]
-                        )
+                chance = _share_above(work.nodes, inner, outer[X, j], sigmas[i])
             else:
                 positive[OFFSET, 0] = outer[X, j]
                 chance = math.exp(_log_above(law, 0, positive, sigmas[i], work.nodes, work.turns))

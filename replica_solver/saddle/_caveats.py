@@ -1,84 +1,30 @@
-"""Where the theory is known to miss real training. docs/accuracy.md gives the evidence for each kind."""
+"""Where the theory is known to miss real training."""
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.polynomial.hermite_e import hermevander
 
-from replica_solver.core._errors import warn
-from replica_solver.core._types import FloatArray, TextArray
+from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.model._loss import RESIDUAL
+from replica_solver.saddle import _caveat_kinds as kinds
 from replica_solver.saddle import _state as at
-from replica_solver.saddle._columns import modes
+from replica_solver.saddle._caveat_kinds import Caveat
+from replica_solver.saddle._law import MASS, NOISE
+from replica_solver.saddle._observables import scatter
 from replica_solver.saddle._solution import FEWEST_FREE, Part, Solution
 from replica_solver.saddle._solver import Solver
 from replica_solver.saddle.questions._capacity import features
+from replica_solver.saddle.scores._choice import scores_of
 
-SMALLEST_N = 13
 _FEWEST_MODES = 13
-_GAUSSIAN_TAILS = 200  # Below this N they change a squared error by more than 2%.
+_TAILS = 0.015  # the share of a squared error by which the field's kurtosis may change it
+_U = np.linspace(-8, 8, 161)
+_GAUSSIAN = np.exp(-_U * _U / 2) / np.exp(-_U * _U / 2).sum()
 _RARE_CONFLICT = 2e-4  # in one training set, so that 50 runs meet one once in a hundred times
-_CHECK = "check it with simulate"
-
-
-class Caveat(NamedTuple):
-    label: str  # for the column
-    reason: str
-    advice: str = _CHECK
-
-
-SMALL_N = Caveat("small N", f"fields are far from Gaussian for N < {SMALLEST_N}")
-REPEATS = Caveat("inputs repeat", "the theory treats inputs as distinct, and they repeat for m > 2^N/16")
-CONFLICTS = Caveat(
-    "repeated inputs with both labels",
-    "some training sets hold equal or opposite inputs whose labels no machine of this kernel fits",
-    "take a soft margin or a larger N",
-)  # fmt: skip
-FEW_MODES = Caveat(
-    "few modes", f"fewer than {_FEWEST_MODES} directions carry the scatter, so runs differ widely"
-)
-MIXED_LEVELS = Caveat(
-    "teacher on several levels", "the higher orders of a teacher on several levels are approximate"
-)
-LOOSE_INTERCEPT = Caveat(
-    "loose intercept",
-    "hardly any example lies on the margin, so a whole range of intercepts is optimal",
-    "raise C",
-)
-NEAR_CAPACITY = Caveat("near the capacity", "this close to the capacity some runs are separable and some not")
-NEAR_PEAK = Caveat(
-    "near the peak", "with about as many examples as features the mean over runs has heavy tails", "lower C"
-)
-VARYING_NORM = Caveat(
-    "Gaussian inputs, nonlinear kernel", "the theory takes the length of Gaussian inputs as fixed",
-    f"take the inputs on the sphere, or {_CHECK}",
-)  # fmt: skip
-FIELD_TAILS = Caveat(
-    "tails of the field",
-    f"a link weighs the tails of this teacher's field, which are not Gaussian for N < {_GAUSSIAN_TAILS}",
-)
-NO_DRIVE = Caveat(
-    "machine vanishes",
-    "on this scale f tends to 0, and its sign depends on terms that the limit drops",
-    "give N",
-)
-BALANCED_CONSTANT = Caveat(
-    "balanced constant",
-    "balanced weights cancel much of the constant's response, which the training columns leave out",
-)
-UNAVERAGED = Caveat(
-    "constant not averaged", "the constant differs from run to run, and the average over that has no solution"
-)
-HIGH_ORDERS = Caveat(
-    "very high orders", "the machine learns polynomials of u beyond the highest order that is solved for"
-)
-SLOW_LIMIT = Caveat(
-    "limit is far",
-    "nearly every example has the weight C, and the limit N → ∞ then misses real training at any practical N",
-    "give N, or raise C",
-)
 
 
 def caveats(solver: Solver, solution: Solution | None, samples: FloatArray) -> dict[Caveat, Any]:
@@ -91,44 +37,76 @@ def caveats(solver: Solver, solution: Solution | None, samples: FloatArray) -> d
 
 def _of_sizes(solver: Solver, samples: FloatArray) -> Iterator[tuple[Caveat, Any]]:
     inputs, N = solver.task.inputs, solver.scale.N or 0
-    yield SMALL_N, N < SMALLEST_N
-    yield REPEATS, samples > inputs.distinct(N) / 16
-    target = solver.task.labels.target
-    if target and not target.is_identity:
-        yield FIELD_TAILS, N < _GAUSSIAN_TAILS and not inputs.has_exact_field(solver.task.teacher)
-    yield VARYING_NORM, not inputs.has_exact_levels(solver.learner.kernel)
+    yield kinds.SMALL_N, N < kinds.SMALLEST_N
+    yield kinds.REPEATS, samples > inputs.distinct(N) / 16
+    yield kinds.VARYING_NORM, not inputs.has_exact_levels(solver.learner.kernel)
 
 
 def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Iterator[tuple[Caveat, Any]]:
     levels = solver.setting.levels(False)
     if not solver.task.teacher.is_linear and len(levels.orders) and levels.orders[-1] > 1:
-        yield MIXED_LEVELS, solution.mean(_higher_share, plain=True) > 0.02
+        yield kinds.MIXED_LEVELS, solution.mean(_higher_share, plain=True) > 0.02
     if not solver.scale.N:
-        yield NO_DRIVE, not solver.setting.has_drive
+        yield kinds.NO_DRIVE, not solver.setting.has_drive
         if math.isfinite(solver.penalty.bound) and solver.setting.has_infinite_drive:
-            yield SLOW_LIMIT, (solution.mean(_constant_at_large_N, plain=True) > 1) & (samples > 0)
+            yield kinds.SLOW_LIMIT, (solution.mean(_constant_at_large_N, plain=True) > 1) & (samples > 0)
         return
     if len(levels.orders) and levels.orders[-1] >= max(solver.task.inputs.highest_order - 1, 2):
-        yield HIGH_ORDERS, solution.mean(_highest_order_learnt, plain=True) > 0.01
-    yield UNAVERAGED, solution.unaveraged
-    yield FEW_MODES, modes(solution) < _FEWEST_MODES
-    if solver.learner.intercept and math.isfinite(solver.penalty.bound):
-        yield LOOSE_INTERCEPT, (solution.mean(Part.free_examples, plain=True) < FEWEST_FREE) & (samples > 0)
+        yield kinds.HIGH_ORDERS, solution.mean(_highest_order_learnt, plain=True) > 0.01
+    yield kinds.UNAVERAGED, solution.unaveraged
+    few_modes = solution.mean(_inverse_modes, plain=True) > 1 / _FEWEST_MODES
+    if math.isfinite(solver.penalty.bound):
+        loose = (solution.mean(Part.free_examples, plain=True) < FEWEST_FREE) & (samples > 0)
+        yield kinds.LOOSE_INTERCEPT, loose & (solver.learner.intercept and bool(solver.penalty.corners))
+        few_modes |= loose & (solution.mean(Part.constant_share, plain=True) > 0.7)  # under two modes
+    yield kinds.FEW_MODES, few_modes
+    task = solver.task
+    if (
+        task.labels.target
+        and not task.labels.target.is_identity
+        and not task.inputs.has_exact_field(task.teacher)
+    ):
+        kurtosis = (6 if task.teacher.is_linear else 12) / solver.scale.N
+        yield kinds.FIELD_TAILS, kurtosis * solution.mean(_response_to_kurtosis, plain=True) > _TAILS
     if solver.learner.is_balanced and not solver.learner.intercept:
-        yield BALANCED_CONSTANT, solution.mean(_cancelled_response, plain=True) > 0.3
+        yield kinds.BALANCED_CONSTANT, solution.mean(_cancelled_response, plain=True) > 0.3
     count = features(solver.setting)
     if solver.learner.loss.on == RESIDUAL:
-        yield NEAR_PEAK, (solution.mean(_room_to_peak, plain=True) < 20) | solution.peak
+        yield (
+            kinds.NEAR_PEAK,
+            (solution.mean(_room_to_peak, plain=True) < scores_of(task.labels).peak_room) | solution.peak,
+        )
     if solver.penalty.is_hard or solver.needs_overlap:
         yield (
-            CONFLICTS,
+            kinds.CONFLICTS,
             solver.penalty.is_hard
-            and _conflicts(solver, samples) + _opposites(solver, samples) > _RARE_CONFLICT,
+            and (_conflicts(solver, samples) + _opposites(solver, samples) > _RARE_CONFLICT)
+            & ~solution.inseparable,
         )
-        width = 3.5 / math.sqrt(count) if count else 0.0
-        if math.isfinite(count) and samples.max() > 2 * count * math.exp(-width):
+        if count < math.inf and samples.max() > 2 * count * math.exp(-3.5 / math.sqrt(count or 1)):
+            # One run without a machine spoils a mean. Where the theory has none, it is right of most runs.
+            reach = np.exp(np.where(solution.solved(), 3.5, 1.0) / math.sqrt(count or math.inf))
             lowest, highest = min(solver.capacities), max(solver.capacities)
-            yield NEAR_CAPACITY, (samples > lowest * math.exp(-width)) & (samples < highest * math.exp(width))
+            yield kinds.NEAR_CAPACITY, (samples * reach > lowest) & (samples < highest * reach)
+
+
+def _inverse_modes(part: Part) -> FloatArray:
+    """Without the constant's mode, over which the theory averages where that matters."""
+    rows = part.rows
+    others = np.maximum(rows[:, at.CONCENTRATION] - rows[:, at.CONSTANT_PART] ** 2, 0)
+    return np.asarray(others / (np.exp(4 * rows[:, at.LOG_SIGMA]) + 1e-300) * (scatter(part) > 0))
+
+
+def _response_to_kurtosis(part: Part) -> FloatArray:
+    """By Edgeworth's series a kurtosis κ changes the squared error by κ·E[He₄(u)·x(u)²]/24. This is its share."""
+    R, branches, target = at.heads(part.rows), part.system.law.branches, part.solver.task.labels.target
+    hermite = hermevander(_U, max(R.shape[1] - 1, 4))
+    psi = hermite[:, : R.shape[1]] / np.cumprod(np.sqrt(np.maximum(np.arange(R.shape[1]), 1)))
+    squares = ((target(_U) if target else 0) - R @ psi.T) ** 2
+    error = (
+        squares @ _GAUSSIAN + np.exp(2 * part.rows[:, at.LOG_SIGMA]) + branches[:, NOISE] @ branches[:, MASS]
+    )
+    return np.asarray(np.abs(squares @ (hermite[:, 4] * _GAUSSIAN)) / (24 * error + 1e-20))
 
 
 def _highest_order_learnt(part: Part) -> FloatArray:
@@ -202,17 +180,3 @@ def _opposites(solver: Solver, samples: FloatArray) -> FloatArray:
     if fits or not weight[2:].any() or solver.setting.kernel_levels.rest or not (odd_kernel or even_kernel):
         return 0 * samples
     return np.asarray(samples**2 / task.inputs.distinct(solver.scale.N or 0) / 8)
-
-
-def caveat_column(found: dict[Caveat, Any], count: int) -> TextArray:
-    rows = zip(*(np.broadcast_to(where, count).tolist() for where in found.values()), strict=True)
-    labels = [
-        "; ".join(caveat.label for caveat, applies in zip(found, row, strict=True) if applies) for row in rows
-    ]
-    return np.array(labels or [""] * count)
-
-
-def warn_of(found: dict[Caveat, Any]) -> None:
-    if found:
-        parts = " ".join(f"{c.label[0].upper()}{c.label[1:]}: {c.reason}; {c.advice}." for c in found)
-        warn(f"Real training may differ from the theory at the points with a caveat. {parts}")

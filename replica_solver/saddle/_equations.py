@@ -20,7 +20,7 @@ from replica_solver.saddle import _state as at
 from replica_solver.saddle._closure import KAPPA, SPREAD, SPREAD_SLOPE, Levels, close
 from replica_solver.saddle._law import END, FACTOR, FIRST, MASS, NOISE, SIGN, Law
 from replica_solver.saddle._mean_field import HEAD, OFFSET, TAIL, next_order, two_sum
-from replica_solver.saddle.numerics._nodes import WEIGHT, U, X, place_nodes
+from replica_solver.saddle.numerics._nodes import NODE_ROWS, WEIGHT, U, X, place_nodes
 
 LEAST_SIGMA = 1e-21  # of the size of F. A solution that wants σ = 0 settles just above this.
 LEAST_C = 1e-150
@@ -75,7 +75,7 @@ def workspace(law: Law, levels: Levels) -> Workspace:
 @lru_cache(maxsize=16)
 def _workspace(_thread: int, room: int, orders: int, top: int) -> Workspace:
     return Workspace(
-        np.empty((3, room + orders)),
+        np.empty((NODE_ROWS, room + orders)),
         np.empty((room + orders, MOMENTS)),
         np.empty((orders, room + orders)),
         np.empty((MAX_TURNS, 3)),

@@ -22,7 +22,7 @@ _RARE_RUNS = 1e-3
 
 def share_to_average(plain: Part) -> FloatArray:
     """For each row, the weight of the average over ξ against the plain solution."""
-    share = plain.rows[:, at.CONSTANT_PART] * np.exp(-2 * plain.rows[:, at.LOG_SIGMA])
+    share = plain.constant_share()
     if not (share > _ONSET[0]).any():
         return np.zeros(len(share))
     blend = np.clip((np.nan_to_num(share) - _ONSET[0]) / (_ONSET[1] - _ONSET[0]), 0, 1)

@@ -113,8 +113,8 @@ def weights_by_level(part: Part) -> FloatArray:
     )
     d[0] = rows[:, at.D_CONSTANT]
     h = 1 / (inverse_drive + np.exp(rows[:, at.LOG_C]))
-    R = at.heads(rows).T  # Rounding leaves a trace of an order that vanishes, and that has no direction.
-    r = (R * (np.abs(R) > 1e-14 * np.abs(R).max(axis=0)))[levels.orders] / (levels.share @ h)
+    r = at.heads(rows).T[levels.orders] / (levels.share @ h)
+    r *= r * r > 1e-26 * rows[:, at.D]  # The rounding that is left of a vanishing order has no direction.
     signal, noise = (
         (levels.share.T @ (r * r)) * h * h,
         d * (levels.size[:, None] / rows[:, at.SAMPLE] * h) * h,

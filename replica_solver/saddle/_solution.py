@@ -65,6 +65,10 @@ class Part:
         """m·c·χ: how many examples lie on the margin."""
         return np.asarray(self.rows[:, at.SAMPLE] * np.exp(self.rows[:, at.LOG_C]) * self.rows[:, at.CHI])
 
+    def constant_share(self) -> FloatArray:
+        """Of σ²."""
+        return np.asarray(self.rows[:, at.CONSTANT_PART] * np.exp(-2 * self.rows[:, at.LOG_SIGMA]))
+
     def weighted(self, weights: FloatArray) -> "Part":
         kept = weights > 0
         return replace(self, rows=self.rows[kept], points=self.owners()[kept], weights=weights[kept])

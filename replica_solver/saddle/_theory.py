@@ -13,7 +13,8 @@ from replica_solver.core._types import FloatArray
 from replica_solver.model._learner import Learner
 from replica_solver.model._sizes import Scale
 from replica_solver.model._task import Task
-from replica_solver.saddle._caveats import Caveat, caveat_column, caveats
+from replica_solver.saddle._caveat_kinds import Caveat, caveat_column
+from replica_solver.saddle._caveats import caveats
 from replica_solver.saddle._columns import Group, column_names, group_of
 from replica_solver.saddle._solution import Solution
 from replica_solver.saddle._solver import Solver

@@ -72,7 +72,7 @@ def _extrapolate(rows: FloatArray, places: FloatArray, first: int, now: int) -> 
     row[at.LOG_C] = min(max(row[at.LOG_C], -345.0), last[at.LOG_C] + 5)
 
 
-@compiled(allocates=False, brief=True)
+@compiled(allocates=False, brief=True, variant=lambda system: type(system.penalty))
 def follow(
     system: System, rows: FloatArray, places: FloatArray, start: int, stop: int, work: Workspace
 ) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
+from replica_solver.model._gaussian import quick_exp
 from replica_solver.model._quadrature import MAX_ORDER, MAX_WIDTHS, REACH, gauss_node, order_for
 from replica_solver.saddle._law import (
     GREGORY,
@@ -26,7 +27,8 @@ from replica_solver.saddle._mean_field import (
     shortfall_at,
 )
 
-U, X, WEIGHT = range(3)  # the rows of `nodes`
+NODE_ROWS = 4
+U, X, WEIGHT, SCRATCH = range(NODE_ROWS)
 _MAX_PANELS = 400  # of a monotone piece
 _SMOOTH_LATTICE = 0.1  # Where the integrand turns over ten steps, Gregory's formula errs by about 1e-12.
 
@@ -159,6 +161,9 @@ def place_nodes(
             if final:
                 break
         here = end
-    for j in range(np.uint64(begin), np.uint64(count)):
-        nodes[WEIGHT, j] *= math.exp(series_at(law, segment, 0, nodes[U, j]) - scale)
+    places, weights, logs = nodes[U, begin:count], nodes[WEIGHT, begin:count], nodes[SCRATCH, begin:count]
+    for j in range(np.uint64(len(logs))):
+        logs[j] = series_at(law, segment, 0, places[j]) - scale
+    for j in range(np.uint64(len(logs))):  # apart, so that it runs in vectors
+        weights[j] *= quick_exp(logs[j])
     return count

@@ -64,7 +64,7 @@ def _least_violation(system: System, ratio: FloatArray) -> float:
         value, gradient, hessian, widening = 0.0, np.zeros(len(R)), np.zeros((len(R), len(R))), ratio * R
         for branch, sign in enumerate(law.branches[:, SIGN]):
             count = branch_nodes(law, branch, row, 0.0, np.array([[0.0, sigma, 0.0]]), work)
-            (u, x, weight), ones = work.nodes[:, :count].copy(), np.ones(count)
+            (u, x, weight), ones = work.nodes[:3, :count].copy(), np.ones(count)
             A, A1, M, A2, A3 = gaussian_averages(_HARD, ones, x, sigma * ones, ones).T[:5] * weight
             psi = [0 * u, ones]
             for k in range(1, len(law.beta)):

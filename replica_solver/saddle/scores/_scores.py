@@ -12,6 +12,9 @@ from replica_solver.saddle._solution import Part, Solution
 
 class Scores(ABC):
     worst: ClassVar[float]  # the largest error that is worth asking for
+    peak_room: ClassVar[
+        float
+    ]  # Within so many examples of the peak of least squares, rare runs sway its mean.
 
     @abstractmethod
     def errors(self, solution: Solution, clean: bool) -> tuple[FloatArray, FloatArray]:
