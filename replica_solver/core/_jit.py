@@ -15,6 +15,7 @@ from numba.core import sigutils
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
+from numba.core.runtime import rtsys
 
 from replica_solver.core._interpreter import INTERPRETER
 from replica_solver.core._interrupts import interruptible
@@ -108,8 +109,10 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
         return super().__call__(*arguments)
 
     def _load(self, types: tuple[Any, ...]) -> bool:
+        # Refreshing a context imports all that the compiler needs, which takes longer than the rest of a command.
+        context = self.targetctx.subtarget(refresh=lambda: rtsys.initialize(self.targetctx))
         try:
-            found = FunctionCache(_named_for_cache(self.py_func, types)).load_overload(types, self.targetctx)
+            found = FunctionCache(_named_for_cache(self.py_func, types)).load_overload(types, context)
         except Exception:  # A damaged pickle can raise anything.
             return False
         if found is not None:

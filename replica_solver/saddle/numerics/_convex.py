@@ -32,7 +32,12 @@ def minimise(system: System, row: FloatArray, work: Workspace, by_sigma: float, 
         if error < 1e-13 or before / 2 < error < 1e-8 or math.isnan(at_row.field_miss + at_row.sigma_miss):
             break
         taken = length
-        if -0.5 * initial <= slope <= 0.25 * initial or not initial > 0 or trials > 50 or error < 1e-4:
+        if (
+            -0.5 * initial <= slope <= 0.25 * initial
+            or not initial > 0
+            or trials > 50
+            or error < min(1e-4, before / 2)
+        ):
             before, initial, size, reach = error, 0.0, 0.0, 1.0 + math.exp(row[at.LOG_SIGMA])
             for k in range(len(orders)):
                 direction[k], initial = steps[STEP, k], initial + steps[FORCE, k] * steps[STEP, k]
