@@ -16,6 +16,7 @@ from scipy.linalg import lapack
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
 from replica_solver.training._box import Box, tolls
+from replica_solver.training._judge import RESOLUTION
 from replica_solver.training._linalg import cholesky, gather
 
 MAX_ROWS = 4096
@@ -32,13 +33,15 @@ def optimise_block(
     """Improve c, and keep its pull up to date. Says whether no two demands on the intercept conflict by over tol."""
     size, diagonal = len(c), gram.diagonal() + box.ridge
     largest = float(diagonal.max()) or 1.0
+    is_hard = not box.ridge.any() and math.isinf(box.upper[0] - box.lower[0])
     steps = size // 2 + _walk_cost(int(np.count_nonzero(box.is_free(c)))) // size
     for _ in range(_MAX_WALKS):
         steps = min(steps, _ENTRIES_PER_CALL // size)
         if _exchange(gram, diagonal, *box[1:], c, pull, has_intercept, tol, 1e-16 * largest, steps):
             return True
-        if not np.abs(c).max() * largest < HUGE:
-            break
+        lengths = RESOLUTION * float(np.abs(c) @ np.sqrt(diagonal))
+        if not np.abs(c).max() * largest < HUGE or (is_hard and lengths > 1 and c @ gram @ c < lengths**2):
+            break  # The judge may find that these coefficients rule out a hard margin.
         free = np.flatnonzero(box.is_free(c))
         steps = 20 + _walk_cost(len(free)) // size
         if len(free) < 2:

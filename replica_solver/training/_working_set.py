@@ -35,7 +35,8 @@ def decompose(judge: Judge, box: Box, found: Trained) -> Trained:
         )
         found = judge.check(coefficients, "working sets")
         if not finished:  # Coefficients that have run away are a worse start than none.
-            return found if np.abs(coefficients).max() * judge.space.diagonal.max() < HUGE else judge.best
+            limit = HUGE * (1e-4 if judge.problem.penalty.is_hard else 1)
+            return found if np.abs(coefficients).max() * judge.space.diagonal.max() < limit else judge.best
     return found
 
 
