@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,6 +8,14 @@ os.environ.setdefault("MPLBACKEND", "agg")
 os.environ["REPLICA_SOLVER_OFFLINE"] = "1"  # No test reaches the network.
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(variable, "1")  # The tests already run on all cores.
+gc.set_threshold(100_000)  # At Python's default, a tenth of the time goes to searching for garbage.
+
+_FIRST = ("theory", "commands", "training", "tables", "realdata", "estimators")
+
+
+def pytest_collection_modifyitems(items):
+    """Of two processes, each begins with one half. So one compiles the theory while the other compiles the trainers."""
+    items.sort(key=lambda item: (*_FIRST, item.path.parent.name).index(item.path.parent.name))
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from functools import cache
 
 import replica_solver as rs
 
-WORK = {"N": 61, "m": "300,1500", "runs": 60, "test_size": 2000, "seed": 3}
+WORK = {"N": 61, "m": "300,1100", "runs": 60, "test_size": 1000, "seed": 3}
 COMMAND = [sys.executable, "-m", "replica_solver", "simulate", "--format", "csv"]
 COMMAND += [f"--{name.replace('_', '-')}={value}" for name, value in WORK.items()]
 

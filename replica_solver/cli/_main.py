@@ -1,5 +1,7 @@
 """The command line: finding the commands, and turning errors and warnings into messages and exit statuses."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -112,4 +114,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # Greek letters must not crash a narrow console.
     os.environ["MPLBACKEND"] = "agg"  # One inherited from Jupyter may not be installed here.
     INTERPRETER.seconds = 2.0
+    # Searching the libraries' objects for garbage would take a third of a short command, mostly at its exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     program(prog_name="replica-solver")

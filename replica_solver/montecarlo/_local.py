@@ -1,5 +1,6 @@
 """Trials on this machine: in this process while that is quicker, and then in joblib's worker processes."""
 
+import gc
 import math
 import multiprocessing
 import os
@@ -119,6 +120,7 @@ def _start_workers(jobs: int) -> Future[None]:
 
 def _prepare_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()  # The libraries' objects are no garbage.
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
 
 

@@ -25,7 +25,7 @@ def assert_agrees(result):
     ids=str,
 )
 def test_the_linear_scale_at_the_chapters_size(task):
-    result = rs.validate(**task, alpha=(0.5, 2, 10), runs=30, jobs=1)
+    result = rs.validate(**task, alpha=(0.5, 2, 10), runs=20, jobs=1)
     assert result.model["N"] == 201
     assert set(result.caveat) == {""}
     assert_agrees(result)
@@ -33,7 +33,8 @@ def test_the_linear_scale_at_the_chapters_size(task):
 
 @pytest.mark.parametrize("gap", [0, 1])
 def test_the_quadratic_scale(gap):
-    assert_agrees(rs.validate(gap=gap, N=41, order=2, alpha=(0.25, 0.5) if gap else (0.25, 1, 2.5), jobs=1))
+    alpha = (0.25, 0.5) if gap else (0.25, 1, 2.5)
+    assert_agrees(rs.validate(gap=gap, N=41, order=2, alpha=alpha, runs=50 if gap else 20, jobs=1))
 
 
 @pytest.mark.parametrize(

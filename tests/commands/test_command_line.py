@@ -170,7 +170,7 @@ def test_a_second_process_compiles_nothing(cli):
     for line in lines:
         cli(*line.split())
     program = (
-        "from replica_solver.cli._main import program\n"
-        f"for line in {lines}: program(line.split(), standalone_mode=False)"
+        "import gc; gc.disable(); from replica_solver.cli._main import program\n"
+        f"for line in {lines}: program(line.split(), standalone_mode=False)\ngc.freeze()"
     )
     assert "compiling" not in python("-c", program).stderr

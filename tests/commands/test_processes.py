@@ -26,7 +26,7 @@ on_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX's limits, 
 
 def start(*words, folder=PACKAGE.parent, **variables):
     environment = os.environ | {"PYTHONPATH": str(folder)} | variables
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     return subprocess.Popen([sys.executable, *map(str, words)], cwd=folder, env=environment, **pipes)
 
 
@@ -37,8 +37,9 @@ def finish(process):
 
 
 UNTOUCHED = """
-import logging, os, signal, socket, sys, warnings
+import gc, logging, os, signal, socket, sys, warnings
 
+gc.set_threshold(77_777)
 import matplotlib, mpmath, numba, numpy as np, pandas, scipy.linalg, scipy.optimize, scipy.special
 import sklearn.datasets, threadpoolctl
 from numba.core import event
@@ -58,6 +59,7 @@ def state():
         "threads": {pool["filepath"]: pool["num_threads"] for pool in threadpoolctl.threadpool_info()},
         "logging": list(logging.root.handlers),
         "environment": dict(os.environ),
+        "garbage": (gc.get_threshold(), gc.get_freeze_count()),
     }
 
 
@@ -65,11 +67,11 @@ numba.njit(lambda x: np.dot(x, x))(np.ones(2))  # What numba itself changes is n
 before = state()
 import replica_solver as rs
 from matplotlib.figure import Figure
-from replica_solver.montecarlo import _local
+from replica_solver.montecarlo import _batches, _local
 
 rs.curve(kernel="relu", N=30, alpha=1).plot(Figure().subplots())
-_local._START_SECONDS = 0  # The workers get even the quickest runs.
-rs.validate(kernel=lambda z: z + z * z, N=21, m=[20, 300], runs=40, test_size=100, jobs=2)
+_local._START_SECONDS = _batches._BATCH_SECONDS = 0  # The workers get even the quickest runs.
+rs.validate(kernel=lambda z: z + z * z, N=21, m=20, runs=4, test_size=100, jobs=2)
 assert _local._last_use
 rs.data.estimate("sklearn:diabetes")
 after = state()
@@ -121,9 +123,34 @@ def test_eight_threads_give_the_serial_results():
     assert together == [work(k) for k in range(8)]
 
 
+FORKS = """
+import io, json, logging, multiprocessing, resource, sys
+
+import numba
+
+
+def run(values, room):
+    logging.basicConfig(level="INFO", stream=(notes := io.StringIO()))
+    if room:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+    from replica_solver._caller import scaled
+
+    return repr([scaled(x) for x in eval(values)]), notes.getvalue()
+
+
+numba.njit(lambda x: 2 * x)(1)  # numba starts up once, and each task gets a copy of this process.
+for line in sys.stdin:
+    with multiprocessing.get_context("fork").Pool(len(tasks := json.loads(line)), maxtasksperchild=1) as pool:
+        print(json.dumps(pool.starmap(run, tasks, 1)), flush=True)
+"""
+
+
 @pytest.fixture
 def toy(tmp_path):
-    """A package with our compiler and two small functions, of which one calls the other from another file."""
+    """A package with our compiler and two small functions, of which one calls the other from another file.
+
+    Each list of values goes to a new process, and all at once. Gives what each returned, and its log.
+    """
     package = tmp_path / "replica_solver"
     (package / "core").mkdir(parents=True)
     for name in ("_jit.py", "_interpreter.py", "_interrupts.py"):
@@ -135,45 +162,36 @@ def toy(tmp_path):
         f"{header}from replica_solver._callee import factor\n@compiled()\ndef scaled(x): return x * factor()\n"
     )
 
-    def run(values, before=""):
-        program = (
-            "import logging; logging.basicConfig(level='INFO')\n"
-            f"from replica_solver._caller import scaled\n{before}\nprint([scaled(x) for x in {values}], end='')"
-        )
-        return start(
-            "-c",
-            program,
-            folder=tmp_path,
-            NUMBA_CACHE_DIR=str(tmp_path / "cache"),
-            PYTHONDONTWRITEBYTECODE="1",
-        )
+    def run(*lists, room=None):
+        parent.stdin.write(json.dumps([(repr(values), room) for values in lists]).encode() + b"\n")
+        parent.stdin.flush()
+        return json.loads(parent.stdout.readline() or pytest.fail(parent.stderr.read().decode()))
 
-    return run
+    variables = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+    with start("-c", FORKS, folder=tmp_path, **variables) as parent:
+        yield run
 
 
-def test_the_cache_survives_a_race_damage_and_an_upgrade(toy, tmp_path):
-    values, doubled = [1, 1.5, 2j, True], b"[2, 3.0, 4j, 2]"
-    racers = [toy(values[k:] + values[:k]) for k in range(4)]
-    for k, racer in enumerate(racers):
-        assert finish(racer)[0].decode() == str([2 * x for x in values[k:] + values[:k]])
-    assert finish(toy(values)) == (doubled, b"")
+@on_posix
+def test_the_cache_survives_a_full_disk_a_race_damage_and_an_upgrade(toy, tmp_path):
+    assert toy([1], room=9)[0][0] == "[2]"
+    assert not list((tmp_path / "cache").rglob("*.nb?"))
+
+    values, doubled = [1, 1.5, 2j, True], "[2, 3.0, 4j, 2]"
+    lists = [values[k:] + values[:k] for k in range(4)]
+    assert [output for output, _ in toy(*lists)] == [str([2 * x for x in each]) for each in lists]
+    assert toy(values) == [[doubled, ""]]
 
     files = sorted((tmp_path / "cache").rglob("*.nb?"))
     for path in files[::3]:
         path.write_bytes(b"\x80damaged")
     callee = tmp_path / "replica_solver" / "_callee.py"
-    assert finish(toy(values))[0] == doubled
+    assert toy(values)[0][0] == doubled
     assert not any(path.read_bytes() == b"\x80damaged" for path in files)
 
     callee.write_text(callee.read_text().replace("return 2", "return 3"))
-    output, notes = finish(toy([1]))
-    assert (output, b"compiling" in notes, any(path.exists() for path in files)) == (b"[3]", True, False)
-
-
-@on_posix
-def test_a_cache_that_cannot_be_written_is_done_without(toy, tmp_path):
-    assert finish(toy([1], "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))"))[0] == b"[2]"
-    assert not list((tmp_path / "cache").rglob("*.nb?"))
+    [(output, notes)] = toy([1])
+    assert (output, "compiling" in notes, any(path.exists() for path in files)) == ("[3]", True, False)
 
 
 def test_ctrl_c_inside_the_compilers_callback_is_not_lost(monkeypatch):

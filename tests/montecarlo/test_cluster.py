@@ -5,9 +5,10 @@ import os
 import socket
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from processes_of_runs import COMMAND, WORK, own_parts, started, stored, undisturbed, wait_for
+from processes_of_runs import WORK, own_parts, started, stored, undisturbed, wait_for
 
 import replica_solver as rs
 from replica_solver.montecarlo import _cluster
@@ -32,11 +33,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_digits(tmp_path):
         address = cluster.scheduler_address
         with worker(address, tmp_path) as doomed, worker(address, tmp_path):
             client.wait_for_workers(2, timeout=240)
-            with started(*COMMAND, "--store", store, "--scheduler", address) as process:
-                wait_for(lambda: stored(store) >= 10 or process.poll() is not None)
+            with ThreadPoolExecutor(1) as thread:
+                work = thread.submit(rs.simulate, **WORK, store=store, scheduler=address)
+                wait_for(lambda: stored(store) >= 10 or work.done())
                 doomed.kill()
                 assert stored(store) < 120
-                assert process.communicate(timeout=240)[0] == undisturbed()
+                assert work.result(timeout=240).to_csv() == undisturbed()
             own = own_parts()
             assert rs.simulate(**own, scheduler=address).to_csv() == rs.simulate(**own, jobs=1).to_csv()
 

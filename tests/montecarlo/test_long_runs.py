@@ -98,10 +98,11 @@ def test_ctrl_c_keeps_the_finished_runs_and_says_how_to_resume(finished, tmp_pat
 
 
 def test_two_processes_share_a_store(tmp_path):
-    words = (*COMMAND, "--store", tmp_path / "runs.db", "--jobs=1")
-    with started(*words) as one, started(*words) as other:
-        assert one.communicate()[0] == other.communicate()[0] == undisturbed()
-    assert stored(tmp_path / "runs.db") == 120
+    store, expected = tmp_path / "runs.db", undisturbed()
+    with started(*COMMAND, "--store", store, "--jobs=1") as other:
+        wait_for(store.exists)
+        assert rs.simulate(**WORK, jobs=1, store=store).to_csv() == other.communicate()[0] == expected
+    assert stored(store) == 120
 
 
 def test_a_full_disk_is_reported_and_the_earlier_runs_stay(tmp_path):
