@@ -13,7 +13,7 @@ from unittest import mock
 
 import replica_solver as rs
 from benchmarks.domain_points import domain_point
-from replica_solver.saddle import _fluctuation
+from replica_solver.saddle import _caveats, _fluctuation
 from theory import reference_solver
 
 COMPARED = (
@@ -93,7 +93,9 @@ def main() -> None:
                     raise ValueError("recovered exactly, or learnt on a lower scale")
                 if math.isinf(result.chi[0]):
                     raise ValueError("too few examples to fix an intercept")
-                if "very high orders" in result.caveat[0]:
+                with mock.patch.object(_caveats, "_CUT", 1e-14):  # The two solvers end at different orders.
+                    is_cut = "very high orders" in rs.curve(**point).caveat[0]
+                if is_cut:
                     counts["beyond the highest order"] += 1
                     continue
                 miss, name = reference_miss(point)

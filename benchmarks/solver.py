@@ -82,7 +82,9 @@ _FIRST_CALL = "-c", "import replica_solver as rs; print(rs.curve())"
 def _environment(checkout: Path, **variables: str) -> dict[str, Any]:
     return {
         "cwd": checkout,
-        "env": os.environ | {"PYTHONPATH": str(checkout), "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""} | variables,
+        "env": os.environ
+        | {"PYTHONPATH": str(checkout), "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
+        | variables,
     }
 
 

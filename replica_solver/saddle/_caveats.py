@@ -21,7 +21,9 @@ from replica_solver.saddle.questions._capacity import features
 from replica_solver.saddle.scores._choice import scores_of
 
 _FEWEST_MODES = 13
-_TAILS = 0.015  # the share of a squared error by which the field's kurtosis may change it
+_STEADY_NORM = 400  # The varying length of Gaussian inputs costs up to 8/N of the error.
+_CUT = 1e-4  # the share of E f² that the last orders may have
+_TAILS = 0.02  # the share of a squared error by which the field's kurtosis may change it
 _U = np.linspace(-8, 8, 161)
 _GAUSSIAN = np.exp(-_U * _U / 2) / np.exp(-_U * _U / 2).sum()
 _RARE_CONFLICT = 2e-4  # in one training set, so that 50 runs meet one once in a hundred times
@@ -39,55 +41,61 @@ def _of_sizes(solver: Solver, samples: FloatArray) -> Iterator[tuple[Caveat, Any
     inputs, N = solver.task.inputs, solver.scale.N or 0
     yield kinds.SMALL_N, N < kinds.SMALLEST_N
     yield kinds.REPEATS, samples > inputs.distinct(N) / 16
-    yield kinds.VARYING_NORM, not inputs.has_exact_levels(solver.learner.kernel)
+    yield kinds.VARYING_NORM, N < _STEADY_NORM and not inputs.has_exact_levels(solver.learner.kernel)
 
 
 def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Iterator[tuple[Caveat, Any]]:
-    levels = solver.setting.levels(False)
-    if not solver.task.teacher.is_linear and len(levels.orders) and levels.orders[-1] > 1:
+    orders = solver.setting.levels(False).orders
+    if not solver.task.teacher.is_linear and len(orders) and orders[-1] > 1:
         yield kinds.MIXED_LEVELS, solution.mean(_higher_share, plain=True) > 0.02
     if not solver.scale.N:
         yield kinds.NO_DRIVE, not solver.setting.has_drive
         if math.isfinite(solver.penalty.bound) and solver.setting.has_infinite_drive:
             yield kinds.SLOW_LIMIT, (solution.mean(_constant_at_large_N, plain=True) > 1) & (samples > 0)
         return
-    if len(levels.orders) and levels.orders[-1] >= max(solver.task.inputs.highest_order - 1, 2):
-        yield kinds.HIGH_ORDERS, solution.mean(_highest_order_learnt, plain=True) > 0.01
+    task, target = solver.task, solver.task.labels.target
+    if len(orders) and orders[-1] >= max(task.inputs.highest_order - 1, 2):
+        yield kinds.HIGH_ORDERS, solution.mean(_highest_share, plain=True) > _CUT
+    if target and not target.is_identity and not task.inputs.has_exact_field(task.teacher):
+        kurtosis = (6 if task.teacher.is_linear else 12) / solver.scale.N
+        yield kinds.FIELD_TAILS, kurtosis * solution.mean(_response_to_kurtosis, plain=True) > _TAILS
+    yield from _of_few_directions(solver, solution, samples)
+    if solver.learner.loss.on == RESIDUAL:
+        near = solution.mean(_room_to_peak, plain=True) < scores_of(task.labels).peak_room
+        yield kinds.NEAR_PEAK, near | solution.peak
+    if solver.penalty.is_hard or solver.needs_overlap:
+        yield from _of_separability(solver, solution, samples)
+
+
+def _of_few_directions(
+    solver: Solver, solution: Solution, samples: FloatArray
+) -> Iterator[tuple[Caveat, Any]]:
+    """Where the constant, or a few other directions, differ much from run to run."""
     yield kinds.UNAVERAGED, solution.unaveraged
     few_modes = solution.mean(_inverse_modes, plain=True) > 1 / _FEWEST_MODES
     if math.isfinite(solver.penalty.bound):
         loose = (solution.mean(Part.free_examples, plain=True) < FEWEST_FREE) & (samples > 0)
         yield kinds.LOOSE_INTERCEPT, loose & (solver.learner.intercept and bool(solver.penalty.corners))
-        few_modes |= loose & (solution.mean(Part.constant_share, plain=True) > 0.7)  # under two modes
+        # The average over ξ takes the excess of a class as Gaussian, which the excess among a few examples is not.
+        few_modes |= loose & (
+            solution.mean(Part.constant_share, plain=True) > np.where(samples < 13, 0.5, 0.9)
+        )
     yield kinds.FEW_MODES, few_modes
-    task = solver.task
-    if (
-        task.labels.target
-        and not task.labels.target.is_identity
-        and not task.inputs.has_exact_field(task.teacher)
-    ):
-        kurtosis = (6 if task.teacher.is_linear else 12) / solver.scale.N
-        yield kinds.FIELD_TAILS, kurtosis * solution.mean(_response_to_kurtosis, plain=True) > _TAILS
     if solver.learner.is_balanced and not solver.learner.intercept:
         yield kinds.BALANCED_CONSTANT, solution.mean(_cancelled_response, plain=True) > 0.3
+
+
+def _of_separability(solver: Solver, solution: Solution, samples: FloatArray) -> Iterator[tuple[Caveat, Any]]:
+    """One run without a machine spoils a mean. Where the theory has none, it need only be right of most runs."""
+    if solver.penalty.is_hard:
+        pairs = _conflicts(solver, samples) + _opposites(solver, samples)
+        yield kinds.CONFLICTS, (pairs > _RARE_CONFLICT) & ~solution.inseparable
     count = features(solver.setting)
-    if solver.learner.loss.on == RESIDUAL:
-        yield (
-            kinds.NEAR_PEAK,
-            (solution.mean(_room_to_peak, plain=True) < scores_of(task.labels).peak_room) | solution.peak,
-        )
-    if solver.penalty.is_hard or solver.needs_overlap:
-        yield (
-            kinds.CONFLICTS,
-            solver.penalty.is_hard
-            and (_conflicts(solver, samples) + _opposites(solver, samples) > _RARE_CONFLICT)
-            & ~solution.inseparable,
-        )
-        if count < math.inf and samples.max() > 2 * count * math.exp(-3.5 / math.sqrt(count or 1)):
-            # One run without a machine spoils a mean. Where the theory has none, it is right of most runs.
-            reach = np.exp(np.where(solution.solved(), 3.5, 1.0) / math.sqrt(count or math.inf))
-            lowest, highest = min(solver.capacities), max(solver.capacities)
-            yield kinds.NEAR_CAPACITY, (samples * reach > lowest) & (samples < highest * reach)
+    width = 1 / math.sqrt(count or math.inf)
+    if count < math.inf and samples.max() > 2 * count * math.exp(-3.5 * width):
+        reach = np.exp(np.where(solution.solved(), 3.5, 1.0) * width)
+        lowest, highest = min(solver.capacities), max(solver.capacities)
+        yield kinds.NEAR_CAPACITY, (samples * reach > lowest) & (samples < highest * reach)
 
 
 def _inverse_modes(part: Part) -> FloatArray:
@@ -109,10 +117,11 @@ def _response_to_kurtosis(part: Part) -> FloatArray:
     return np.asarray(np.abs(squares @ (hermite[:, 4] * _GAUSSIAN)) / (24 * error + 1e-20))
 
 
-def _highest_order_learnt(part: Part) -> FloatArray:
-    """c·h̄_k"""
-    levels = part.system.levels
-    return np.asarray(levels.share[-1:].sum(axis=0) @ _learnt(part))
+def _highest_share(part: Part) -> FloatArray:
+    """Of the last two orders that can be solved for, in E f²."""
+    squares = at.heads(part.rows) ** 2
+    last = squares[:, part.solver.task.inputs.highest_order - 1 :]
+    return np.asarray(last.sum(axis=1) / (squares.sum(axis=1) + np.exp(2 * part.rows[:, at.LOG_SIGMA])))
 
 
 def _learnt(part: Part) -> FloatArray:

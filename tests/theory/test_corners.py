@@ -120,3 +120,28 @@ def test_the_floor_of_noise_with_a_gap():
     assert rs.curve(teacher="linear", order=2, alpha=0, gap=1, noise=0.5).error[0] == pytest.approx(
         wrong, rel=1e-7
     )
+
+
+def test_a_noiseless_target_is_learnt_exactly_in_spite_of_a_tube():
+    """Among ever more examples u reaches ever further, so the tube leaves ever less room to the slope."""
+    task = {
+        "kernel": "linear",
+        "teacher": "linear",
+        "regression": True,
+        "loss": "epsilon-insensitive:0.1",
+        "C": 10,
+    }
+    limit = rs.curve(**task, order=2, alpha=1)
+    assert (limit.error[0], limit.R[0]) == (0, 1)
+    assert np.all(np.diff(rs.curve(**task, alpha=[1e2, 1e4, 1e8]).error) < 0)
+
+
+def test_an_order_that_vanishes_by_symmetry_has_no_direction():
+    task = {"kernel": "relu-ntk", "link": "abs", "threshold": 0.8, "noise": 1.8, "intercept": True}
+    assert rs.curve(**task, loss="square", order=3, alpha=6).cosine_1[0] == 0
+
+
+def test_examples_that_are_pinned_to_a_corner_have_no_bound_fraction():
+    task = {"kernel": "linear", "teacher": "linear", "regression": True, "loss": "absolute", "C": 10}
+    result = rs.curve(**task, alpha=[0.5, 5])
+    assert result.error[1] == 0 and np.isnan(result.bound_fraction).tolist() == [False, True]

@@ -201,6 +201,7 @@ def test_bayes_bounds_the_best_machine_closely(labels):
         ({"kernel": "rbf:1", "inputs": "gaussian", "N": 40, "m": 100}, "Gaussian inputs"),
         ({"kernel": "poly:0,1,0,1", "teacher": (1, 1), "N": 18, "m": 600}, "both labels"),
         ({"regression": True, "link": "abs", "teacher": (0, 1), "N": 23, "m": 100}, "tails"),
+        (PERCEPTRON | {"kernel": "rbf:20", "loss": "hinge", "C": 0.05, "N": 201, "m": 402}, "few modes"),
         ({"N": 9, "m": 20}, "small N"),
         ({"N": 13, "m": 513}, "inputs repeat"),
         ({"kernel": "rbf", "loss": "hinge", "C": 0.05, "alpha": 2}, "limit is far"),
@@ -213,6 +214,22 @@ def test_a_known_miss_gets_its_caveat_and_one_note(options, caveat):
     assert caveat in result.caveat[0]
     assert caveat in repr(result)
     assert len(notes) == 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "options",
+    [
+        PERCEPTRON
+        | {"kernel": "poly:1,1", "loss": "square", "C": 0.1, "N": 51, "m": 30},  # the constant is Gaussian
+        PERCEPTRON | {"kernel": "relu", "N": 25, "m": 300},  # its high orders are even, and the task is odd
+        PERCEPTRON | {"flip": 0.5, "N": 101, "m": 260},  # hardly any run is separable, as the theory says
+        {"regression": True, "link": "tanh", "noise": 0.5, "N": 61, "m": 100},
+    ],
+    ids=str,
+)
+def test_no_caveat_is_given_where_the_audit_finds_no_miss(options):
+    assert rs.curve(**options).caveat[0] == ""
 
 
 @pytest.mark.filterwarnings("error")
