@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pools import gp_refits, rbf, scaled, table
 from scipy.special import expit
-from sklearn.base import clone
+from sklearn import config_context
 from sklearn.datasets import load_iris
 from sklearn.gaussian_process.kernels import RBF, Matern, WhiteKernel
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -22,6 +22,13 @@ LOGISTIC = rs.Loss(
     value=lambda t: max(-t, 0) + math.log1p(math.exp(-abs(t))),
     derivatives=lambda t: ((math.tanh(t / 2) - 1) / 2, (1 - math.tanh(t / 2) ** 2) / 4),
 )
+
+
+@pytest.fixture(autouse=True)
+def _without_scikit_learns_checks():
+    """They take most of the time of a small fit."""
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        yield
 
 
 def unequal(seed, rows, features=4):
@@ -146,7 +153,7 @@ def test_the_theory_predicts_scikit_learns_machine(options, peer):
     errors = np.full((80, 300), np.nan)
     for run in errors:
         train, test = np.split(random.permutation(300), [120])
-        predicted = clone(peer).fit(X[train], y[train]).predict(X[test])
+        predicted = peer.fit(X[train], y[train]).predict(X[test])
         run[test] = np.abs(predicted - y[test]) if isinstance(peer, SVR) else predicted != y[test]
     errors, point = np.nanmean(errors, axis=0), rs.data.curve(X, y, m=120, intercept=True, **options)
     by_class = [errors[y == label].mean() for label in (-1, 1) if label in y]
