@@ -89,17 +89,18 @@ def curve(table: Any) -> None:
     X, y, machine = table.X, table.y, make_pipeline(StandardScaler(), SVC())
     sizes = np.rint(np.geomspace(50, 0.9 * len(y), 6)).astype(int).tolist()
 
-    def ours(sizes: list[int], seeds: int) -> tuple[float, Any]:
-        runs = [
-            timed(partial(learning_curve, machine, X, y, train_sizes=sizes, random_state=seed))
-            for seed in range(seeds)
-        ]
-        return float(np.mean([run[0] for run in runs])), np.array([run[1][2][:, 0] for run in runs])
+    def ours(sizes: list[int], seed: int) -> tuple[float, Any]:
+        took, found = timed(partial(learning_curve, machine, X, y, train_sizes=sizes, random_state=seed))
+        return took, found[2][:, 0]
 
-    ours(sizes, 1)  # This loads the compiled code.
-    (whole, scores), total = ours(sizes, _SEEDS), np.zeros(2)
-    for m, found in zip(sizes, scores.T, strict=True):
-        truth, alone = peer(machine, X, y, m), ours([m], 3)[0]
+    ours(sizes, 0)  # This loads the compiled code.
+    runs, rivals, total = [], [], np.zeros(2)
+    for seed in range(_SEEDS):  # The two take turns, since the machine's speed drifts.
+        for m in sizes[seed : seed + 1]:
+            rivals.append((m, peer(machine, X, y, m), np.mean([ours([m], each)[0] for each in range(3)])))
+        runs.append(ours(sizes, seed))
+    whole, scores = np.mean([run[0] for run in runs]), np.array([run[1] for run in runs])
+    for (m, truth, alone), found in zip(rivals, scores.T, strict=True):
         error = math.sqrt(max(np.mean((found - truth.mean) ** 2) - truth.se**2, 0.0))
         needed = np.array(truth.splits(max(error, aim(truth.mean, len(y)))))
         total += (theirs := truth.seconds * needed)

@@ -54,7 +54,7 @@ def retrained(
         split = split._replace(tested=np.bincount(test, minlength=len(pool)) > 0)
     learnt, others = design.features(pool.rows[train], pool.rows[test])
     kernel = _kernel_of(design, learnt)
-    trainer = PoolTrainer(replace(pool.take(train), X=learnt), replace(learner, kernel=kernel))
+    trainer = PoolTrainer(replace(pool.take(train), X=learnt), replace(learner, kernel=kernel), once=True)
     machines = trainer.fit(np.ones(len(train)))
     fields = np.zeros((len(machines), len(pool)))
     for field, machine in zip(fields, machines, strict=True):

@@ -142,10 +142,10 @@ class _Tally:
         aim, trusted, by_model = aim_at(test) or math.inf, _trusted_fits(self.length), fits
         by_spread = self._in_rounds(fits * (se / aim) ** 2) if se > aim else fits
         if fits < trusted and self.length < self.pool.unit_count:
-            floor = 1 / tested.sum()  # A count of errors can be low by chance, by about its root.
+            floor = 1 / tested.sum()  # of one error, since a count can be low by chance
             expected = self._expected_variance(
                 max(variances.mean() + tests.var(), floor),
-                (math.sqrt(excess_variances.mean()) + math.sqrt(floor) / 2) ** 2,
+                excess_variances.mean() + 2 * floor,
                 float(tested.mean()) if self.length == 1 else len(self.pool) - self.m,
             )
             by_model, se = (

@@ -70,19 +70,18 @@ class PoolTheory:
 
         So a caller with another way can leave before the cost is spent. Raises NotConvergedError.
         """
-        yield self.seconds()
+        yield self.seconds(m)
         while self._grow(rate_of(self.scheme, m, len(self.pool))):
-            yield self.seconds()
+            yield self.seconds(m)
 
-    def seconds(self) -> float:
+    def seconds(self, m: int) -> float:
         """Roughly, for one point on one core."""
         size = len(self.sites)
         if self.rank == size:
             return 7e-3 + 6e-8 * size**2 + 1.5e-10 * size**3
-        untried = not (
-            self._fixed or self._last
-        )  # Then the iteration starts cold, and the rank may well grow.
-        return (7e-3 + 2e-5 * size + 1e-9 * size * self.rank**2) * (3 if untried else 1)
+        # With a kink, the iteration at a low rank slows as m grows. The first starts cold, and its rank may grow.
+        slowness = 1 + 10 * self.learner.penalty.is_kinked * m / len(self.pool) + 2 * (self._last is None)
+        return slowness * (7e-3 + 2e-5 * size + 1e-9 * size * self.rank**2)
 
     def _grow(self, rate: float) -> bool:
         """Whether a coarse solution showed the rank to be too low, so that it was raised."""
