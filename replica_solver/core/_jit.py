@@ -16,6 +16,7 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.runtime import rtsys
+from numba.core.types import unliteral
 
 from replica_solver.core._interpreter import INTERPRETER
 from replica_solver.core._interrupts import interruptible
@@ -69,14 +70,21 @@ def _named_for_cache(function: Any, signature: object) -> FunctionType:
     return twin
 
 
-class _Inner(CPUDispatcher):  # type: ignore[misc]
+class _Callee(CPUDispatcher):  # type: ignore[misc]
+    """numba would compile a function anew for each constant that a caller passes to it."""
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        return super().get_call_template(tuple(map(unliteral, args)), kws)
+
+
+class _Inner(_Callee):
     """Has no entry from Python, which therefore runs its source."""
 
     def __call__(self, *arguments: Any) -> Any:
         return INTERPRETER.step_into(self.py_func, arguments)
 
 
-class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
+class _Dispatcher(_Callee):
     """Compiles in memory whenever its cache cannot be read or written."""
 
     brief = False

@@ -157,7 +157,7 @@ def fill_ramp_moments(
             for n in range(MOMENTS):
                 out[j, n] = linear[n]
         return
-    flat = out.reshape(-1)
+    flat = out.reshape(out.size)
     for j in range(np.uint64(len(flat))):
         flat[j] = 0.0
     for sign, limit in ((1.0, penalty.upper), (-1.0, -penalty.lower)):

@@ -132,7 +132,7 @@ def test_a_noiseless_target_is_learnt_exactly_in_spite_of_a_tube():
         "C": 10,
     }
     limit = rs.curve(**task, order=2, alpha=1)
-    assert (limit.error[0], limit.R[0]) == (0, 1)
+    assert (limit.error[0], limit.training_error[0], limit.R[0]) == (0, 0, 1)
     assert np.all(np.diff(rs.curve(**task, alpha=[1e2, 1e4, 1e8]).error) < 0)
 
 

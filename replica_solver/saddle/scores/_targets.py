@@ -35,6 +35,8 @@ class TargetScores(Scores):
 
     def training_error(self, part: Part) -> FloatArray:
         penalty = part.system.penalty
+        if part.perfect:
+            return np.zeros(len(part.rows))
         if penalty.is_linear:  # The residual is ridge·g, and x − χ·g would cancel.
             return settled(part, penalty.ridge**2 * part.rows[:, at.D])  # type: ignore[union-attr]
         return settled(part, np.maximum(_squares(part)[1], 0))
