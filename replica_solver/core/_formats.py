@@ -3,9 +3,9 @@
 import csv
 import html
 import io
+import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -83,25 +83,41 @@ def _cell(value: Any) -> str:
     return str(value) if isinstance(value, int | float) else _quoted(str(value))
 
 
-def _cells(name: str, column: NDArray[Any]) -> Iterable[str]:
-    if column.dtype != np.float64 or not column.size:
-        return map(_quoted if column.dtype.kind == "U" else _cell, column.tolist())
-    # orjson prints the shortest exact decimal ten times faster than repr.
-    text = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY).decode()[1:-1] + ","
-    text = text.replace("null", "")
-    numbers = (text.replace(".0,", ",") if name in _COUNTS else text).split(",")[:-1]
-    for row in np.flatnonzero(np.isinf(column)):
-        numbers[row] = str(column[row])
-    return numbers
+def _is_plain(item: tuple[str, NDArray[Any]]) -> bool:
+    """Whether JSON writes the column as CSV does, but for a missing value."""
+    name, column = item
+    return (
+        column.dtype == np.float64 and column.size > 0 and name not in _COUNTS and not np.isinf(column).any()
+    )
+
+
+def _cells(columns: Columns) -> Iterator[Iterable[str]]:
+    """For each column, or run of plain ones, the text of each row."""
+    for plain, run in itertools.groupby(columns.items(), _is_plain):
+        if plain:  # orjson prints the shortest exact decimal ten times faster than repr.
+            block = np.column_stack([column for _, column in run])
+            yield (
+                orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)
+                .decode()[2:-2]
+                .replace("null", "")
+                .split("],[")
+            )
+        else:
+            for name, column in run:
+                distinct, places = (
+                    np.unique(column, return_inverse=True)
+                    if column.dtype != object
+                    else (column, slice(None))
+                )
+                yield np.array([*map(_cell, _values(name, distinct))], object)[places]
 
 
 def csv_text(columns: Columns) -> str:
     """Numbers need no quotes, and joining them takes a tenth of the time of a writer that looks at each."""
-    rows = zip(*(_cells(name, column) for name, column in columns.items()), strict=True)
-    return "".join((",".join(row) or '""') + "\n" for row in [map(_cell, columns), *rows])
+    lines = map(",".join, [map(_cell, columns), *zip(*_cells(columns), strict=True)])
+    return "".join([(line or '""') + "\n" for line in lines])
 
 
-@lru_cache(maxsize=1024)
 def _quoted(text: str) -> str:
     """By the writer that pandas uses, and never a spreadsheet formula."""
     csv.writer(line := io.StringIO()).writerow(

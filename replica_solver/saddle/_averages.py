@@ -43,7 +43,8 @@ def _log_above(
         depth = log_normal_cdf(highest / sigma) if highest < -25 * sigma else 0.0
         if depth:
             for j in range(count):
-                part += nodes[WEIGHT, j] * math.exp(log_normal_cdf(nodes[X, j] / sigma) - depth)
+                part += nodes[WEIGHT, j] * math.exp(min(log_normal_cdf(nodes[X, j] / sigma) - depth, 0.0))
+            part = abs(part)  # Beyond a depth of 1e15 it is rounding, and plays no part.
         else:
             part = _share_above(nodes, count, 0.0, sigma)
         if part != 0 and depth > -math.inf:

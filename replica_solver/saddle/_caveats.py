@@ -46,7 +46,7 @@ def _of_sizes(solver: Solver, samples: FloatArray) -> Iterator[tuple[Caveat, Any
 
 def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Iterator[tuple[Caveat, Any]]:
     orders = solver.setting.levels(False).orders
-    if not solver.task.teacher.is_linear and len(orders) and orders[-1] > 1:
+    if not solver.task.teacher.is_linear and any(len(part.system.law.beta) > 2 for part in solution.plain):
         yield kinds.MIXED_LEVELS, solution.mean(_higher_share, plain=True) > 0.02
     if not solver.scale.N:
         yield kinds.NO_DRIVE, not solver.setting.has_drive
@@ -87,7 +87,9 @@ def _of_few_directions(
 
 def _of_separability(solver: Solver, solution: Solution, samples: FloatArray) -> Iterator[tuple[Caveat, Any]]:
     """One run without a machine spoils a mean. Where the theory has none, it need only be right of most runs."""
-    if solver.penalty.is_hard:
+    if solver.penalty.is_hard and samples.max() ** 2 > 1e-6 * solver.task.inputs.distinct(
+        solver.scale.N or 0
+    ):
         pairs = _conflicts(solver, samples) + _opposites(solver, samples)
         yield kinds.CONFLICTS, (pairs > _RARE_CONFLICT) & ~solution.inseparable
     count = features(solver.setting)
@@ -101,8 +103,8 @@ def _of_separability(solver: Solver, solution: Solution, samples: FloatArray) ->
 def _inverse_modes(part: Part) -> FloatArray:
     """Without the constant's mode, over which the theory averages where that matters."""
     rows = part.rows
-    others = np.maximum(rows[:, at.CONCENTRATION] - rows[:, at.CONSTANT_PART] ** 2, 0)
-    return np.asarray(others / (np.exp(4 * rows[:, at.LOG_SIGMA]) + 1e-300) * (scatter(part) > 0))
+    others, square = rows[:, at.CONCENTRATION] - rows[:, at.CONSTANT_PART] ** 2, scatter(part) ** 4
+    return np.asarray(others * (square > 0) / (square + 1e-300))
 
 
 def _response_to_kurtosis(part: Part) -> FloatArray:
@@ -162,7 +164,7 @@ def _room_to_peak(part: Part) -> FloatArray:
 def _conflicts(solver: Solver, samples: FloatArray) -> FloatArray:
     """The expected number of pairs of equal inputs with different labels."""
     labels, distinct = solver.task.labels, solver.task.inputs.distinct(solver.scale.N or 0)
-    if labels.is_clean or samples.max() ** 2 < 1e-6 * distinct:
+    if labels.is_clean:
         return 0 * samples
     field = solver.setting.fields[0]
     u = (np.arange(-200, 201) + field.phase) * max(field.step, 0.03)

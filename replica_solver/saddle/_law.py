@@ -44,4 +44,6 @@ def _gregory(points: int) -> FloatArray:
     )
 
 
-GREGORY = _gregory(12)
+# Row n has the weights of n points.
+MOST_END_POINTS = 12
+GREGORY = np.array([np.pad(_gregory(n), (0, MOST_END_POINTS - n)) for n in range(MOST_END_POINTS + 1)])

@@ -7,6 +7,8 @@ agree to twenty digits. So the coefficients, and places in u, are sums of two fl
 import math
 from typing import TypeVar
 
+import numpy as np
+
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
 from replica_solver.saddle._law import HIGH, LOW, TARGET_TERMS, WEIGHT_TERMS, Law
@@ -32,22 +34,27 @@ def next_order(beta: FloatArray, k: int, times_u: Values, before: Values) -> Val
 
 
 @compiled(inner=True, inline=True, allocates=False)
-def series_at(law: Law, segment: int, which: int, u: float) -> float:
-    """Clenshaw's sum of ln(weight) for `which` = 0, or of the target for 1."""
-    terms = int(law.segments[segment, WEIGHT_TERMS + which])
-    now = before = t = 0.0
-    if terms > 1:
-        low, high = law.segments[segment, LOW], law.segments[segment, HIGH]
-        t = (2 * u - low - high) / (high - low)
-        for n in range(terms - 1, 0, -1):
-            now, before = law.series[segment, which, n] + 2 * t * now - before, now
-    return float(law.series[segment, which, 0] + t * now - before)
+def series_of(law: Law, segment: int, which: int) -> tuple[FloatArray, float, float]:
+    """Of ln(weight) for `which` = 0, or of the target for 1: the terms, and the middle and scale of their variable."""
+    low, high = law.segments[segment, LOW], law.segments[segment, HIGH]
+    terms = max(int(law.segments[segment, WEIGHT_TERMS + which]), 1)
+    return law.series[segment, which, :terms], (low + high) / 2, 2 / (high - low) if terms > 1 else 0.0
+
+
+@compiled(inner=True, inline=True, allocates=False)
+def series_at(series: tuple[FloatArray, float, float], u: float) -> float:
+    """Clenshaw's sum."""
+    terms, middle, scale = series
+    t, now, before = (u - middle) * scale, 0.0, 0.0
+    for n in range(len(terms) - 1, 0, -1):
+        now, before = (terms[np.uint64(n)] - before) + 2 * t * now, now
+    return float(terms[0] + t * now - before)
 
 
 @compiled(inner=True, allocates=False)
 def shortfall_at(law: Law, segment: int, x: FloatArray, u: float) -> float:
     """x(u), summed without cancellation by Dekker's exact products."""
-    (total, lost), psi, before = two_sum(x[OFFSET, 0], series_at(law, segment, 1, u)), 1.0, 0.0
+    (total, lost), psi, before = two_sum(x[OFFSET, 0], series_at(series_of(law, segment, 1), u)), 1.0, 0.0
     for k in range(x.shape[1]):
         if k:
             psi, before = next_order(law.beta, k, u * psi, before), psi

@@ -11,7 +11,16 @@ from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.model._labels import Function, Labels
-from replica_solver.saddle._law import GREGORY, HIGH, LOW, PEAK, TARGET_TERMS, WEIGHT_TERMS, Law
+from replica_solver.saddle._law import (
+    GREGORY,
+    HIGH,
+    LOW,
+    MOST_END_POINTS,
+    PEAK,
+    TARGET_TERMS,
+    WEIGHT_TERMS,
+    Law,
+)
 
 MAX_GAP = 10.0
 _REACH = 24.0  # No weight that matters lies further out.
@@ -24,7 +33,7 @@ _PLACES = (1 + np.cos(np.concatenate(list(_ANGLES.values())))) / 2
 _TRANSFORM = {n: np.cos(np.outer(np.arange(n), a)) * (2 - np.eye(n, 1)) / n for n, a in _ANGLES.items()}
 _INTEGRALS = np.array([0 if n % 2 else 1 / (1 - n * n) for n in range(96)])
 _GRADED = np.geomspace(1e-13, 0.01, 45)
-_OFFSETS = np.arange(len(GREGORY))
+_OFFSETS = np.arange(MOST_END_POINTS)
 _SERIES = TARGET_TERMS + 1  # where the two series begin in a row
 _SCAN = np.concatenate([_GRADED, np.linspace(0.01, 0.99, 393)[1:-1], 1 - _GRADED[::-1]])
 
@@ -190,4 +199,4 @@ def _degree(series: FloatArray, negligible: float, size: float) -> int:
 
 
 def _end_terms(values: FloatArray) -> float:
-    return float(GREGORY @ values)
+    return float(GREGORY[-1] @ values)

@@ -12,6 +12,7 @@ from replica_solver.saddle._law import (
     GREGORY,
     HIGH,
     LOW,
+    MOST_END_POINTS,
     PEAK,
     SHARPNESS,
     STEP,
@@ -24,6 +25,7 @@ from replica_solver.saddle._mean_field import (
     place_of,
     secant,
     series_at,
+    series_of,
     shortfall_at,
 )
 
@@ -82,24 +84,28 @@ def _add_panel(
     if curved:  # A product of two polynomials of degree k turns over 1/√k.
         turning = math.hypot(turning, math.sqrt(degree))
     panels = int(length * turning / (MAX_WIDTHS / 2 if curved else MAX_WIDTHS)) + 1
-    order = min(order_for(length * turning / panels) + (6 if curved else 0), MAX_ORDER)
-    points = listed = index = 0
+    order = (
+        min(order_for(length * turning / panels) + (8 if curved else 2), MAX_ORDER) // 4 * 4
+    )  # whole vectors
+    points = listed = index = ends = 0
     if step:
         points, index = int(length / step + 1.5), int((origin - first) / step + 0.5)
-        listed = 2 * len(GREGORY)
+        # Fewer points do as well on a finer lattice.
+        ends = 6 if step * turning < 0.005 else 8 if step * turning < 0.035 else MOST_END_POINTS
+        listed = 2 * ends
         if step * turning > _SMOOTH_LATTICE or points < panels * order + listed:
             listed, panels = points, 0
-        elif series_at(law, segment, 0, origin + length) < law.segments[segment, PEAK] - 34:
-            listed = len(GREGORY)
+        elif series_at(series_of(law, segment, 0), origin + length) < law.segments[segment, PEAK] - 34:
+            listed = ends
     if not 0 <= count + listed + panels * order < law.room - len(law.segments):
         nodes[U, 0], nodes[X, 0], nodes[WEIGHT, 0] = 0.0, 0.0, math.nan
         return max(count, 1)
     for j in range(listed):
-        u = first + step * (index + (points - 1 + len(GREGORY) - j if panels and j >= len(GREGORY) else j))
+        u = first + step * (index + (points - 1 + ends - j if panels and j >= ends else j))
         along = panels and not curved  # The integrand is then too smooth to feel the rounding of x.
         nodes[U, count] = u
         nodes[X, count] = start + (u - origin) * x[HEAD, 1] if along else shortfall_at(law, segment, x, u)
-        nodes[WEIGHT, count] = GREGORY[j % len(GREGORY)] if panels else 1.0
+        nodes[WEIGHT, count] = GREGORY[ends, j - ends if j >= ends else j] if panels else 1.0
         count += 1
     for panel in range(panels):
         for j in range(order):
@@ -161,9 +167,10 @@ def place_nodes(
             if final:
                 break
         here = end
+    series = series_of(law, segment, 0)
     places, weights, logs = nodes[U, begin:count], nodes[WEIGHT, begin:count], nodes[SCRATCH, begin:count]
     for j in range(np.uint64(len(logs))):
-        logs[j] = series_at(law, segment, 0, places[j]) - scale
+        logs[j] = series_at(series, places[j]) - scale
     for j in range(np.uint64(len(logs))):  # apart, so that it runs in vectors
         weights[j] *= quick_exp(logs[j])
     return count
