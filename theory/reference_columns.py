@@ -73,10 +73,12 @@ def _branch_values(problem: Problem, point: Point, branch: Branch) -> tuple[Real
         if task.regression:
             return found
         distances = [floats(e - knot) for knot in ([1, 0] if interpolates else [1, 0, misfit])]
-        found += [kind(distance, sigma) for distance in distances for kind in (bell, tail)]
-        return [*found, tail(-distances[0], sigma)]
+        return found + [kind(distance, sigma) for distance in distances for kind in (bell, tail)]
 
-    weight, _, e, clean = task.nodes(branch, point.response.orders, R, features, num, far=True)
+    def of_clean_error(e: Real, clean: Real) -> list[Feature]:
+        return [] if task.regression else [tail(floats(e - 1) * clean * branch.sign, sigma)]
+
+    weight, _, e, clean = task.nodes(branch, point.response.orders, R, features, num, far=of_clean_error)
     trained = loss.trained(e, cavity, num)
     values = {"test_loss": loss.trained(e, untrained, num)["loss"], "training_loss": trained["loss"]}
     values |= {"support_fraction": trained["support"], "bound_fraction": trained["bound"]}

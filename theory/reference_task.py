@@ -92,9 +92,12 @@ class Task:
         R: Real,
         features: Callable[[Real], list[Feature]],
         num: Numbers,
-        far: bool = False,
+        far: Callable[[Real, Real], list[Feature]] | None = None,
     ) -> Nodes:
-        """A rule for the mean of a function with these features in e. `far` looks for rare events too."""
+        """A rule for the mean of a function with these features in e.
+
+        With `far`, which gives more features from e and the clean label, it looks for rare events too.
+        """
         law, degree, whole = self.law, int(max(orders, default=1)), bool(self.law.step)
         labels = np.array([label for *_, label in self._pieces(branch.sign)])
 
@@ -107,12 +110,12 @@ class Task:
         def look(position: Real, piece: Real) -> tuple[Real, list[Feature]]:
             u, _, shortfall = at(position)
             log_density, own = self._outline(floats(u), labels[piece], branch.sign)
-            return log_density, own + features(shortfall)
+            return log_density, own + features(shortfall) + (far(shortfall, labels[piece]) if far else [])
 
-        key = branch.sign, max(degree, self.link.degree), far, num.eps
+        key = branch.sign, max(degree, self.link.degree), bool(far), num.eps
         if key not in self._cuts:
             self._cuts[key] = [
-                self._first_cuts(low, high, key[1], far, num) for low, high, _ in self._pieces(key[0])
+                self._first_cuts(low, high, key[1], bool(far), num) for low, high, _ in self._pieces(key[0])
             ]
         position, weight, piece = gauss_rule(refine(self._cuts[key], look, whole, num), whole, num)
         u, psi, shortfall = at(position)

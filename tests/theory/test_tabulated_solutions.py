@@ -41,6 +41,7 @@ def test_points_at_which_rounding_bites_converge_cold(index):
     [
         {"kernel": "linear", "teacher": "linear", "alpha": 1e8},
         {"alpha": 1e-6, "gap": 4},
+        domain_point(0, 145),  # F changes its sign again at u = 11, and that is all of the clean error.
         {"alpha": 1e4, "order": 2, "gap": 1},
         {"kernel": "linear", "teacher": "linear", "flip": 0.1, "alpha": 0.999 * 2.992286},
         {"flip": 0.5, "alpha": 3, "loss": "hinge", "C": 1e8},
