@@ -157,8 +157,8 @@ class Model:
 
     @property
     def _has_own_functions(self) -> bool:
-        """Whether the link or the loss is a user's, whose globals may be others by the next time that it is called."""
-        return bool(self.link.fingerprint) or not isinstance(self.loss, str)
+        """Whether the kernel, the link or the loss is a user's, whose globals may have changed by the next call."""
+        return bool(self.link.fingerprint) or not isinstance(self.loss, str) or not self._machine.kernel.named
 
     @property
     def task(self) -> Task:

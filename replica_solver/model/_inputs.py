@@ -43,6 +43,10 @@ class Inputs:
         """The number of the teacher's weights on each of its levels, in the units of the sample."""
         return level_sizes(CUBE, N, order, len(teacher.shares))[1:]
 
+    def degree(self, teacher: Teacher) -> int:
+        """The power of N on whose scale the whole teacher is learnt."""
+        return len(teacher.shares)
+
     def reported_levels(self, teacher: Teacher) -> int:
         """How many levels have their cosine to the teacher reported."""
         return max(2, len(teacher.shares))

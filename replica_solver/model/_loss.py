@@ -55,7 +55,9 @@ class Loss:
     on : {"margin", "residual"}, keyword only, default "margin"
         Whether t is the margin y·f of a label, or the residual y − f of a real target.
     ramp : function, optional
-        In place of `derivatives`, for a loss of linear and quadratic pieces: C ↦ (ridge, lower, upper).
+        In place of `derivatives`, for a loss of linear and quadratic pieces: C ↦ (ridge, lower, upper), or
+        (ridge, lower, upper, tube). An example's weight is then its shortfall beyond the tube over the ridge,
+        clipped to these limits. The hinge has (0, 0, C), and the loss of SVR has (0, −C, C, ε).
     name : str, keyword only, optional
         What results and messages call the loss.
 
@@ -118,7 +120,7 @@ class Loss:
     def fades(self) -> bool:
         """Whether the loss stops pushing as the margin grows."""
         if self.on != MARGIN or self.derivatives is None:
-            return self.on == MARGIN and self.penalty(1.0).is_sparse
+            return self.on == MARGIN and (self.penalty(1.0).idle or (0.0,))[0] == -math.inf
         return abs(_as_floats(self.derivatives, 1e150)[0]) < 1e-100
 
     @property
@@ -130,7 +132,7 @@ class Loss:
         """Of a loss that fades: the margin at which its slope is next to 0, and the rate at which it falls there."""
         derivatives = self.derivatives
         if derivatives is None:
-            return 1.0, math.inf
+            return 1 - (self.penalty(1.0).idle or (0.0, 0.0))[1], math.inf
         from scipy.optimize import bisect
 
         end = math.exp(bisect(lambda x: 1e-250 + derivatives(math.exp(x))[0], -30, 700, xtol=1e-15))
@@ -162,9 +164,11 @@ class Loss:
                 "loss", f"{self.name} is for labels; regression takes the square loss, huber:δ, absolute or "
                 "epsilon-insensitive:ε"
             )  # fmt: skip
-        if self.on == RESIDUAL and (math.isinf(C) or not regression) and not self.penalty(1.0).is_linear:
-            if not regression:
-                raise InputError("loss", f"{self.name} is for regression, and these targets are classes")
+        if self.on == RESIDUAL and not regression and not self.penalty(1.0).is_linear:
+            raise InputError("loss", f"{self.name} is for regression, and these targets are classes")
+        # At C = ∞ the pieces of any other loss that pulls both ways could not be told from those of least squares.
+        pulls_both_ways = self.on == RESIDUAL or (self.ramp is not None and not self.fades)
+        if math.isinf(C) and pulls_both_ways and not self.penalty(1.0).is_linear:
             raise InputError("C", f"must be finite for the loss {self.name}")
 
     def penalty(self, C: float) -> Penalty:

@@ -68,6 +68,13 @@ class RampPenalty(NamedTuple):
         """The range of residuals that have no weight, if there is one."""
         return (-self.tube if self.lower else -math.inf, self.tube) if self.is_sparse else None
 
+    def box(self, signs: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The least and the largest coefficient sign·g of each example."""
+        up = signs > 0
+        return weights * np.where(up, self.lower, -self.upper), weights * np.where(
+            up, self.upper, -self.lower
+        )
+
     def free_range(self, weight: float, chi: FloatArray) -> FloatArray:
         """Two rows: the shortfalls below and above which g is at a limit."""
         width = weight * np.maximum(chi, 1e-100) + self.ridge

@@ -43,6 +43,9 @@ class Spectrum(Inputs):
 
     are_gaussian_along = has_exact_field
 
+    def degree(self, teacher: Teacher) -> int:
+        return 1
+
     def reported_levels(self, teacher: Teacher) -> int:
         return min(len(self.share), MAX_DEGREE)
 

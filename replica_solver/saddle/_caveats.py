@@ -9,7 +9,6 @@ from numpy.polynomial.hermite_e import hermevander
 
 from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
-from replica_solver.model._loss import RESIDUAL
 from replica_solver.saddle import _caveat_kinds as kinds
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._caveat_kinds import Caveat
@@ -60,7 +59,7 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
         kurtosis = (6 if task.teacher.is_linear else 12) / solver.scale.N
         yield kinds.FIELD_TAILS, kurtosis * solution.mean(_response_to_kurtosis, plain=True) > _TAILS
     yield from _of_few_directions(solver, solution, samples)
-    if solver.learner.loss.on == RESIDUAL:
+    if not solver.learner.loss.fades:  # It pulls both ways, and so interpolates.
         near = solution.mean(_room_to_peak, plain=True) < scores_of(task.labels).peak_room
         yield kinds.NEAR_PEAK, near | solution.peak
     if solver.penalty.is_hard or solver.needs_overlap:

@@ -154,3 +154,31 @@ def test_a_column_read_later_is_that_of_the_link_as_it_was():
     assert curves[0].clean_error == pytest.approx(
         rs.curve(threshold=0.5, noise=0.3, alpha=2).clean_error, rel=1e-9
     )
+
+
+TWO_SIDED = rs.Loss(
+    name="two-sided", value=lambda t: max(abs(1 - t) - 0.1, 0), ramp=lambda C: (0, -C, C, 0.1)
+)
+
+
+def test_a_margin_loss_that_pulls_both_ways_agrees_with_training():
+    task = {"kernel": "linear", "teacher": "linear", "loss": TWO_SIDED, "C": 3}
+    result = rs.validate(**task, N=61, m=240, runs=30, test_size=2000, jobs=1)
+    assert result.agrees[0] and result.conclusive[0]
+    assert result.theory_curve.R[0] == pytest.approx(result.simulated.R[0], rel=0.05)
+    assert rs.curve(**task, order=2, alpha=1).R[0] < 2  # A loss that fades would make R infinite.
+
+
+def test_such_a_loss_is_not_taken_for_least_squares_at_infinite_C():
+    with pytest.raises(rs.InputError, match="finite for the loss mine"):
+        rs.Model(loss=rs.Loss(name="mine", value=lambda t: abs(1 - t), ramp=lambda C: (0, -C, C)), C=math.inf)
+
+
+def test_a_model_follows_the_globals_that_its_kernel_reads():
+    names = {"d": 0.5}
+    model = rs.Model(kernel=eval("lambda z: d * z + (1 - d) * z * z", names))
+    for d in (0.5, 0.1):
+        names["d"] = d
+        assert rs.curve(model, alpha=2).error == pytest.approx(
+            rs.curve(kernel=f"poly:0,{d},{1 - d}", alpha=2).error
+        )

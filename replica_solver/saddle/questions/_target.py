@@ -27,7 +27,7 @@ class Crossing(NamedTuple):
 
 def end_of_search(task: Task, scale: Scale) -> float:
     """At finite N the search goes on to the scale on which the whole teacher is learnt."""
-    degree = len(task.teacher.shares) if task.inputs.highest_order > 1 else 1
+    degree = task.inputs.degree(task.teacher)
     return _LARGEST_ALPHA * (1.0 if scale.N is None else float(scale.N) ** max(scale.order, degree))
 
 
