@@ -39,7 +39,8 @@ def swept(
     Of an intercept, the `shift` keeps A regular, and the `constant` enters as a border. Raises FloatingPointError.
     """
     size = len(places)
-    T, G, border = np.empty((size, size)), np.empty((free, size)), 1.0 * (np.arange(size) >= free)
+    T, G, border = np.empty((size, size)), np.empty((free, size)), np.ones(size)
+    border[:free] = 0.0
     if free:
         A = gather(K, places[:free]) + shift
         A.ravel()[:: free + 1] += added[:free]
