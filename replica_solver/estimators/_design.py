@@ -14,6 +14,7 @@ from sklearn.utils import _safe_indexing, check_array, get_tags
 
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.estimators._translation import Twin, UntranslatedError
+from replica_solver.model._kernel import Kernel
 from replica_solver.model._row_kernels import PRECOMPUTED
 
 _MOST_CELLS = 50_000_000  # of a sparse matrix that is filled in
@@ -102,6 +103,12 @@ class Design:
         """Some rows, or all. A step with `copy=False` overwrites what it is given."""
         rows = np.arange(len(self.y)) if rows is None else rows
         return self.X[rows] if type(self.X) is np.ndarray else _safe_indexing(self.X, rows)
+
+    def kernel_of(self, learnt: FloatArray) -> Kernel:
+        """The twin's, for a training set with these features."""
+        assert self.twin is not None
+        machine = self.twin(learnt)
+        return machine._kernel_at(machine._widths(learnt)[0], learnt)
 
     def fitted(self, features: Any, train: IntArray) -> Any:
         y = self.y[train]

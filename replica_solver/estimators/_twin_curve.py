@@ -1,6 +1,6 @@
 """The curve of our twin of a machine: by the theory, or by resampling where that is quicker or safer."""
 
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -8,8 +8,9 @@ from replica_solver.core._errors import NotConvergedError
 from replica_solver.core._types import FloatArray
 from replica_solver.estimators._base import is_word
 from replica_solver.estimators._design import Design
-from replica_solver.estimators._drift import drift, retrained
+from replica_solver.estimators._drift import drift
 from replica_solver.estimators._one_fit import fit_once
+from replica_solver.estimators._retraining import Retrainer
 from replica_solver.estimators._scoring import PRECISION, Scoring
 from replica_solver.model._row_kernels import PRECOMPUTED, width_of
 from replica_solver.realdata._caveats import DataCaveat, caveat_words, warn_of
@@ -94,8 +95,7 @@ class TwinCurve:
         """Rows of rbf that are not stored are computed anew in each fit, so then nothing is gained by sharing them."""
         pool, kernel = self.pool, self.learner.kernel
         if (width_of(kernel, 1) and not pool.keeps_gram(kernel)) or self._drifts(m):
-            random = np.random.default_rng([self.seed, m])
-            judge = partial(retrained, self.design, self.scoring, pool, self.learner, random)
+            judge = Retrainer(self.design, self.scoring, pool, self.learner, m, self.seed).errors
             return self.scoring.resampled(judge, pool, m, self.seed, affordable)
         trainer = SplitTrainer(self._trainer, m)
 

@@ -1,6 +1,7 @@
 """What training does to single rows, each with its own weight and response χ: Eq. (8), for any loss."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -11,6 +12,11 @@ from replica_solver.model._ramp import RampPenalty
 from replica_solver.model._smooth import SmoothPenalty, derivatives
 
 AT_BOUND = 1 - 1e-9  # A coefficient that reaches this share of its bound is on it.
+
+
+def noise_variance(penalty: Penalty) -> float:
+    """σ², for a loss that is a multiple of the square."""
+    return cast(RampPenalty, penalty).ridge
 
 
 def _ramp_compliance(penalty: RampPenalty, weight: float, g: float, p: float) -> float:

@@ -360,6 +360,17 @@ def test_a_kernel_that_drifts_is_that_of_scikit_learns_pipeline(scaler, machine)
     assert test[0] == pytest.approx(left_out_score(pipeline, X, y, groups), rel=1e-3)
 
 
+def test_large_training_sets_start_from_each_other_and_give_scikit_learns_machine():
+    X, y = data_for(SVC(), rows=840)
+    pipeline, groups = make_pipeline(StandardScaler(), SVC()), np.arange(840) // 210
+    X[:210, 0] *= 9
+    test = with_notes(pipeline, X, y, groups=groups, train_sizes=[630])[1]
+    predicted = model_selection.cross_val_predict(
+        pipeline, X, y, groups=groups, cv=model_selection.LeaveOneGroupOut()
+    )
+    assert test[0] == pytest.approx(np.mean(predicted == y), abs=0.0013)
+
+
 def test_a_small_training_set_of_a_large_table_is_tested_on_a_fair_part_of_the_rest():
     X, y = data_for(SVC(), rows=2100)
     X[:, 0] **= 5

@@ -24,7 +24,7 @@ _MAX_CELLS = 10_000
 _BOOTSTRAPS = 200
 
 
-class Scores(NamedTuple):
+class GridScores(NamedTuple):
     """Arrays of kernels × values of C. A cell whose status is not ok holds NaN."""
 
     status: TextArray
@@ -68,13 +68,15 @@ class Scores(NamedTuple):
 
 def score_grid(
     pool: Pool, learner: Learner, kernels: Sequence[Kernel], Cs: FloatArray, metric: Metric
-) -> Scores:
+) -> GridScores:
     """The learner gives the loss, the intercept and the class weights."""
     if (cells := len(kernels) * len(Cs)) > _MAX_CELLS:
         raise InputError("l2", f"the grid has {cells:,} cells; the limit is {_MAX_CELLS:,}")
     status = np.full((len(kernels), len(Cs)), OK, dtype="U16")
     by_row = (np.full((*status.shape, len(pool)), math.nan) for _ in range(2))
-    scores = Scores(status, next(by_row), next(by_row), *(np.full(status.shape, math.nan) for _ in range(4)))
+    scores = GridScores(
+        status, next(by_row), next(by_row), *(np.full(status.shape, math.nan) for _ in range(4))
+    )
     order, learner = np.argsort(Cs), replace(learner, C=float(Cs.min()))
     Y, entered = map(np.array, zip(*contests(pool, learner), strict=True))
     weights = pool.class_weights(learner)

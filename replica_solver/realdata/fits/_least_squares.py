@@ -14,12 +14,13 @@ from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._gram import require_memory, require_semidefinite
+from replica_solver.realdata._prox import noise_variance
 from replica_solver.realdata.fits._row_fit import DROWNED, RowFit, mend_isolated
 
 
 def noise_of(learner: Learner, Cs: Sequence[float]) -> FloatArray:
-    """σ² at each C, for a loss that is a multiple of the square."""
-    return np.array([learner.loss.penalty(C)[0] for C in Cs])
+    """σ² at each C."""
+    return np.array([noise_variance(learner.loss.penalty(C)) for C in Cs])
 
 
 def least_squares_fits(

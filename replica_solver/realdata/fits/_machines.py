@@ -67,21 +67,19 @@ def is_loose(learner: Learner, coefficients: FloatArray, weights: FloatArray) ->
 
 
 class PoolTrainer:
-    """All its fits share one kernel matrix, or on a large pool one cache of its rows.
+    """All its fits share one kernel matrix, or on a large pool one cache of its rows, unless a space is given."""
 
-    For a single machine, `once` spares a matrix of which the trainer would read only a part.
-    """
-
-    def __init__(self, pool: Pool, learner: Learner, tol: float = ACCEPTED, once: bool = False) -> None:
+    def __init__(
+        self, pool: Pool, learner: Learner, tol: float = ACCEPTED, space: KernelOperator | None = None
+    ) -> None:
         self.pool, self.tol, self.contests = pool, tol, contests(pool, learner)
         self.learner = learner
         self.unweighted = replace(learner, class_weight=1.0)
         self.has_few_features = len(learner.kernel.coefficients or ()) == 2
-        stored = pool.keeps_gram(learner.kernel) and not (once and len(self.contests) == 1)
-        if stored and not self.has_few_features:
-            self._space: KernelOperator = gram_space(pool.gram(learner.kernel))
-        else:
-            self._space = space_of(learner, RealRows(pool.X))
+        in_features = self.has_few_features or not pool.keeps_gram(learner.kernel)
+        self._space = space or (
+            space_of(learner, RealRows(pool.X)) if in_features else gram_space(pool.gram(learner.kernel))
+        )
 
     def set_C(self, C: float) -> None:
         self.learner, self.unweighted = replace(self.learner, C=C), replace(self.unweighted, C=C)

@@ -10,7 +10,7 @@ from replica_solver.realdata._metrics import RATES, Metric, misses, row_errors
 from replica_solver.realdata._pool import SUBSAMPLE
 from replica_solver.realdata.fits._averaging import Precision, averaged, fewest_fits
 from replica_solver.realdata.fits._machines import PoolTrainer, is_loose
-from replica_solver.realdata.fits._splits import Split, mean_and_se, round_length, splits
+from replica_solver.realdata.fits._splits import Split, mean_and_se, overlap, round_length, splits
 from replica_solver.training._judge import Trained
 
 
@@ -29,7 +29,7 @@ class SplitTrainer:
 
     def __init__(self, trainer: PoolTrainer, m: int) -> None:
         self.trainer, self.machines = trainer, list[Trained | None]()
-        self._overlapping = 3 * m > 2 * len(trainer.pool)  # Then one fit is a good start for the next.
+        self._overlapping = overlap(trainer.pool, m)
 
     def predictions(self, split: Split) -> FloatArray:
         self.machines = self.trainer.fit(split.times, self.machines if self._overlapping else ())

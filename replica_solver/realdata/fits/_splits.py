@@ -39,6 +39,11 @@ def splits(pool: Pool, m: int, runs: int, seed: int, scheme: str = SUBSAMPLE) ->
             bar.update(1)
 
 
+def overlap(pool: Pool, m: int) -> bool:
+    """Whether two training sets share so many rows that the fit on one is a good start for the other."""
+    return 3 * m > 2 * len(pool)
+
+
 def round_length(pool: Pool, m: int) -> int:
     drawn = units_for(pool, m)
     spare = pool.unit_count - drawn

@@ -108,8 +108,7 @@ class Tableau:
 
 def _stairs(penalty: RampPenalty, fit: FittedRows) -> Stairs:
     """Where the fit is inexact, its targets count as moved that much."""
-    low = fit.weight * np.where(fit.sign > 0, penalty.lower, -penalty.upper)
-    high = fit.weight * np.where(fit.sign > 0, penalty.upper, -penalty.lower)
+    low, high = penalty.box(fit.sign, fit.weight)
     c, tube = fit.c, penalty.tube
     bottom, top = c <= AT_BOUND * low, c >= AT_BOUND * high
     knots: list[float | FloatArray]

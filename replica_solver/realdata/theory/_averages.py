@@ -10,7 +10,7 @@ from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._gaussian import tail_moments
 from replica_solver.model._penalty import gaussian_averages
 from replica_solver.realdata._metrics import ABSOLUTE, RATES, SQUARED
-from replica_solver.realdata._prox import pulls
+from replica_solver.realdata._prox import noise_variance, pulls
 from replica_solver.realdata.theory._equations import FieldSolution
 from replica_solver.realdata.theory._sites import twin_draws
 
@@ -150,7 +150,7 @@ def mean_free_energy(solution: FieldSolution) -> float:
         solution.equations.draws,
         solution.fields,
     )
-    sigma2, y = (sites.learner.penalty[0] / sites.weights)[site], sites.pool.y
+    sigma2, y = (noise_variance(sites.learner.penalty) / sites.weights)[site], sites.pool.y
     fit = k * (y * (y - R))[site] / (sigma2 + k * chi[site])
     local = fit + k * np.log(2 * math.pi * sigma2) + np.log1p(k * chi[site] / sigma2)
     return float(solution.response.log_det + chance @ local - np.log1p(solution.sources.u * chi).sum()) / 2

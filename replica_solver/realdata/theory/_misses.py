@@ -6,6 +6,7 @@ from replica_solver.model._learner import Learner
 from replica_solver.model._row_kernels import width_of
 from replica_solver.realdata._caveats import NOT_A_TEST, DataCaveat
 from replica_solver.realdata._pool import PAPER, Pool
+from replica_solver.realdata._prox import noise_variance
 from replica_solver.realdata.theory._equations import FieldSolution
 
 STIFF_CONFLICTS = (
@@ -38,8 +39,8 @@ def known_misses(pool: Pool, learner: Learner, scheme: str, m: int) -> list[Data
     penalty, l2, found = learner.penalty, width_of(learner.kernel, pool.X.shape[1]), []
     if scheme == PAPER:
         found.append(NOT_A_TEST)
-    if penalty.is_linear and 1e-3 * _size(pool, learner) >= 0.5 / learner.C:
-        note = f"For a GP that all but interpolates (sigma2 = {0.5 / learner.C:g}), {_TOO_LOW}"
+    if penalty.is_linear and 1e-3 * _size(pool, learner) >= (sigma2 := noise_variance(penalty)):
+        note = f"For a GP that all but interpolates (sigma2 = {sigma2:g}), {_TOO_LOW}"
         found.append(DataCaveat("the machine all but interpolates", note))
     if l2 is not None and l2 <= 0.5 * float(pool.X.var(axis=0).sum()) * (1 + 1e-9):
         found.append(DataCaveat("a narrow kernel", f"For a kernel as narrow as l2 = {l2:g}, {_TOO_LOW}"))
