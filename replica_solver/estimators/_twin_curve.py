@@ -83,10 +83,9 @@ class TwinCurve:
     def _drifts(self, m: int) -> bool:
         """The drift falls as m grows, so it is probed only until it is small."""
         if self._drifts_up_to < m < self._steady_from:
-            if (
-                drift(self.design, self._whole, self._targets, m, self.seed)
-                <= _STEADY[bool(self.pool.classes)]
-            ):
+            # One odd group can move the kernel and escape the probes, so with groups any drift counts.
+            limit = _STEADY[bool(self.pool.classes)] if self.pool.groups is None else 1e-9
+            if drift(self.design, self._whole, self._targets, m, self.seed) <= limit:
                 self._steady_from = m
             self._drifts_up_to = m
         return m < self._steady_from
