@@ -6,7 +6,7 @@ import pytest
 
 os.environ.setdefault("MPLBACKEND", "agg")
 os.environ["REPLICA_SOLVER_OFFLINE"] = "1"  # No test reaches the network.
-for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "LOKY_MAX_CPU_COUNT"):
     os.environ.setdefault(variable, "1")  # The tests already run on all cores.
 gc.set_threshold(100_000)  # At Python's default, a tenth of the time goes to searching for garbage.
 
