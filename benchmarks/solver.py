@@ -72,7 +72,8 @@ warnings.simplefilter("ignore")
 alpha, fifty, fresh = np.geomspace(0.1, 10, 200), np.geomspace(0.1, 100, 50), itertools.count(0.5, 1e-4)
 for call, repeats in map(json.loads, sys.stdin):
     try:
-        print(min(timeit.repeat(call, timer=time.process_time, number=1, repeat=repeats + 1, globals=globals())), flush=True)
+        times = timeit.repeat(call, timer=time.process_time, number=1, repeat=repeats + 1, globals=globals())
+        print(min(times), flush=True)
     except TypeError:  # an option that this release lacks
         print("nan", flush=True)
 """
@@ -102,7 +103,7 @@ def _call_seconds(timer: Any, call: str, repeats: int, points: int) -> float:
 
 
 def timings(checkouts: list[Path], first_calls: bool) -> Iterator[tuple[str, Any]]:
-    """Each row's seconds, by round and checkout. The checkouts take turns, since the machine's speed drifts."""
+    """Each row's seconds, by round and checkout. They take turns, since the machine's speed drifts."""
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with ExitStack() as stack:
         timers = [

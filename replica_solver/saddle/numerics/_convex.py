@@ -6,7 +6,7 @@ from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._equations import DIRECTION, FORCE, STEP, Linearised, System, Workspace, linearise
-from replica_solver.saddle.numerics._newton import move, start_cold
+from replica_solver.saddle.numerics._newton import ROUNDING_LIMIT, move, start_cold
 
 
 @compiled(allocates=False, brief=True)
@@ -20,7 +20,7 @@ def minimise(system: System, row: FloatArray, work: Workspace, by_sigma: float, 
     direction = steps[DIRECTION]
     initial = length = low = high = at_low = at_high = 0.0
     before, trials = math.inf, 0
-    for _ in range(400):
+    for evaluation in range(400):
         at_row = linearise(system, row, work)
         slope = 0.0
         for k in range(len(orders)):
@@ -29,7 +29,8 @@ def minimise(system: System, row: FloatArray, work: Workspace, by_sigma: float, 
         error = max(
             at_row.field_miss, pull if at_row.c_miss + row[at.LOG_C] + math.log(at_row.drive) > -30 else 0.0
         )
-        if error < 1e-13 or before / 2 < error < 1e-8 or math.isnan(at_row.field_miss + at_row.sigma_miss):
+        stalled = before / 2 < error < (ROUNDING_LIMIT if evaluation < 40 else 1e-8)
+        if error < 1e-13 or stalled or math.isnan(at_row.field_miss + at_row.sigma_miss):
             break
         taken = length
         if (
