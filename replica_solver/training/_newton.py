@@ -14,7 +14,7 @@ import numpy as np
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.training._conjugate import conjugate_gradients
 from replica_solver.training._judge import Judge, Trained
-from replica_solver.training._problem import RampProblem, Response, SmoothProblem
+from replica_solver.training._problem import CalledFor, RampProblem, SmoothProblem
 
 MAX_STEPS = 1000
 _FUTILE_CHECKS = 8
@@ -73,7 +73,7 @@ class _Iterate:
     def fields(self) -> FloatArray:
         return self.products + self.intercept
 
-    def step(self, respond: Callable[[FloatArray], Response], accuracy: float) -> bool:
+    def step(self, respond: Callable[[FloatArray], CalledFor], accuracy: float) -> bool:
         """Take one step, and say whether it was a whole one."""
         coefficients, fields = self.coefficients, self.fields
         response = respond(fields)
@@ -93,7 +93,7 @@ class _Iterate:
         self.products, self.intercept = self.products + length * shift, self.intercept + length * rise
         return length == 1
 
-    def _aim(self, response: Response, accuracy: float) -> tuple[FloatArray, float]:
+    def _aim(self, response: CalledFor, accuracy: float) -> tuple[FloatArray, float]:
         """Solve aim = called_for − stiffness·(K(aim − c) + rise), where Σaim = 0 decides the intercept's rise.
 
         The solution for a diagonal K comes first, so that the system for the rest has no huge right side.

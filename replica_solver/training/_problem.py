@@ -20,10 +20,10 @@ from replica_solver.model._ramp import RampPenalty
 from replica_solver.model._smooth import SmoothPenalty, derivatives
 from replica_solver.training._box import Box, midpoint, ramp_response
 
-_FARTHEST = 1e3  # A loss that still falls at this margin is taken to fall for ever.
+_FARTHEST = 1e3  # A loss that is straight this far beyond every example is taken to be straight for ever.
 
 
-class Response(NamedTuple):
+class CalledFor(NamedTuple):
     """The coefficients that some fields call for, and minus their derivatives by the fields."""
 
     coefficients: FloatArray
@@ -36,6 +36,7 @@ class TrainingProblem(ABC):
     signs: FloatArray
     weights: FloatArray  # the factor of C for each example, above 0
     penalty: Penalty
+    fades: bool  # as the loss does
     has_intercept: bool
     tol: float
 
@@ -65,10 +66,8 @@ class RampProblem(TrainingProblem):
 
     @cached_property
     def box(self) -> Box:
-        ridge, lower, upper, tube = self.penalty
-        up = self.signs > 0
-        bounds = self.weights * np.where(up, lower, -upper), self.weights * np.where(up, upper, -lower)
-        return Box(self.y, ridge / self.weights, *bounds, tube)
+        penalty, weights = self.penalty, self.weights
+        return Box(self.y, penalty.ridge / weights, *penalty.box(self.signs, weights), penalty.tube)
 
     @property
     def is_unpenalised(self) -> bool:
@@ -87,9 +86,9 @@ class RampProblem(TrainingProblem):
         best = midpoint(least, most) if self.has_intercept else 0.0
         return best, max(least - best, best - most, 0.0)
 
-    def response(self, fields: FloatArray, centre: FloatArray, chi: float) -> Response:
+    def response(self, fields: FloatArray, centre: FloatArray, chi: float) -> CalledFor:
         """With the term ½χ‖c − centre‖² added to the programme, which rounds the kinks of the loss."""
-        return Response(*_ramp_response(*self.box, fields, centre, chi))
+        return CalledFor(*_ramp_response(*self.box, fields, centre, chi))
 
 
 @dataclass(frozen=True)
@@ -99,11 +98,6 @@ class SmoothProblem(TrainingProblem):
     @property
     def is_unpenalised(self) -> bool:
         return math.isinf(self.penalty.C)
-
-    @property
-    def fades(self) -> bool:
-        """Whether the loss never rises again as the margin grows."""
-        return bool(derivatives(self.penalty._replace(C=1.0), 1.0, -_FARTHEST)[0] >= 0)
 
     def feasible(self, coefficients: FloatArray) -> FloatArray:
         return coefficients
@@ -123,8 +117,8 @@ class SmoothProblem(TrainingProblem):
                 intercept += midpoint(*(self._flat_end(products + intercept, way) for way in (-1.0, 1.0)))
         return intercept, math.inf if math.isnan(violation) else violation
 
-    def response(self, fields: FloatArray) -> Response:
-        return Response(*_smooth_response(self.penalty, self.weights, self.signs, self.y - fields))
+    def response(self, fields: FloatArray) -> CalledFor:
+        return CalledFor(*_smooth_response(self.penalty, self.weights, self.signs, self.y - fields))
 
     def _flat_end(self, fields: FloatArray, way: float) -> float:
         """How far all fields can move together before any coefficient responds."""
@@ -155,7 +149,8 @@ def pose(y: FloatArray, learner: Learner, counts: FloatArray, tol: float) -> Tra
     low, high = float(y.min()), float(y.max())
     size = min(1.0, (high - low) / 2 if learner.intercept else max(high, -low)) or 1.0
     kind = _KINDS[type(learner.penalty)]
-    return kind(y, learner.loss.signs(y), weights, learner.penalty, learner.intercept, tol * size)
+    loss = learner.loss
+    return kind(y, loss.signs(y), weights, learner.penalty, loss.fades, learner.intercept, tol * size)
 
 
 @compiled()
