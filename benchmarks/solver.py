@@ -115,7 +115,7 @@ def timings(checkouts: list[Path], first_calls: bool) -> Iterator[tuple[str, Any
         for name, row in ROWS.items():
             yield name, [[_call_seconds(timer, *row) for timer in timers] for _ in range(_ROUNDS)]
     command = "-m", "replica_solver"
-    rows = [
+    rows: list[tuple[str, tuple[str, ...], bool]] = [
         ("replica-solver --help", (*command, "--help"), False),
         ("replica-solver curve", (*command, "curve"), False),
     ]

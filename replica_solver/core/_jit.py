@@ -16,7 +16,7 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.runtime import rtsys
-from numba.core.types import unliteral
+from numba.core.types.misc import unliteral
 
 from replica_solver.core._interpreter import INTERPRETER
 from replica_solver.core._interrupts import interruptible
