@@ -82,7 +82,9 @@ def main() -> None:
             counts["refused, with one class"] += 1
             continue
         seconds += time.perf_counter() - start
-        if not answered:
+        if result.status[0] == "not-separable" and "near the capacity" in result.caveat[0]:
+            counts["past the capacity of one class of teachers"] += 1  # `capacity` gives their mean.
+        elif not answered:
             counts["failed"] += 1
             print("failed:", index, point, flush=True)
         elif counts["compared"] < options.compared:

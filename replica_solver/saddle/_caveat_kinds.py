@@ -65,6 +65,11 @@ SLOW_LIMIT = Caveat(
     "nearly every example has the weight C, and the limit N → ∞ then misses real training at any practical N",
     "give N, or raise C",
 )
+RARE_TARGETS = Caveat(
+    "rare targets decide",
+    "the tube holds all but one target in 10,000, so only an enormous sample comes near these values",
+    "give N",
+)
 
 
 def caveat_column(found: dict[Caveat, Any], count: int) -> TextArray:

@@ -16,6 +16,7 @@ from replica_solver.saddle._law import MASS, NOISE
 from replica_solver.saddle._observables import scatter
 from replica_solver.saddle._solution import FEWEST_FREE, Part, Solution
 from replica_solver.saddle._solver import Solver
+from replica_solver.saddle.limits._grazing import is_grazing
 from replica_solver.saddle.questions._capacity import features
 from replica_solver.saddle.scores._choice import scores_of
 
@@ -51,6 +52,7 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
         yield kinds.NO_DRIVE, not solver.setting.has_drive
         if math.isfinite(solver.penalty.bound) and solver.setting.has_infinite_drive:
             yield kinds.SLOW_LIMIT, (solution.mean(_constant_at_large_N, plain=True) > 1) & (samples > 0)
+            yield kinds.RARE_TARGETS, solution.mean(_grazes, plain=True) > 0
         return
     task, target = solver.task, solver.task.labels.target
     if len(orders) and orders[-1] >= max(task.inputs.highest_order - 1, 2):
@@ -97,6 +99,10 @@ def _of_separability(solver: Solver, solution: Solution, samples: FloatArray) ->
         reach = np.exp(np.where(solution.solved(), 3.5, 1.0) * width)
         lowest, highest = min(solver.capacities), max(solver.capacities)
         yield kinds.NEAR_CAPACITY, (samples * reach > lowest) & (samples < highest * reach)
+
+
+def _grazes(part: Part) -> FloatArray:
+    return is_grazing(part.system, part.rows) * float(part.system.tube and not part.perfect)
 
 
 def _inverse_modes(part: Part) -> FloatArray:

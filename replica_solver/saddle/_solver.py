@@ -16,6 +16,7 @@ from replica_solver.saddle._fluctuation import averaged, share_to_average
 from replica_solver.saddle._law import FACTOR, MASS, SIGN
 from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._solution import Part, Solution
+from replica_solver.saddle.limits._grazing import graze
 from replica_solver.saddle.limits._perfect import perfect_field
 from replica_solver.saddle.numerics._driver import failures, rescue
 from replica_solver.saddle.questions._capacity import largest_sample
@@ -88,6 +89,8 @@ class Solver(Posed):
                 solution.inseparable[now:] = True
                 break
             rescue(system, rows, now, work)
+            if math.isnan(rows[now, at.RESIDUAL]) and system.tube and self.setting.has_infinite_drive:
+                graze(system, rows, now, work)
 
     def _may_fluctuate(self, system: System) -> bool:
         return bool(

@@ -145,3 +145,19 @@ def test_examples_that_are_pinned_to_a_corner_have_no_bound_fraction():
     task = {"kernel": "linear", "teacher": "linear", "regression": True, "loss": "absolute", "C": 10}
     result = rs.curve(**task, alpha=[0.5, 5])
     assert result.error[1] == 0 and np.isnan(result.bound_fraction).tolist() == [False, True]
+
+
+def test_a_tube_that_holds_nearly_everything_has_a_caveat_in_the_limit():
+    task = {
+        "kernel": "poly:1,1,1",
+        "teacher": "linear",
+        "regression": True,
+        "link": "relu",
+        "order": 3,
+        "alpha": 100,
+    }
+    narrow, wide = (rs.curve(**task, loss=f"epsilon-insensitive:{tube}") for tube in (0.2, 1))
+    assert narrow.caveat[0] == "" and wide.status[0] == "ok" and "rare targets" in wide.caveat[0]
+    assert narrow.error == pytest.approx(
+        rs.curve(**task, loss="epsilon-insensitive:0.2", N=10**6).error, rel=1e-3
+    )

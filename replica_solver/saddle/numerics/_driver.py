@@ -25,7 +25,7 @@ def failures(
 
 
 def rescue(system: System, rows: FloatArray, now: int, work: Workspace) -> None:
-    """Bracket from the solved neighbour if there is one, and else cold."""
+    """Bracket from the solved neighbour if there is one, then cold, and last from where that ended."""
     row = rows[now]
     if now and not math.isnan(rows[now - 1, at.RESIDUAL]):
         row[at.LOG_SIGMA :] = rows[now - 1, at.LOG_SIGMA :]
@@ -33,4 +33,6 @@ def rescue(system: System, rows: FloatArray, now: int, work: Workspace) -> None:
         bracket(system, row, work)
     if math.isnan(row[at.RESIDUAL]):
         row[at.LOG_SIGMA] = math.nan
+        bracket(system, row, work)
+    if math.isnan(row[at.RESIDUAL]):  # A sign that was read far from the root may have shut it out.
         bracket(system, row, work)

@@ -27,6 +27,7 @@ from replica_solver.saddle._mean_field import (
     series_at,
     series_of,
     shortfall_at,
+    two_sum,
 )
 
 NODE_ROWS = 4
@@ -146,10 +147,15 @@ def place_nodes(
         for remaining in range(_MAX_PANELS, -1, -1):
             level, sharpness = _next_level(turns, here, end, start, cut)
             final = not (level - end) * (start - end) > 0 or not remaining
-            stop, stop_tail = piece_end, 0.0
-            if not final:
-                stop, stop_tail = place_of(law, segment, x, level, u, piece_end, end > start)
-            length = (stop - u) + (stop_tail - tail)
+            stop, stop_tail, length = piece_end, 0.0, (level - here) / secant(law, segment, x, u, u)
+            if not final and law.segments[segment, TARGET_TERMS] and not step and 0 < length < 1e-6:
+                # A target's rounding would swamp the distance to so close a level, and the slope does not.
+                length = (level - here) / secant(law, segment, x, u, u + length)
+                stop, stop_tail = two_sum(u, tail + length)
+            else:
+                if not final:
+                    stop, stop_tail = place_of(law, segment, x, level, u, piece_end, end > start)
+                length = (stop - u) + (stop_tail - tail)
             slope = max(abs(secant(law, segment, x, u, u)), abs(secant(law, segment, x, stop, stop)))
             slope = max(slope, 2 * abs(secant(law, segment, x, u, stop)) - slope)
             if length * slope > 8 * abs(level - here):  # The length is rounding, where σ is far below it.
