@@ -126,7 +126,8 @@ def descend(judge: Judge, whole: Box, found: Trained) -> Trained:
         box = whole.on_side(coefficients, whole.pull(coefficients, found.fields))
         pull = box.pull(coefficients, found.fields)
         if problem.has_intercept:  # The judge's intercept follows two examples. Their mean is steadier.
-            pull -= pull[free if free.any() else box.allowed(coefficients, pull) != 0].mean()
+            moving = free if free.any() else box.allowed(coefficients, pull) != 0
+            pull -= pull[moving].mean() if moving.any() else 0.0
         # An example that the gradient holds at a bound rests. A wider set was found to need more steps.
         rows = np.flatnonzero((box.allowed(coefficients, pull) != 0) | (momentum != 0))
         if not len(rows):
