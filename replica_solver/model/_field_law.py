@@ -37,6 +37,11 @@ class FieldLaw:
         """β_0 … β_top, or up to the last polynomial that there is."""
         return np.asarray(np.sqrt(np.arange(top + 1.0)))
 
+    def times_u(self, top: int) -> FloatArray:
+        """The matrix that multiplies a series in ψ_0 … ψ_top by u."""
+        beta = self.recurrence(top)[1:]
+        return np.diag(beta, 1) + np.diag(beta, -1)
+
 
 @dataclass(frozen=True)
 class SphereCoordinate(FieldLaw):

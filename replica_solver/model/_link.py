@@ -23,6 +23,7 @@ class Link:
     name: str
     function: Callable[[Any], Any] = field(repr=False, hash=False)
     fingerprint: str = ""  # of a user's function, whose name does not determine it
+    hermite: tuple[float, ...] = ()  # of a polynomial, the coefficients of He_0, He_1, …
 
     @property
     def is_identity(self) -> bool:
@@ -61,7 +62,10 @@ class Link:
 LinkLike: TypeAlias = Link | str | Callable[[Any], Any]
 
 _FUNCTIONS = {"identity": np.positive, "relu": partial(np.maximum, 0.0), "abs": np.abs, "tanh": np.tanh}
-_NAMED = {name: Link(name, function) for name, function in _FUNCTIONS.items()}  # type: ignore[arg-type]
+_NAMED = {
+    name: Link(name, function, hermite=(0.0, 1.0) * (name == "identity"))
+    for name, function in _FUNCTIONS.items()
+}  # type: ignore[arg-type]
 
 
 def as_link(link: LinkLike) -> Link:
@@ -88,4 +92,4 @@ def _hermite(link: str) -> Link:
     if link != (name := "hermite:" + ",".join(repr(c).removesuffix(".0") for c in terms)):
         return _hermite(name)
     series = [term / math.sqrt(math.factorial(k)) for k, term in enumerate(terms)]
-    return Link(name, partial(hermeval, c=series))
+    return Link(name, partial(hermeval, c=series), hermite=tuple(series))

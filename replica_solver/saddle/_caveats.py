@@ -81,6 +81,11 @@ def _of_few_directions(
         few_modes |= loose & (
             solution.mean(Part.constant_share, plain=True) > np.where(samples < 13, 0.5, 0.9)
         )
+    if (
+        scores_of(solver.task.labels).feels_direction
+        and solver.setting.teacher_direction.max() > 1 / _FEWEST_MODES
+    ):
+        few_modes |= solution.mean(_along_the_teacher, plain=True) > 1 / _FEWEST_MODES
     yield kinds.FEW_MODES, few_modes
     if solver.learner.is_balanced and not solver.learner.intercept:
         yield kinds.BALANCED_CONSTANT, solution.mean(_cancelled_response, plain=True) > 0.3
@@ -110,6 +115,15 @@ def _inverse_modes(part: Part) -> FloatArray:
     rows = part.rows
     others, square = rows[:, at.CONCENTRATION] - rows[:, at.CONSTANT_PART] ** 2, scatter(part) ** 4
     return np.asarray(others * (square > 0) / (square + 1e-300))
+
+
+def _along_the_teacher(part: Part) -> FloatArray:
+    """Σ d·h_l·b_l·τ_l/n_l over σ². Within a run that part of the scatter only changes R, and costs no errors."""
+    rows, direction = part.rows, part.solver.setting.teacher_direction
+    noise = part.system.levels.size * direction @ _learnt(part) ** 2 * rows[:, at.D] / rows[:, at.SAMPLE]
+    return np.asarray(
+        noise * (scatter(part) > 0) / (np.exp(2 * (rows[:, at.LOG_SIGMA] + rows[:, at.LOG_C])) + 1e-300)
+    )
 
 
 def _response_to_kurtosis(part: Part) -> FloatArray:

@@ -87,10 +87,10 @@ def _workspace(_thread: int, room: int, orders: int, top: int) -> Workspace:
 
 @compiled(inner=True, allocates=False)
 def set_shortfall(law: Law, row: FloatArray, sign: float, offset: float, x: FloatArray) -> None:
-    """x(u) = offset + slope·u + target(u) − sign·F(u)"""
+    """x(u) = offset + polynomial(u) + target(u) − sign·F(u)"""
     terms = len(law.beta)
     for k in range(terms):
-        head, lost = two_sum(law.slope if k == 1 else 0.0, -sign * row[at.FIELD + k])
+        head, lost = two_sum(law.polynomial[k], -sign * row[at.FIELD + k])
         x[HEAD, k], x[TAIL, k] = two_sum(head, lost - sign * row[at.FIELD + terms + k])
     x[OFFSET, 0] = offset
 

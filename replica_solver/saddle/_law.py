@@ -17,7 +17,8 @@ FIRST, END, SIGN, NOISE, FACTOR, MASS = range(6)
 class Law(NamedTuple):
     """On each segment of u, ln(weight) and the target are Chebyshev series. A branch is a run of segments.
 
-    An example's shortfall is x = unit + slope·u + target(u) − sign·f. On a lattice a segment runs from its
+    An example's shortfall is x = unit + Σ polynomial[k]·ψ_k(u) + target(u) − sign·f. A target that F can equal
+    is given as the polynomial, so that no rounding is left of their difference. On a lattice a segment runs from its
     first point to its last, and the weight is that of a point.
     """
 
@@ -26,7 +27,7 @@ class Law(NamedTuple):
     branches: FloatArray
     beta: FloatArray
     unit: float
-    slope: float
+    polynomial: FloatArray
     mirrored: bool  # whether it keeps only one of each pair (u, y) and (−u, −y)
     room: int  # for quadrature nodes
 

@@ -57,6 +57,12 @@ class Setting:
         return not rest and not weight[size > 0].any()
 
     @cached_property
+    def teacher_direction(self) -> FloatArray:
+        """τ_l/n_l on each of `levels`: the share of its noise that lies along the teacher."""
+        size, shares = np.append(self.kernel_levels.size, 1.0), self.teacher.shares
+        return np.asarray(np.pad(shares, (1, len(size) - len(shares) - 1)) / np.maximum(size, 1))
+
+    @cached_property
     def has_drive(self) -> bool:
         return bool(self.kernel_levels.drive.any())
 

@@ -46,8 +46,10 @@ def tabulate(field: FieldLaw, labels: Labels, top: int, mirrored: bool, far: boo
     """
     if labels.excluded and labels.excluded[1] - labels.excluded[0] > 2 * MAX_GAP:
         raise InputError("gap", f"the theory is limited to a gap of {MAX_GAP:g}")
-    linear = labels.target is not None and labels.target.is_identity
-    target = None if linear else labels.target
+    beta, hermite = field.recurrence(top), labels.target.hermite if labels.target else ()
+    polynomial, target = np.zeros(len(beta)), labels.target
+    if 0 < len(hermite) <= len(beta):
+        polynomial, target = _in_own_basis(hermite, field.times_u(top)), None
     rows: list[FloatArray] = []
     masses: list[float] = []
     halves: list[bool] = []
@@ -74,12 +76,20 @@ def tabulate(field: FieldLaw, labels: Labels, top: int, mirrored: bool, far: boo
         table[:, :_SERIES].copy(),
         series,
         parts,
-        field.recurrence(top),
+        beta,
         labels.unit,
-        float(linear),
+        polynomial,
         mirrored,
         int(room),
     )
+
+
+def _in_own_basis(hermite: tuple[float, ...], times_u: FloatArray) -> FloatArray:
+    """The coefficients of ψ_k in Σ hermite[n]·He_n, by He_(n+1) = u·He_n − n·He_(n−1)."""
+    terms = [np.zeros(len(times_u)), np.eye(len(times_u))[0]]
+    for n in range(len(hermite) - 1):
+        terms.append(times_u @ terms[-1] - n * terms[-2])
+    return np.asarray(np.array(hermite) @ np.array(terms[1:]))
 
 
 def _intervals(field: FieldLaw, labels: Labels, start: float) -> Iterator[tuple[float, float]]:

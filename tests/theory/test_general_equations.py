@@ -202,6 +202,10 @@ def test_bayes_bounds_the_best_machine_closely(labels):
         ({"kernel": "poly:0,1,0,1", "teacher": (1, 1), "N": 18, "m": 600}, "both labels"),
         ({"regression": True, "link": "abs", "teacher": (0, 1), "N": 23, "m": 100}, "tails"),
         (PERCEPTRON | {"kernel": "rbf:20", "loss": "hinge", "C": 0.05, "N": 201, "m": 402}, "few modes"),
+        (
+            {"spectrum": [(0.83, 1, 1), (8.3e-4, 212, 0.2)], "flip": 0.026, "intercept": True, "m": 16},
+            "few modes",
+        ),
         ({"N": 9, "m": 20}, "small N"),
         ({"N": 13, "m": 513}, "inputs repeat"),
         ({"kernel": "rbf", "loss": "hinge", "C": 0.05, "alpha": 2}, "limit is far"),

@@ -29,7 +29,7 @@ def test_a_slice_of_the_domain_converges_cold(first):
 
 @pytest.mark.parametrize(
     "index",
-    [3842, 13202, 18359, 23399, 16529, 17492, 18737, 25030, 32688, 59771],
+    [3842, 13202, 18359, 23399, 16529, 17492, 18737, 25030, 32688, 59771, 90497],
 )
 def test_points_at_which_rounding_bites_converge_cold(index):
     """Balanced weights with every example at the bound, examples on the edge of a tube, a deep tail, soft orders."""

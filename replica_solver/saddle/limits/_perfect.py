@@ -23,11 +23,10 @@ def _boundary(field: FieldLaw, labels: Labels) -> tuple[FloatArray, float] | Non
     if (boundary := labels.boundary()) is None:
         return None
     roots = boundary.roots
-    beta = field.recurrence(len(roots) + 1)
-    if len(beta) <= len(roots):
+    times_u = field.times_u(len(roots) + 1)
+    if len(times_u) <= len(roots):
         return None
-    times_u = np.diag(beta[1:], 1) + np.diag(beta[1:], -1)
-    R = np.eye(len(beta))[0] * boundary.sign
+    R = np.eye(len(times_u))[0] * boundary.sign
     for root in roots:
         R = times_u @ R - root * R
     law, wrong = tabulate(field, labels, 1, False), -math.inf
@@ -55,7 +54,12 @@ def perfect_field(part: Part) -> bool:
     if loss.fades and not solver.needs_overlap:
         R = separating_field(part.field, labels, free, -60 if solver.penalty.is_sparse else -150)
     else:  # Ever more examples, ever further out, must fit into a tube.
-        exact = part.system.tube and part.system.law.slope and not part.system.law.branches[:, NOISE].any()
+        exact = (
+            part.system.tube
+            and labels.target
+            and labels.target.is_identity
+            and not part.system.law.branches[:, NOISE].any()
+        )
         R = np.array([0.0, 1.0]) if exact and 1 in free else None
     if R is None:
         return False

@@ -36,7 +36,7 @@ def move(
 @compiled(inner=True, allocates=False)
 def start_cold(system: System, row: FloatArray, work: Workspace) -> None:
     """No mean field yet, and the c and σ of examples that all lack 1, beyond any tube."""
-    c, lack = 1 / (system.levels.rest + 1.0), 1.0 + system.law.slope
+    c, lack = 1 / (system.levels.rest + 1.0), 1.0 + abs(system.law.polynomial[1])
     for _ in range(3):
         sums = close(system.levels, row[at.SAMPLE], c, work.closure)
         g = dual(system.penalty, 1.0, lack + system.tube, sums.chi) / lack

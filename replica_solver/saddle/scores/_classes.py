@@ -28,7 +28,7 @@ from replica_solver.saddle.scores._scores import Scores
 
 
 class ClassScores(Scores):
-    worst, peak_room = 0.5, 2.5
+    worst, feels_direction, peak_room = 0.5, True, 2.5
 
     def errors(self, solution: Solution, clean: bool) -> tuple[FloatArray, FloatArray]:
         against = solution.labels.clean() if clean and not solution.labels.is_clean else None

@@ -12,6 +12,7 @@ from replica_solver.saddle._solution import Part, Solution
 
 class Scores(ABC):
     worst: ClassVar[float]  # the largest error that is worth asking for
+    feels_direction: ClassVar[bool]  # whether scatter along the teacher does less harm than other scatter
     peak_room: ClassVar[
         float
     ]  # Within so many examples of the peak of least squares, rare runs sway its mean.
