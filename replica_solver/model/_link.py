@@ -61,11 +61,16 @@ class Link:
 
 LinkLike: TypeAlias = Link | str | Callable[[Any], Any]
 
-_FUNCTIONS = {"identity": np.positive, "relu": partial(np.maximum, 0.0), "abs": np.abs, "tanh": np.tanh}
+_FUNCTIONS: dict[str, Any] = {
+    "identity": np.positive,
+    "relu": partial(np.maximum, 0.0),
+    "abs": np.abs,
+    "tanh": np.tanh,
+}
 _NAMED = {
     name: Link(name, function, hermite=(0.0, 1.0) * (name == "identity"))
     for name, function in _FUNCTIONS.items()
-}  # type: ignore[arg-type]
+}
 
 
 def as_link(link: LinkLike) -> Link:

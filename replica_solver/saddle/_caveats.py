@@ -107,7 +107,9 @@ def _of_separability(solver: Solver, solution: Solution, samples: FloatArray) ->
 
 
 def _grazes(part: Part) -> FloatArray:
-    return is_grazing(part.system, part.rows) * float(part.system.tube and not part.perfect)
+    return np.where(
+        is_grazing(part.system, part.rows), float(bool(part.system.tube) and not part.perfect), 0.0
+    )
 
 
 def _inverse_modes(part: Part) -> FloatArray:
