@@ -144,9 +144,7 @@ def train(
         raise InputError(
             "y", f"has {len(targets)} entries and X has {len(inputs)} rows; they must match and be at least 1"
         )
-    regression = bool(regression) or _is_regression(
-        targets, loss if isinstance(loss, Loss) else as_loss(loss)
-    )
+    regression = bool(regression) or _is_regression(targets, as_loss(loss))
     learner = as_learner(function, loss, C, intercept, class_weight, regression=regression)
     rows = as_rows(inputs)
 

@@ -41,9 +41,10 @@ class Learner:
             return self.class_weight, 1.0
         return (0.5 / positive_share, 0.5 / (1 - positive_share)) if 0 < positive_share < 1 else (1.0, 1.0)
 
-    def row_weights(self, y: FloatArray) -> FloatArray:
-        """The factor of C for each example of a training set."""
-        return np.where(y > 0, *self.class_factors(np.count_nonzero(y > 0) / max(len(y), 1)))
+    def row_weights(self, y: FloatArray, counts: FloatArray | None = None) -> FloatArray:
+        """The factor of C for each example of a training set, in which it is present `counts` times."""
+        positive, counts = y > 0, np.ones(len(y)) if counts is None else counts
+        return np.where(positive, *self.class_factors(float(counts @ positive / (counts.sum() or 1.0))))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the penalty, whose address means nothing in another process."""

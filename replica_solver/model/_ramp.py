@@ -88,10 +88,18 @@ class RampPenalty(NamedTuple):
             return np.where(np.isinf(g), math.inf, g * (beyond - self.ridge * g / 2))
 
 
+@compiled(inner=True)
+def ramp_response(x: float, slope: float, lower: float, upper: float, tube: float) -> tuple[float, float]:
+    """g(x) and g′(x), for a ramp that rises with this slope outside the tube."""
+    free = (x - min(max(x, -tube), tube)) * slope
+    held = min(max(free, lower), upper)
+    return held, slope if (held == free) & (abs(x) >= tube) else 0.0
+
+
 @compiled()
 def ramp_dual(penalty: RampPenalty, weight: float, x: float, chi: float) -> float:
-    beyond = x - min(max(x, -penalty.tube), penalty.tube)
-    return min(max(beyond / (chi + penalty.ridge / weight), weight * penalty.lower), weight * penalty.upper)
+    slope = 1 / (chi + penalty.ridge / weight)
+    return ramp_response(x, slope, weight * penalty.lower, weight * penalty.upper, penalty.tube)[0]
 
 
 @compiled(inner=True, inline=True)

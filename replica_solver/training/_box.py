@@ -1,8 +1,6 @@
 """The quadratic programme that a ramp loss poses for the signed coefficients c, whose fields are f = Kc.
 
-    min ½cᵀ(K + diag ridge)c − targetᵀc + tube·Σ|c|,  lower ≤ c ≤ upper
-
-An intercept b adds the condition Σc = 0, and is its multiplier.
+min ½cᵀ(K + diag ridge)c − targetᵀc + tube·Σ|c|,  lower ≤ c ≤ upper
 """
 
 import math
@@ -31,18 +29,20 @@ class Box(NamedTuple):
         """Minus the gradient, without the tube."""
         return self.target - fields - self.ridge * coefficients
 
+    @property
+    def stops(self) -> tuple[FloatArray, FloatArray]:
+        """The first corners that a coefficient meets when it falls from above 0, and when it rises from below."""
+        return (np.zeros(len(self.lower)),) * 2 if self.tube else (self.lower, self.upper)
+
     def is_free(self, coefficients: FloatArray) -> BoolArray:
-        """Off the bounds, and off the tube's kink at 0."""
-        inside = (self.lower < coefficients) & (coefficients < self.upper)
-        return inside & (coefficients != 0) if self.tube else inside
+        """Off all corners, so that only one field suits the coefficient."""
+        return np.asarray(np.equal(*self.demands(coefficients, np.zeros(len(coefficients)))))
 
     def on_side(self, coefficients: FloatArray, direction: FloatArray | float) -> "Box":
-        """The programme while no coefficient changes its sign. One that is 0 takes that of `direction`."""
-        if not self.tube:
-            return self
-        up = np.where(coefficients == 0, direction, coefficients) > 0
+        """The programme while no coefficient passes a corner. One that is 0 takes the side of `direction`."""
+        up, (floor, roof) = np.where(coefficients == 0, direction, coefficients) > 0, self.stops
         target = self.target - np.where(up, self.tube, -self.tube)
-        return Box(target, self.ridge, np.where(up, 0.0, self.lower), np.where(up, self.upper, 0.0), 0.0)
+        return Box(target, self.ridge, np.where(up, floor, self.lower), np.where(up, self.upper, roof), 0.0)
 
     def allowed(self, coefficients: FloatArray, direction: FloatArray) -> FloatArray:
         """The direction without the parts that point out of the box from its faces."""
@@ -121,14 +121,6 @@ def tolls(c: float, lower: float, upper: float, tube: float) -> tuple[float, flo
     rising = -tube if c >= 0 else tube
     falling = tube if c <= 0 else -tube
     return rising if c < upper else -math.inf, falling if c > lower else math.inf
-
-
-@compiled(inner=True)
-def ramp_response(pull: float, slope: float, lower: float, upper: float, tube: float) -> tuple[float, float]:
-    """The coefficient that a pull calls for, where it rises with this slope outside the tube; and its derivative."""
-    free = (pull - min(max(pull, -tube), tube)) * slope
-    held = min(max(free, lower), upper)
-    return held, slope if (held == free) & (abs(pull) >= tube) else 0.0
 
 
 @compiled()

@@ -3,17 +3,18 @@
 import numpy as np
 
 from replica_solver.core._types import BoolArray, FloatArray
+from replica_solver.training._constant import Constant
 from replica_solver.training._linalg import cholesky, solve_factored
 from replica_solver.training._space import KernelOperator
 
 
 class Preconditioner:
-    """The inverse, among the free examples, of a diagonal plus the outlying part UUᵀ of K + constant."""
+    """The inverse, among the free examples, of a diagonal plus the outlying part UUᵀ of K + spring."""
 
-    def __init__(self, space: KernelOperator, ridge: FloatArray, constant: float = 0.0) -> None:
+    def __init__(self, space: KernelOperator, ridge: FloatArray, spring: float = 0.0) -> None:
         outliers = space.outliers()
         bulk = space.diagonal if outliers is None else space.diagonal - outliers.diagonal
-        self.outliers = None if outliers is None else outliers.with_constant(constant)
+        self.outliers = None if outliers is None else outliers.with_constant(spring)
         self.inverse = 1 / (np.maximum(bulk, 1e-4 * space.diagonal.mean()) + ridge)
         self.weights = np.zeros(len(ridge))
         self.moments: FloatArray | float = 0.0
@@ -33,24 +34,23 @@ class Preconditioner:
 
 
 def conjugate_gradients(
-    space: KernelOperator, ridge: FloatArray, right: FloatArray, total: float | None, tol: float, steps: int
+    space: KernelOperator,
+    constant: Constant,
+    ridge: FloatArray,
+    right: FloatArray,
+    total: float,
+    tol: float,
+    steps: int,
 ) -> tuple[FloatArray, float, bool]:
-    """x and b with (K + diag ridge)x + b = right, and whether the residuals fell below tol.
-
-    Σx = total decides b. Without a total, b = 0.
-    """
+    """The x and b of `Constant.bordered` for K + diag(ridge), and whether the residuals fell below tol."""
     precondition = Preconditioner(space, ridge)
-    x, residual, b = np.zeros(len(right)), right.copy(), 0.0
-    if total is not None:
-        shares = precondition(np.ones(len(right)))
-        shares /= shares.sum()
-        x += total * shares
-        residual -= space.apply(x) + ridge * x
+    shares = constant.shares(precondition(np.ones(len(right))))
+    x, b = total * shares, 0.0
+    residual = right - space.apply(x) - ridge * x if x.any() else right
     direction, before = np.zeros(len(right)), 1.0
     for step in range(steps):
-        if total is not None:  # Then the preconditioned residual sums to 0.
-            shift = float(shares @ residual)
-            residual, b = residual - shift, b + shift
+        shift = float(shares @ residual)  # With this much in b, a step keeps the condition on Σx.
+        residual, b = residual - shift, b + shift
         largest = np.abs(residual).max()
         if largest <= (tol if step else 0.0):
             return x, b, True

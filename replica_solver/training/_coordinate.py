@@ -28,7 +28,7 @@ def coordinate_descent(judge: Judge, problem: TrainingProblem, found: Trained) -
         return found
     matrix, index, are_features, factor, _ = stored
     examples = space.diagonal, problem.penalty, problem.weights, problem.signs, problem.y
-    spring = _SPRING * judge.scale * problem.has_intercept
+    spring = min(_SPRING * judge.scale, problem.constant.variance)
     # A heavy example has far to go, and so is visited more often.
     order = np.repeat(
         np.arange(len(index)), np.ceil(0.99 * problem.weights / problem.weights.mean()).astype(int)

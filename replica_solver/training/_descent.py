@@ -97,9 +97,8 @@ class Descent:
                 self.gradient += self.space.fields(taken.image, rough=True)
                 self.gradient += self.box.ridge * taken.change + self.spring * taken.total
                 return True
-            if (
-                attempt == 1
-            ):  # The previous step may lead out of the box, however short. The gradient does not.
+            # The previous step may lead out of the box, however short. The gradient does not.
+            if attempt == 1:
                 planned = self._best_in_plane(fresh, fresh)
             else:
                 planned = _Move(planned.change / 2, planned.image / 2, planned.total / 2)
@@ -114,9 +113,8 @@ def descend(judge: Judge, whole: Box, found: Trained) -> Trained:
     space, problem, m = judge.space, judge.problem, len(whole.target)
     momentum, rough = np.zeros(m), False
     # The mean of K bounds from above how far the intercept moves with Σc.
-    spring = (
-        _SPRING * (space.apply(np.full(m, 1 / m)).mean() + judge.scale / m) if problem.has_intercept else 0.0
-    )
+    image = space.lift(shares := problem.constant.shares(np.ones(m)))
+    spring = _SPRING * (space.inner(shares, image, image) + judge.scale * float(shares @ shares))
     # With more examples than features most of them soon leave the working set, so the first rounds are short.
     steps, (length, growth) = 0, (4.0, 1.4) if m > space.rank else (10.0, 1.5)
     while steps < MAX_STEPS and not judge.satisfied:
@@ -125,9 +123,9 @@ def descend(judge: Judge, whole: Box, found: Trained) -> Trained:
             break
         box = whole.on_side(coefficients, whole.pull(coefficients, found.fields))
         pull = box.pull(coefficients, found.fields)
-        if problem.has_intercept:  # The judge's intercept follows two examples. Their mean is steadier.
-            moving = free if free.any() else box.allowed(coefficients, pull) != 0
-            pull -= pull[moving].mean() if moving.any() else 0.0
+        # The judge's intercept follows two examples. The mean over all that move is steadier.
+        moving = free if free.any() else box.allowed(coefficients, pull) != 0
+        pull -= problem.constant.shares(moving) @ pull
         # An example that the gradient holds at a bound rests. A wider set was found to need more steps.
         rows = np.flatnonzero((box.allowed(coefficients, pull) != 0) | (momentum != 0))
         if not len(rows):

@@ -120,11 +120,4 @@ class KernelSpace(KernelOperator):
         return self.rows.X if isinstance(self.rows, RealRows) else None
 
     def outliers(self) -> LinearSpace | None:
-        if isinstance(self.rows, RealRows):
-            return None
-        # The means of k and of N·z·k over the binomial distance, which are the weights of levels 0 and 1.
-        N = self.rows.N
-        distance = np.arange(N + 1)
-        log_counts = np.append(0.0, np.cumsum(np.log((N - distance[:-1]) / distance[1:])))
-        terms = np.exp(log_counts - N * np.log(2)) * self.kernel.by_distance(N)
-        return sign_outliers(self.rows, max(terms.sum(), 0.0), max(terms @ (N - 2 * distance), 0.0))
+        return sign_outliers(self.rows, self.kernel)

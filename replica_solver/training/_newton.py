@@ -94,20 +94,18 @@ class _Iterate:
         return length == 1
 
     def _aim(self, response: CalledFor, accuracy: float) -> tuple[FloatArray, float]:
-        """Solve aim = called_for − stiffness·(K(aim − c) + rise), where Σaim = 0 decides the intercept's rise.
+        """Solve aim = called_for − stiffness·(K(aim − c) + rise), where the constant term decides its own rise.
 
         The solution for a diagonal K comes first, so that the system for the rest has no huge right side.
         """
-        (called_for, stiffness), space = response, self.space
+        (called_for, stiffness), space, constant = response, self.space, self.problem.constant
         coupling = stiffness * space.diagonal
-        rows = np.flatnonzero(
-            stiffness > 1e-18 * stiffness.max() if self.problem.has_intercept else coupling > 1e-18
-        )
+        rows = np.flatnonzero(coupling + constant.shares(stiffness) > 1e-18)  # The others feel no field.
         guess = (called_for - self.coefficients) / (1 + coupling)
         aim = np.where(coupling > 1, self.coefficients + guess, called_for - coupling * guess)
-        total = -float(aim.sum()) if self.problem.has_intercept else None
+        total = -float(aim.sum())
         if not len(rows):  # The loss is linear in the intercept here. The line search finds where that ends.
-            if total is None or abs(total) <= 1e-14 * np.abs(aim).sum():
+            if not constant.imbalance(aim):
                 return aim, 0.0
             return aim, math.copysign(1 + np.abs(self.problem.y - self.fields).max(), -total)
         right = (space.diagonal * guess - space.apply(guess))[rows]
@@ -116,30 +114,18 @@ class _Iterate:
         return aim, rise
 
     def _solve(
-        self, rows: IntArray, ridge: FloatArray, right: FloatArray, total: float | None, accuracy: float
+        self, rows: IntArray, ridge: FloatArray, right: FloatArray, total: float, accuracy: float
     ) -> tuple[FloatArray, float]:
         """Conjugate gradients get as long as factorising would take. Once they have failed, they stay out."""
-        space, size = self.space, min(len(rows), self.space.rank)
+        space, constant, size = self.space, self.problem.constant, min(len(rows), self.space.rank)
         possible = space.factorises(len(rows))
         if size > self.factorise_up_to or not possible:
             steps = 6 + size // _ROWS_PER_PRODUCT if possible else MAX_STEPS
-            x, b, done = conjugate_gradients(space.take(rows), ridge, right, total, accuracy, steps)
+            x, b, done = conjugate_gradients(space.take(rows), constant, ridge, right, total, accuracy, steps)
             if done or not possible:
                 return x, b
             self.factorise_up_to = np.inf
-        return bordered(space.solver(rows, ridge), right, total)
-
-
-def bordered(
-    solve: Callable[[FloatArray], FloatArray], right: FloatArray, total: float | None
-) -> tuple[FloatArray, float]:
-    """x = solve(right − b), with the b that makes Σx = total, or with b = 0."""
-    x = solve(right)
-    if total is None:
-        return x, 0.0
-    unit = solve(np.ones(len(right)))
-    b = float((x.sum() - total) / unit.sum())
-    return x - b * unit, b
+        return constant.bordered(space.solver(rows, ridge), right, total)
 
 
 def _settled(point: _Iterate, problem: RampProblem, centre: FloatArray, chi: float) -> bool:

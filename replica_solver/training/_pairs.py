@@ -1,8 +1,8 @@
 """A ramp loss on a small stored Gram matrix: sequential minimal optimisation, relieved by Newton's method.
 
 Pairs of coefficients move against each other, chosen by the second-order rule of Fan, Chen and Lin (Working set
-selection using second order information for training support vector machines). Without an intercept, one partner
-may be a phantom with no features and no bounds, which takes up any change of Σc.
+selection using second order information for training support vector machines). One partner may be a phantom with
+no features, which takes up any change of Σc. It demands that the constant term stay within its range.
 
 Pairs find the free examples quickly, and settle them slowly if K is ill-conditioned. So whenever they have taken
 as long as a factorisation does, the free coefficients walk to their joint optimum.
@@ -16,6 +16,7 @@ from scipy.linalg import lapack
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
 from replica_solver.training._box import Box, tolls
+from replica_solver.training._constant import Constant
 from replica_solver.training._judge import RESOLUTION
 from replica_solver.training._linalg import cholesky, gather
 
@@ -28,16 +29,17 @@ HUGE = 1e16  # A term cᵢKᵢᵢ of this size leaves the fields no digit.
 
 
 def optimise_block(
-    gram: FloatArray, box: Box, c: FloatArray, pull: FloatArray, has_intercept: bool, tol: float
+    gram: FloatArray, box: Box, c: FloatArray, pull: FloatArray, constant: Constant, tol: float
 ) -> bool:
     """Improve c, and keep its pull up to date. Says whether no two demands on the intercept conflict by over tol."""
     size, diagonal = len(c), gram.diagonal() + box.ridge
     largest = float(diagonal.max()) or 1.0
     is_hard = not box.ridge.any() and math.isinf(box.upper[0] - box.lower[0])
     steps = size // 2 + _walk_cost(int(np.count_nonzero(box.is_free(c)))) // size
+    corners, phantom = box.stops, (constant.lowest, constant.highest)
     for _ in range(_MAX_WALKS):
         steps = min(steps, _ENTRIES_PER_CALL // size)
-        if _exchange(gram, diagonal, *box[1:], c, pull, has_intercept, tol, 1e-16 * largest, steps):
+        if _exchange(gram, diagonal, *box[1:], *corners, *phantom, c, pull, tol, 1e-16 * largest, steps):
             return True
         lengths = RESOLUTION * float(np.abs(c) @ np.sqrt(diagonal))
         if not np.abs(c).max() * largest < HUGE or (is_hard and lengths > 1 and c @ gram @ c < lengths**2):
@@ -49,9 +51,7 @@ def optimise_block(
         before, part = c[free], box.take(free)
         side = part.on_side(before, 0.0)
         factor = cholesky(gather(gram, free), part.ridge + _JITTER * (diagonal[free] + 1e-3 * largest))
-        rights = np.array(
-            [pull[free] + (side.target - part.target), np.full(len(free), float(has_intercept))]
-        )
+        rights = np.array([pull[free] + (side.target - part.target), constant.shares(np.ones(len(free)))])
         after, change = before.copy(), np.zeros(size)
         halves = lapack.dtrtrs(factor, rights.T, lower=True)[0].T
         _walk(factor.T, halves[0], halves[1], after, side.lower, side.upper)
@@ -80,11 +80,14 @@ def _exchange(
     lower: FloatArray,
     upper: FloatArray,
     tube: float,
+    floor: FloatArray,
+    roof: FloatArray,
+    lowest: float,
+    highest: float,
     c: FloatArray,
     pull: FloatArray,
-    has_intercept: bool,
     tol: float,
-    floor: float,
+    flat: float,
     steps: int,
 ) -> bool:
     """In each step c[i] rises and c[j] falls by as much. The phantom is −1."""
@@ -102,22 +105,22 @@ def _exchange(
             break
         i = best & _INDEX
         top, own, row_i = pull[i] + rising[i], diagonal[i], gram[i]
-        if top < 0 and not has_intercept:
-            i, top, own, row_i = -1, 0.0, 0.0, nothing
+        if top < lowest:
+            i, top, own, row_i = -1, lowest, 0.0, nothing
         best = 0
         for k in range(size):
             gain, curvature = top - pull[k] - falling[k], own + diagonal[k] - 2 * row_i[k]
-            score = gain * gain / (curvature if curvature > floor else floor) if gain > tol else 0.0
+            score = gain * gain / (curvature if curvature > flat else flat) if gain > tol else 0.0
             best = max(best, (int(np.float64(score).view(np.int64)) & ~_INDEX) | k)
         j = best & _INDEX
-        gain, curvature = top - pull[j] - falling[j], max(own + diagonal[j] - 2 * row_i[j], floor)
-        row_j = gram[j]
-        if not has_intercept and top > tol and not (gain > tol and gain * gain * own > top * top * curvature):
-            j, gain, curvature, row_j = -1, top, max(own, floor), nothing
+        gain, curvature = top - pull[j] - falling[j], max(own + diagonal[j] - 2 * row_i[j], flat)
+        row_j, alone = gram[j], top - highest
+        if alone > tol and not (gain > tol and gain * gain * own > alone * alone * curvature):
+            j, gain, curvature, row_j = -1, alone, max(own, flat), nothing
         if not gain > tol:
             return True
-        ceiling = math.inf if i < 0 else 0.0 if tube > 0 > c[i] else upper[i]
-        bottom = -math.inf if j < 0 else 0.0 if tube > 0 < c[j] else lower[j]
+        ceiling = math.inf if i < 0 else roof[i] if c[i] < 0 else upper[i]
+        bottom = -math.inf if j < 0 else floor[j] if c[j] > 0 else lower[j]
         step = min(gain / curvature, min(ceiling - c[i], c[j] - bottom))
         for k, change, end in ((i, step, ceiling), (j, -step, bottom)):
             if k >= 0:
@@ -131,26 +134,26 @@ def _exchange(
 def _walk(
     factor: FloatArray,
     pull: FloatArray,
-    ones: FloatArray,
+    normal: FloatArray,
     c: FloatArray,
     lower: FloatArray,
     upper: FloatArray,
 ) -> None:
     """Follow Newton's direction. A coefficient that meets its bound stays there, and the rest go on.
 
-    The matrix is UᵀU with the upper triangle U of `factor`. The pull and the normal of Σc = 0 come multiplied by
-    U⁻ᵀ. Rotations take a coefficient's row out of all three, and its diagonal entry becomes 0.
+    The matrix is UᵀU with the upper triangle U of `factor`. The pull and the normal of the condition on Σc come
+    multiplied by U⁻ᵀ. Rotations take a coefficient's row out of all three, and its diagonal entry becomes 0.
     """
     size = len(c)
     direction = np.zeros(size)
     for _ in range(size):
         along = norm = 0.0
         for k in range(size):
-            along, norm = along + ones[k] * pull[k], norm + ones[k] * ones[k]
+            along, norm = along + normal[k] * pull[k], norm + normal[k] * normal[k]
         length, stop = 1.0, -1
         for k in range(size - 1, -1, -1):
             if factor[k, k] != 0:
-                pull[k] -= ones[k] * (along / norm if norm > 0 else 0.0)
+                pull[k] -= normal[k] * (along / norm if norm > 0 else 0.0)
                 rest = pull[k]
                 for n in range(np.uint64(k + 1), np.uint64(size)):
                     rest -= factor[k, n] * direction[n]
@@ -173,5 +176,8 @@ def _walk(
                 for n in range(np.uint64(k), np.uint64(size)):
                     row[n], spare[n] = cos * row[n] + sin * spare[n], cos * spare[n] - sin * row[n]
                 pull[k], pull[stop] = cos * pull[k] + sin * pull[stop], cos * pull[stop] - sin * pull[k]
-                ones[k], ones[stop] = cos * ones[k] + sin * ones[stop], cos * ones[stop] - sin * ones[k]
-        factor[stop, stop] = direction[stop] = pull[stop] = ones[stop] = 0.0
+                normal[k], normal[stop] = (
+                    cos * normal[k] + sin * normal[stop],
+                    cos * normal[stop] - sin * normal[k],
+                )
+        factor[stop, stop] = direction[stop] = pull[stop] = normal[stop] = 0.0

@@ -21,10 +21,6 @@ def low_degree(kernel: Kernel) -> int | None:
     return max(1, len(terms) - 1) if terms and len(terms) <= 3 and min(terms) >= 0 else None
 
 
-def _terms(kernel: Kernel) -> tuple[float, ...]:
-    return (*(kernel.coefficients or ()), 0.0, 0.0)[:3]
-
-
 def linear_metric(N: int, constant: float, linear: float) -> FloatArray:
     """μ such that constant + linear·z = Σ μᵢ xᵢ x′ᵢ, where x ends in a 1."""
     return np.append(np.full(N, linear / N), constant)
@@ -32,7 +28,7 @@ def linear_metric(N: int, constant: float, linear: float) -> FloatArray:
 
 def metric(kernel: Kernel, N: int) -> FloatArray:
     """μ such that K = Σ μᵢ xᵢ x′ᵢ for degree one, and K = Σ μᵢⱼ xᵢxⱼ x′ᵢx′ⱼ for degree two."""
-    constant, linear, square = _terms(kernel)
+    constant, linear, square = (*(kernel.coefficients or ()), 0.0, 0.0)[:3]
     if not square:
         return linear_metric(N, constant, linear)
     matrix = np.full((N + 1, N + 1), square / N**2)
@@ -104,10 +100,11 @@ def _rounded(values: FloatArray, rough: bool) -> Reals:
     return values.astype(np.float32) if rough and 1e-25 < max(values.max(), -values.min()) < 1e25 else values
 
 
-def sign_outliers(rows: Rows, constant: float, linear: float) -> LinearSpace | None:
+def sign_outliers(rows: Rows, kernel: Kernel) -> LinearSpace | None:
     """On ±1 inputs the constant and the linear features have eigenvalues of order m/N, far above the rest."""
     if not isinstance(rows, SignRows) or min(_PRECONDITION_UP_TO, len(rows) // 2) < rows.N:
         return None
+    (constant, linear), _ = kernel.level_weights(rows.N, 1)
     root = np.sqrt(linear_metric(rows.N, constant, linear))
     return LinearSpace(rows, root, np.full(len(rows), constant + linear))
 
@@ -165,8 +162,7 @@ class QuadraticSpace(FeatureSpace):
         return kernel_matrix(self.kernel, chosen, chosen)
 
     def outliers(self) -> LinearSpace | None:
-        constant, linear, square = _terms(self.kernel)
-        return sign_outliers(self.rows, constant + square / self.rows.N, linear)  # xᵢ² = 1 is constant too
+        return sign_outliers(self.rows, self.kernel)
 
     def _sizes(self, weights: FloatArray) -> FloatArray:
         if isinstance(self.rows, SignRows):

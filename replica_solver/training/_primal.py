@@ -12,7 +12,8 @@ from scipy.linalg import lapack
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.training._box import Box, ramp_response
+from replica_solver.model._ramp import ramp_response
+from replica_solver.training._box import Box
 from replica_solver.training._judge import Judge, Trained
 from replica_solver.training._problem import RampProblem
 from replica_solver.training._space import StoredRows
@@ -34,9 +35,9 @@ class _Point(NamedTuple):
 def minimise_weights(judge: Judge, stored: StoredRows, problem: RampProblem, found: Trained) -> Trained:
     X, box, tol, fields = stored.matrix, problem.box, problem.tol, found.fields
     metric = np.append(np.full(X.shape[1], stored.factor), stored.constant)
-    precision = 1 / np.maximum(metric, 1e-200)
-    if problem.has_intercept:
-        precision[-1] = 1e-12 / judge.scale
+    variances = np.maximum(metric, 1e-200)
+    variances[-1] += min(1e12 * judge.scale, problem.constant.variance)
+    precision = 1 / variances
     moments = np.append(found.coefficients @ X, found.coefficients.sum())
     point = _Point(found.coefficients, moments, metric * moments)
     point.weights[-1] += found.intercept

@@ -1,7 +1,7 @@
 """What each kind of loss asks of the signed coefficients c and the intercept b, whose fields are Kc + b.
 
 A ramp loss poses the programme of `_box.py`. A smooth loss poses the equations c = sign·weight·C·L′(x) at the
-shortfalls x = sign·(y − Kc − b). An intercept adds Σc = 0 to either.
+shortfalls x = sign·(y − Kc − b). The constant term adds its own condition to either.
 """
 
 import math
@@ -16,9 +16,10 @@ from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
 from replica_solver.model._learner import Learner
 from replica_solver.model._penalty import Penalty
-from replica_solver.model._ramp import RampPenalty
+from replica_solver.model._ramp import RampPenalty, ramp_response
 from replica_solver.model._smooth import SmoothPenalty, derivatives
-from replica_solver.training._box import Box, midpoint, ramp_response
+from replica_solver.training._box import Box, midpoint
+from replica_solver.training._constant import Constant, constant_of
 
 _FARTHEST = 1e3  # A loss that is straight this far beyond every example is taken to be straight for ever.
 
@@ -37,7 +38,7 @@ class TrainingProblem(ABC):
     weights: FloatArray  # the factor of C for each example, above 0
     penalty: Penalty
     fades: bool  # as the loss does
-    has_intercept: bool
+    constant: Constant
     tol: float
 
     @property
@@ -74,7 +75,7 @@ class RampProblem(TrainingProblem):
         return self.penalty.is_linear and self.penalty.ridge == 0
 
     def feasible(self, coefficients: FloatArray) -> FloatArray:
-        return self.box.balanced(coefficients) if self.has_intercept else self.box.clip(coefficients)
+        return self.constant.feasible(self.box, coefficients)
 
     def assess(
         self, coefficients: FloatArray, products: FloatArray, intercept: float, scale: float
@@ -83,7 +84,7 @@ class RampProblem(TrainingProblem):
         least, most = float(at_least.max()), float(at_most.min())
         if math.isnan(least) or math.isnan(most):
             return 0.0, math.inf
-        best = midpoint(least, most) if self.has_intercept else 0.0
+        best = self.constant.nearest(midpoint(least, most))
         return best, max(least - best, best - most, 0.0)
 
     def response(self, fields: FloatArray, centre: FloatArray, chi: float) -> CalledFor:
@@ -106,15 +107,14 @@ class SmoothProblem(TrainingProblem):
         self, coefficients: FloatArray, products: FloatArray, intercept: float, scale: float
     ) -> tuple[float, float]:
         called_for, stiffness = self.response(products + intercept)
-        sizes = np.abs(coefficients)
-        excess = np.abs(coefficients - called_for) - 1e-15 * sizes - 1e-290  # less its own rounding
+        excess = np.abs(coefficients - called_for) - 1e-15 * np.abs(coefficients) - 1e-290  # less rounding
         with np.errstate(over="ignore", invalid="ignore"):
             violation = float(np.max(excess / (stiffness + 1e-290), initial=0.0))
-        if self.has_intercept:  # Restoring Σc = 0 moves no field by more than this.
-            imbalance = max(abs(float(coefficients.sum())) - 1e-14 * float(sizes.sum()), 0.0)
-            violation = max(violation, imbalance * (scale + 1 / (float(stiffness.sum()) + 1e-290)))
-            if violation <= self.tol and not stiffness.any():
-                intercept += midpoint(*(self._flat_end(products + intercept, way) for way in (-1.0, 1.0)))
+        # Restoring the balance moves no field by more than this.
+        drift = self.constant.imbalance(coefficients) * (scale + 1 / (float(stiffness.sum()) + 1e-290))
+        if (violation := max(violation, drift)) <= self.tol and not stiffness.any():
+            ends = (self._flat_end(products + intercept, way) for way in (-1.0, 1.0))
+            intercept = self.constant.nearest(intercept + midpoint(*ends))
         return intercept, math.inf if math.isnan(violation) else violation
 
     def response(self, fields: FloatArray) -> CalledFor:
@@ -141,16 +141,11 @@ def pose(y: FloatArray, learner: Learner, counts: FloatArray, tol: float) -> Tra
 
     Targets of a size below 1 tighten the tolerance in proportion, or c = 0 might pass for a solution.
     """
-    weights = counts
-    if learner.class_weight != 1:
-        positive = y > 0
-        share = float(counts[positive].sum() / counts.sum())
-        weights = counts * np.where(positive, *learner.class_factors(share))
-    low, high = float(y.min()), float(y.max())
-    size = min(1.0, (high - low) / 2 if learner.intercept else max(high, -low)) or 1.0
-    kind = _KINDS[type(learner.penalty)]
-    loss = learner.loss
-    return kind(y, loss.signs(y), weights, learner.penalty, loss.fades, learner.intercept, tol * size)
+    loss, constant, low, high = learner.loss, constant_of(learner), float(y.min()), float(y.max())
+    centre = constant.nearest((low + high) / 2)
+    size = min(1.0, max(high - centre, centre - low)) or 1.0
+    kind, weights = _KINDS[type(learner.penalty)], counts * learner.row_weights(y, counts)
+    return kind(y, loss.signs(y), weights, learner.penalty, loss.fades, constant, tol * size)
 
 
 @compiled()

@@ -192,10 +192,10 @@ def kernel_matrix(kernel: Kernel, left: Rows, right: Rows) -> FloatArray:
 
 
 def kernel_product(kernel: Kernel, left: Rows, right: Rows, vector: FloatArray) -> FloatArray:
-    """kernel_matrix(kernel, left, right) @ vector, without storing the matrix."""
+    """kernel_matrix(kernel, left, right) @ vector, without storing the matrix. Real rows take several columns."""
     if isinstance(left, SignRows) and isinstance(right, SignRows):
         return _bits.table_product(left.bits, right.bits, kernel.by_distance(left.N), vector)
-    product = np.zeros(len(left))
+    product = np.zeros((len(left), *vector.shape[1:]))
     for columns in blocks(len(right), 256):
         others = right.take(columns).dense()
         for rows in blocks(len(left), max(len(others), left.N)):

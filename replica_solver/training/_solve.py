@@ -58,9 +58,7 @@ def solve(
         )
     else:
         assert isinstance(problem, SmoothProblem)
-        trained = _solve_smooth(
-            judge, problem, guess, start.intercept if start and learner.intercept else 0.0
-        )
+        trained = _solve_smooth(judge, problem, guess, start.intercept if start else 0.0)
     if not examples.are_all:
         trained = examples.restore(trained, space, learner, y)
     if not trained.violation <= (limit := problem.tol * ((accept or tol) / tol)):
@@ -78,7 +76,7 @@ def _solve_ramp(judge: Judge, problem: RampProblem, guess: FloatArray) -> Traine
     space = judge.space
     if problem.is_unpenalised:
         return least_squares(judge, problem)
-    if problem.penalty.is_hard and not problem.has_intercept and space.diagonal.min() == 0:
+    if problem.penalty.is_hard and space.diagonal.min() + problem.constant.variance == 0:
         raise not_separable(f"every function is 0 on example {space.diagonal.argmin()}")
     found = judge.check(guess, "no step")
     if _suits_weights(space, problem.penalty) and (stored := space.stored_rows()):
@@ -94,15 +92,13 @@ def _solve_ramp(judge: Judge, problem: RampProblem, guess: FloatArray) -> Traine
 
 
 def _solve_smooth(judge: Judge, problem: SmoothProblem, guess: FloatArray, intercept: float) -> Trained:
-    y = problem.y
-    if problem.has_intercept and y.min() == y.max() and problem.fades:
+    y, constant = problem.y, problem.constant
+    if problem.fades and y.min() == y.max() == constant.nearest(y[0]):
         # The intercept would grow for ever. It stops at the margin 1, as for the hinge.
         return Trained(np.zeros(len(y)), float(y[0]), y.copy(), 0.0, "a constant")
     if problem.is_unpenalised:
         return least_loss(judge.space, problem)
-    if problem.has_intercept and not guess.any():
-        intercept = float(y.mean())
-    found = judge.check(guess, "no step", intercept)
+    found = judge.check(guess, "no step", constant.nearest(intercept if guess.any() else float(y.mean())))
     if judge.space.method == "gram":
         found = coordinate_descent(judge, problem, found)
     minimise_smooth(judge, problem, found)

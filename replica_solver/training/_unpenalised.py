@@ -6,6 +6,7 @@ violation is the largest change of a field that Newton's method still calls for.
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.linalg import lapack
@@ -15,7 +16,7 @@ from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.training._descent import MAX_STEPS, descend
 from replica_solver.training._judge import Judge, Trained
 from replica_solver.training._linalg import FACTOR_LIMIT, GRAM_LIMIT, cholesky, not_a_kernel, solve_factored
-from replica_solver.training._newton import bordered, line_search
+from replica_solver.training._newton import line_search
 from replica_solver.training._problem import RampProblem, SmoothProblem, TrainingProblem
 from replica_solver.training._space import FeatureSpace, KernelOperator
 
@@ -32,20 +33,14 @@ class _Span:
     """
 
     def __init__(self, features: FloatArray, problem: TrainingProblem) -> None:
-        self.weights, self.has_intercept = problem.weights, problem.has_intercept
-        root = np.sqrt(self.weights)[:, None]
-        offset = self.mean(features)
+        self.weights, self.shares = problem.weights, problem.constant.shares(problem.weights)
+        root, offset = np.sqrt(self.weights)[:, None], self.shares @ features
         basis, values, _ = np.linalg.svd((features - offset) * root, full_matrices=False)
         largest = max(values.max(initial=0.0), float(np.linalg.norm(offset) * np.linalg.norm(root)))
         kept = values > max(features.shape) * _EPSILON * largest
-        self.basis, self.values = basis[:, kept] / root, values[kept]
-        if self.has_intercept:
-            constant = np.full(len(root), 1 / np.linalg.norm(root))
-            self.basis = np.column_stack([self.basis - self.mean(self.basis), constant])
-            self.values = np.append(self.values, math.inf)
-
-    def mean(self, values: FloatArray) -> FloatArray:
-        return np.asarray(self.weights @ values / self.weights.sum() if self.has_intercept else 0.0)
+        basis, border = basis[:, kept] / root, problem.constant.columns(len(root)) / np.linalg.norm(root)
+        self.basis = np.hstack([basis - self.shares @ basis, border])
+        self.values = np.append(values[kept], np.full(border.shape[1], math.inf))
 
     def project(self, fields: FloatArray) -> FloatArray:
         return np.asarray(self.basis @ (self.weights * fields @ self.basis))
@@ -54,7 +49,7 @@ class _Span:
         """The coefficients, intercept and fields nearest to those wanted: c = U S⁻² Uᵀf, where Φ = USVᵀ."""
         coefficients = self.weights * (self.basis @ (self.weights * wanted @ self.basis / self.values**2))
         products = space.apply(coefficients)
-        intercept = float(self.mean(wanted - products))
+        intercept = float(self.shares @ (wanted - products))
         return coefficients, intercept, products + intercept
 
 
@@ -70,9 +65,8 @@ def least_squares(judge: Judge, problem: RampProblem) -> Trained:
     else:
         factor, order = _factorise(space)
         if factor.shape[1] == len(y):
-            coefficients, total = np.empty(len(y)), 0.0 if problem.has_intercept else None
-            coefficients[order] = bordered(lambda right: solve_factored(factor, right), y[order], total)[0]
-            return judge.check(coefficients, "least squares")
+            ordered, _ = problem.constant.bordered(partial(solve_factored, factor), y[order])
+            return judge.check(ordered[np.argsort(order)], "least squares")
         features = _features(space, factor, order)
     span = _Span(features, problem)
     coefficients, intercept, fields = span.machine(space, y)
@@ -147,7 +141,7 @@ def _from_products(space: FeatureSpace, problem: RampProblem) -> Trained:
     from scipy.sparse.linalg import LinearOperator, lsqr
 
     y, root = problem.y, np.sqrt(problem.weights)
-    shares = problem.has_intercept * problem.weights / problem.weights.sum()
+    shares = problem.constant.shares(problem.weights)
 
     def centred(fields: FloatArray) -> FloatArray:
         return np.asarray(root * (fields - shares @ fields))

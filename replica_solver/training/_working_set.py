@@ -9,16 +9,15 @@ import numpy as np
 
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.training._box import Box, midpoint
+from replica_solver.training._constant import Constant
 from replica_solver.training._judge import Judge, Trained
 from replica_solver.training._pairs import HUGE, MAX_ROWS, optimise_block
 
 _ALL_AT_ONCE = 400  # examples
 _NEWCOMERS = 128  # from each side
 _SPREAD = 0.85  # the share of them that need not be the worst
-_CROWDED_GAIN, _GAIN = (
-    0.1,
-    1e-3,
-)  # by which a working set shrinks the gap, if others are waiting and if none are
+# A working set shrinks the gap by these factors, if others are waiting and if none are.
+_CROWDED_GAIN, _GAIN = 0.1, 1e-3
 _SHRINK = 0.7  # Examples drop out once no more than this share would stay.
 _SINGLE_ROUNDING = 1e-7
 _MAX_CHECKS = 12
@@ -42,25 +41,23 @@ def decompose(judge: Judge, box: Box, found: Trained) -> Trained:
 
 def _run_rounds(judge: Judge, box: Box, coefficients: FloatArray, pull: FloatArray) -> bool:
     """Improve the coefficients in place. Says whether the gap between the demands on the intercept has closed."""
-    space, has_intercept, tol = judge.space, judge.problem.has_intercept, 0.9 * judge.problem.tol
+    space, constant, tol = judge.space, judge.problem.constant, 0.9 * judge.problem.tol
     active, c = np.arange(len(pull)), coefficients.copy()
     noise = None
     for turn in range(10 + space.patience):
         at_least, at_most = box.demands(c, pull)
-        least, most = float(at_least.max()), float(at_most.min())
-        if not has_intercept:
-            least, most = max(least, 0.0), min(most, 0.0)
+        least, most = at_least.max(initial=constant.lowest), at_most.min(initial=constant.highest)
         gap = least - most
         if not gap > tol:
             return True
         noise = noise or max(tol, 1e-4 * gap)
-        rows, crowded = _choose(at_least, at_most, has_intercept, turn)
+        rows, crowded = _choose(at_least, at_most, constant, turn)
         if len(rows) > _ALL_AT_ONCE + 4 * space.rank:  # Newton's method factorises only the features.
             return False
         whole = len(rows) == len(c)
         after, inner = c[rows], pull[rows]
         aim = tol if whole else max(0.5 * tol, (_CROWDED_GAIN if crowded else _GAIN) * gap)
-        solved = optimise_block(space.block(rows), box.take(rows), after, inner, has_intercept, aim)
+        solved = optimise_block(space.block(rows), box.take(rows), after, inner, constant, aim)
         change = np.zeros(len(c))
         change[rows] = after - c[rows]
         c[rows] = coefficients[active[rows]] = after
@@ -78,7 +75,7 @@ def _run_rounds(judge: Judge, box: Box, coefficients: FloatArray, pull: FloatArr
 
 
 def _choose(
-    at_least: FloatArray, at_most: FloatArray, has_intercept: bool, turn: int
+    at_least: FloatArray, at_most: FloatArray, constant: Constant, turn: int
 ) -> tuple[IntArray, bool]:
     """The free examples, and from each side those whose demands on the intercept are furthest from being met.
 
@@ -90,9 +87,8 @@ def _choose(
     count = max(_NEWCOMERS, free // 4)
     if len(chosen) <= min(max(_ALL_AT_ONCE, 1.25 * (free + 2 * count)), MAX_ROWS):
         return np.arange(len(chosen)), False
-    level, crowded = 0.0, False
-    if has_intercept:
-        level = float(at_least[chosen].sum()) / free if free else midpoint(at_least.max(), at_most.min())
+    level = float(at_least[chosen].sum()) / free if free else midpoint(at_least.max(), at_most.min())
+    level, crowded = constant.nearest(level), False
     if free + 2 * count > MAX_ROWS:
         chosen[:], count = False, MAX_ROWS // 2
     for slack in (level - at_least, at_most - level):

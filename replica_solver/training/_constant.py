@@ -1,0 +1,71 @@
+"""The constant term b of a machine f = Kc + b: absent, or an intercept that is not penalised.
+
+An intercept is the multiplier of the condition Σc = 0. This is all that the optimisers know about either.
+"""
+
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from replica_solver.core._types import BoolArray, FloatArray
+from replica_solver.model._learner import Learner
+from replica_solver.training._box import Box
+
+Solver: TypeAlias = Callable[[FloatArray], FloatArray]
+
+
+class Constant:
+    """No intercept: b = 0, and Σc is free."""
+
+    lowest = highest = 0.0
+    variance = 0.0  # of b under the prior. A method may add as much as this to K, to stand in for b.
+
+    def nearest(self, b: float) -> float:
+        return min(max(b, self.lowest), self.highest)
+
+    def columns(self, m: int) -> FloatArray:
+        """The features of m examples that are not penalised."""
+        return np.ones((m, 0))
+
+    def shares(self, weights: FloatArray | BoolArray) -> FloatArray:
+        """shares @ values is the b that fits the values best, by least squares with these weights."""
+        return np.zeros(weights.shape)
+
+    def imbalance(self, coefficients: FloatArray) -> float:
+        """By how much they break the condition on Σc, beyond rounding."""
+        return 0.0
+
+    def feasible(self, box: Box, coefficients: FloatArray) -> FloatArray:
+        """Nearby coefficients in the box that meet the condition."""
+        return box.clip(coefficients)
+
+    def bordered(self, solve: Solver, right: FloatArray, total: float = 0.0) -> tuple[FloatArray, float]:
+        """x = solve(right − b) and b. An intercept makes Σx = total."""
+        return solve(right), 0.0
+
+
+class Intercept(Constant):
+    lowest, highest, variance = -math.inf, math.inf, math.inf
+
+    def columns(self, m: int) -> FloatArray:
+        return np.ones((m, 1))
+
+    def shares(self, weights: FloatArray | BoolArray) -> FloatArray:
+        return np.asarray(weights / (weights.sum() or 1.0), np.float64)
+
+    def imbalance(self, coefficients: FloatArray) -> float:
+        return max(abs(float(coefficients.sum())) - 1e-14 * float(np.abs(coefficients).sum()), 0.0)
+
+    def feasible(self, box: Box, coefficients: FloatArray) -> FloatArray:
+        return box.balanced(coefficients)
+
+    def bordered(self, solve: Solver, right: FloatArray, total: float = 0.0) -> tuple[FloatArray, float]:
+        x, unit = solve(right), solve(np.ones(len(right)))
+        b = float((x.sum() - total) / unit.sum())
+        return x - b * unit, b
+
+
+def constant_of(learner: Learner) -> Constant:
+    return Intercept() if learner.intercept else Constant()
