@@ -19,6 +19,7 @@ from replica_solver.model._ramp import (
     MOMENTS,
     RampPenalty,
     fill_ramp_moments,
+    ramp_compliance,
     ramp_dual,
     ramp_half,
     ramp_mean_loss,
@@ -27,6 +28,7 @@ from replica_solver.model._ramp import (
 from replica_solver.model._smooth import (
     SmoothPenalty,
     fill_smooth_moments,
+    smooth_compliance,
     smooth_dual,
     smooth_mean_loss,
     smooth_turns,
@@ -62,6 +64,9 @@ def by_kind(ramp: Callable[..., Any], smooth: Callable[..., Any]) -> Callable[..
 
 # (penalty, weight, x, χ) ↦ g. With χ = K(x, x) it is also the exact update of one dual coordinate.
 dual = by_kind(ramp_dual, smooth_dual)
+
+# (penalty, weight, g, p) ↦ dp/dg of a trained example with the shortfall p. It is ∞ where g cannot move.
+compliance = by_kind(ramp_compliance, smooth_compliance)
 
 # (penalty, weight, means, σ, χ, out) fills a row of `Moments` for each mean of a Gaussian shortfall.
 fill_moments = by_kind(fill_ramp_moments, fill_smooth_moments)

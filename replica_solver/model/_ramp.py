@@ -13,6 +13,7 @@ from replica_solver.model._gaussian import density_and_tail
 # Primes on A and M are derivatives by its mean.
 Moments: TypeAlias = tuple[float, float, float, float, float, float, float, float, float]
 MOMENTS, VARIANCE = 9, 8
+AT_BOUND = 1 - 1e-9  # A coefficient that reaches this share of its bound is on it.
 _OPEN, _WIDE, _NARROW = range(3)  # windows: without a cap, and at least or less than σ/2 wide
 
 
@@ -50,13 +51,14 @@ class RampPenalty(NamedTuple):
         return max(self.upper, -self.lower)
 
     @property
+    def knots(self) -> tuple[float, ...]:
+        """The shortfalls at which g leaves 0."""
+        return tuple(sorted({self.tube, -self.tube if self.lower else self.tube}))
+
+    @property
     def corners(self) -> tuple[float, ...]:
         """The shortfalls at which the loss has a corner, where training leaves a finite share of the examples."""
-        return (
-            ()
-            if self.ridge or self.is_linear
-            else tuple(sorted({self.tube, -self.tube if self.lower else self.tube}))
-        )
+        return () if self.ridge or self.is_linear else self.knots
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -203,6 +205,11 @@ def _add_side(
         moments = sign * A, A1, M, sign * A2, A3, sign * M1, M2, T, V + 2 * A * flat[row]
         for n in range(MOMENTS):
             flat[row + np.uint64(n)] += moments[n]
+
+
+def ramp_compliance(penalty: RampPenalty, weight: float, g: float, p: float) -> float:
+    inside = AT_BOUND * weight * penalty.lower < g < AT_BOUND * weight * penalty.upper
+    return penalty.ridge / weight if inside and (g != 0 or penalty.tube == 0) else math.inf
 
 
 def ramp_half(penalty: RampPenalty, sign: float) -> RampPenalty:

@@ -89,6 +89,10 @@ def derivatives(penalty: SmoothPenalty, weight: float, p: float) -> tuple[float,
     return weight * penalty.C * penalty.direction * slope, weight * penalty.C * curvature
 
 
+def smooth_compliance(penalty: SmoothPenalty, weight: float, g: float, p: float) -> float:
+    return 1 / derivatives(penalty, weight, p)[1]
+
+
 @compiled(inner=True)
 def _prox(penalty: SmoothPenalty, weight: float, x: float, chi: float) -> float:
     """The root of p − x + χ·g(p), which increases in p."""

@@ -114,6 +114,27 @@ def test_where_no_row_fixes_the_intercept_a_left_out_row_does_not_either():
         assert call(X, y, **options | more | {"C": 5}).caveat.tolist() == [""]
 
 
+@pytest.mark.parametrize(
+    ("ramp", "on", "seed"),
+    [
+        (lambda C: (0, -0.1 * C, 0.9 * C), "residual", 0),
+        (lambda C: (0, -0.75 * C, 0.25 * C), "residual", 0),
+        (lambda C: (0, -0.25 * C, 0.75 * C, 0.3), "residual", 0),
+        (lambda C: (0.02 / C, -C, C), "residual", 0),
+        (lambda C: (0.05 / C, -0.25 * C, 0.75 * C), "margin", 1),
+        (lambda C: (0, 0, 1000 * C, 0.05), "margin", 1),
+    ],
+    ids=["high quantile", "low quantile", "tube", "huber", "uneven huber", "one-sided tube"],
+)
+def test_any_ramp_with_an_intercept_and_repeated_rows_is_left_out_as_by_training_again(ramp, on, seed):
+    X, y = table(seed, 21)
+    y = np.sign(y - 47) if on == "margin" else y
+    X[:6], y[:6] = X[[10, 10, 11, 12, 13, 14]], y[[10, 10, 11, 12, 13, 14]]
+    options = {"loss": rs.Loss(ramp=ramp, on=on), "C": 0.05, "intercept": True}
+    trained_again = rs.data.estimate(X, y, groups=np.arange(21), **options).predictions
+    assert rs.data.estimate(X, y, **options).predictions == pytest.approx(trained_again, abs=1e-3)
+
+
 def test_features_of_a_huge_scale_do_not_spoil_the_estimate():
     X, y = table(2, 14, 2, classes=True)
     options = {"kernel": "linear", "scale": "none"}

@@ -17,7 +17,7 @@ from replica_solver.realdata._caveats import LOOSE_INTERCEPT, caveat_words, warn
 from replica_solver.realdata._gram import GRAM_ROWS
 from replica_solver.realdata._metrics import Metric, as_metric, metric_name, misses, row_errors
 from replica_solver.realdata.fits._left_out import leave_out
-from replica_solver.realdata.fits._machines import decide, is_loose
+from replica_solver.realdata.fits._machines import contests, decide, is_loose
 from replica_solver.realdata.fits._row_fit import EXACT, VALUES
 
 if TYPE_CHECKING:
@@ -135,7 +135,8 @@ def estimate(
         band(pool, metric, float(errors.mean()), errors),
         band_caveats(pool, metric, errors),
     )
-    if learner.is_balanced and is_loose(learner, fit.coefficients, pool.class_weights(learner)):
+    Y = np.array([contest.y for contest in contests(pool, learner)])
+    if learner.is_balanced and is_loose(learner, Y, fit.coefficients, pool.class_weights(learner)):
         caveats.append(LOOSE_INTERCEPT)
     columns = {
         "m": len(pool),

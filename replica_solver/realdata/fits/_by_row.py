@@ -70,7 +70,9 @@ class ContestPath:
 
     def _affected(self, fit: FittedRows) -> BoolArray:
         """A row without weight matters only where it bounds an intercept that no row on the margin fixes."""
-        affected: BoolArray = self.asked & ((fit.c != 0) | is_loose(self.trainer.learner, fit.c, fit.weight))
+        affected: BoolArray = self.asked & (
+            (fit.c != 0) | is_loose(self.trainer.learner, fit.y, fit.c, fit.weight)
+        )
         # Leaving a row out cannot mend its miss.
         return affected & (fit.y * fit.f >= 0) if self.wanted == SIGNS else affected
 

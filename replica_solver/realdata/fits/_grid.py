@@ -96,7 +96,7 @@ def score_grid(
                 lack = np.clip(1 - Y * fit.left_out, 0, 1) if on_margins else (fit.left_out - Y) ** 2
                 scores.loss[i, j] = lack[entered].mean()
                 scores.loose[i, j] = learner.is_balanced and is_loose(
-                    replace(learner, C=float(Cs[j])), fit.coefficients, weights
+                    replace(learner, C=float(Cs[j])), Y, fit.coefficients, weights
                 )
                 scores.evidence[i, j], scores.profiled[i, j] = fit.evidence, fit.profiled_evidence
     return scores

@@ -59,11 +59,14 @@ def decide(classes: int, learner: Learner, fields: FloatArray) -> FloatArray:
     return np.asarray(scores.argmax(axis=0), dtype=np.float64)
 
 
-def is_loose(learner: Learner, coefficients: FloatArray, weights: FloatArray) -> bool:
+def is_loose(learner: Learner, y: FloatArray, coefficients: FloatArray, weights: FloatArray) -> bool:
     """Whether a machine has an intercept that no coefficient inside its bounds fixes. A row for each will do too."""
-    size = np.abs(coefficients)
-    inside = (size > 0) & (size < 0.999 * weights * min(learner.penalty.bound, 1e200))
-    return learner.intercept and learner.penalty.is_kinked and not inside.any(axis=-1).all()
+    g, (lowest, highest) = (
+        learner.loss.signs(y) * coefficients / np.maximum(weights, 1e-200),
+        learner.penalty.limits,
+    )
+    inside = (g != 0) & (0.999 * lowest < g) & (g < 0.999 * highest)
+    return learner.intercept and not inside.any(axis=-1).all()
 
 
 class PoolTrainer:

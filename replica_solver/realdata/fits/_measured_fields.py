@@ -76,7 +76,7 @@ def response_at(
 
 def _on_the_corner(penalty: Penalty, lack: FloatArray, g: FloatArray, give: FloatArray) -> FloatArray:
     """A row that does not give at all lies exactly on the margin, or on the tube."""
-    return np.where(give == 0, np.sign(g) * (penalty.idle[1] if penalty.idle else 0.0), lack)
+    return np.where(give == 0, np.sign(g) * max(penalty.corners, default=0.0), lack)
 
 
 def after_training(

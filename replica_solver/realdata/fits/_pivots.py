@@ -74,7 +74,7 @@ def withdraw(
         copy_row(T, i, rates)
         for j in range(len(place)):
             place[j] = stairs.place[j]
-        lack = penalty.ridge / weight * c + (math.copysign(penalty.tube, c) if step[i] % 2 else place[i])
+        lack = penalty.ridge / weight * c + (stairs.ends[i, step[i] - 1, 1] if step[i] % 2 else place[i])
         low[i], high[i] = -math.inf, math.inf
         if step[i] % 2:  # Its own c must be what drives the path.
             f, count = f if _pivot(T, walk, count, i, -1.0, i) else math.nan, count + 1
@@ -87,10 +87,11 @@ def withdraw(
             reach, k = _advance(walk, move)
             c, f, lack = c + reach, f + reach * chi, lack - reach * chi
             if k < 0:
-                if slack > 0 and (twins == 0 or abs(c) >= twins * penalty.upper - slack):
-                    # Twins that stay are at their bound, and the intercept may not lift them over the margin.
-                    room = max(abs(lack) - penalty.tube, 0.0) if twins > 0 else math.inf
-                    up, down = (room, math.inf) if c > 0 else (math.inf, room)
+                if slack > 0:
+                    up = down = math.inf
+                    if twins > 0:
+                        e = lack - penalty.ridge / twins * c
+                        up, down = _room(stairs.ends[i], twins / weight, c, e, slack)
                     f += _to_midpoint(stairs.ends, walk, i, slack, up, down)
                 break
             if count == _MOST_PIVOTS:
@@ -178,6 +179,16 @@ def _apply(column: FloatArray, index: _Index, pivot: FloatArray, k: _Index, turn
         for j in range(len(column)):
             column[j] -= ratio * pivot[j]
         column[k] = turn * ratio
+
+
+@compiled(inner=True, allocates=False)
+def _room(ends: FloatArray, share: float, c: float, e: float, slack: float) -> tuple[float, float]:
+    """How far the intercept may rise and fall before twins, which keep this share of a row's box, leave a bound."""
+    if c >= max(share * ends[-2, 1] - slack, 0.0):
+        return max(e - ends[-1, 0], 0.0), math.inf
+    if c <= min(share * ends[1, 0] + slack, 0.0):
+        return math.inf, max(ends[0, 1] - e, 0.0)
+    return 0.0, 0.0
 
 
 @compiled(inner=True, allocates=False)

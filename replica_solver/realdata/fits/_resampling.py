@@ -47,8 +47,8 @@ class _RowTally(SplitTrainer):
         if (learner := self.trainer.learner).is_balanced:
             weights = times * pool.class_weights(learner, times)
             self.loose += any(
-                each and each.coefficients.any() and is_loose(learner, each.coefficients, weights)
-                for each in self.machines
+                each and each.coefficients.any() and is_loose(learner, contest.y, each.coefficients, weights)
+                for contest, each in zip(self.trainer.contests, self.machines, strict=True)
             )
         errors = row_errors(pool, self.metric, predictions)
         self.sums += tested, tested * errors, tested * misses(pool, predictions)

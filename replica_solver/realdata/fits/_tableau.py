@@ -7,10 +7,9 @@ import numpy as np
 
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._learner import Learner
-from replica_solver.model._ramp import RampPenalty
+from replica_solver.model._ramp import AT_BOUND, RampPenalty
 from replica_solver.realdata._gram import GRAM_ROWS, require_memory
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata._prox import AT_BOUND
 from replica_solver.realdata.fits._pivots import Stairs, push, walk_from, withdraw
 from replica_solver.realdata.fits._row_fit import EXACT, SIGNS
 from replica_solver.realdata.fits._swept import swept
@@ -64,7 +63,7 @@ class Tableau:
             raise FloatingPointError("the coefficients cancel")
         ridge = min(max(_RIDGE / largest, 1e-13 * size), _RIDGE * size)
         self.table[5] = ridge + penalty.ridge / self.table[3]
-        self.slack = 100 * largest / _FREEDOM if learner.intercept and penalty.ridge == 0 else 0.0
+        self.slack = 100 * largest / _FREEDOM if learner.intercept else 0.0
         constants = (size, _FREEDOM / largest) if learner.intercept else (0.0, 0.0)
         needed = self.free + int(np.count_nonzero(self.asked >= self.free))
         self.T = swept(K, places, self.table[5], self.free, needed, *constants)
@@ -108,19 +107,15 @@ class Tableau:
 
 def _stairs(penalty: RampPenalty, fit: FittedRows) -> Stairs:
     """Where the fit is inexact, its targets count as moved that much."""
-    low, high = penalty.box(fit.sign, fit.weight)
-    c, tube = fit.c, penalty.tube
-    bottom, top = c <= AT_BOUND * low, c >= AT_BOUND * high
-    knots: list[float | FloatArray]
-    if tube:
-        knots = [-math.inf, -tube, low, 0.0, -tube, tube, 0.0, high, tube, math.inf]
-        step = np.select([c == 0, bottom, top], [2, 0, 4], 2 + np.sign(c)).astype(np.int64)
-    else:
-        knots = [-math.inf, 0.0, low, high, 0.0, math.inf]
-        step = np.where(bottom, 0, 1 + top)
-    ends = np.empty((len(c), len(knots) // 2, 2))
-    for n, knot in enumerate(knots):
-        ends[:, n // 2, n % 2] = knot
+    c, knots, (low, high) = fit.c, np.array(penalty.knots), penalty.box(fit.sign, fit.weight)
+    levels = np.column_stack(
+        [low, np.zeros((len(c), len(knots) - 1)), high]
+    )  # c rests at 0 between two knots.
+    ends = np.empty((len(c), 2 * len(knots) + 1, 2))
+    ends[:, 1::2, 0], ends[:, 1::2, 1] = levels[:, :-1], levels[:, 1:]
+    ends[:, 0, 0], ends[:, -1, 1] = -math.inf, math.inf
+    ends[:, :-1:2, 1] = ends[:, 2::2, 0] = np.where(fit.sign[:, None] > 0, knots, -knots[::-1])
+    step = (c > AT_BOUND * levels.T[:-1]).sum(axis=0) + (c >= AT_BOUND * levels.T[1:]).sum(axis=0)
     place = np.where(step % 2, c, fit.y - fit.f - penalty.ridge / fit.weight * c)
     return Stairs(ends, step, np.clip(place, *ends[np.arange(len(c)), step].T))
 
