@@ -6,6 +6,7 @@ import io
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -86,38 +87,32 @@ def _cell(value: Any) -> str:
 def _is_plain(item: tuple[str, NDArray[Any]]) -> bool:
     """Whether JSON writes the column as CSV does, but for a missing value."""
     name, column = item
-    return (
-        column.dtype == np.float64 and column.size > 0 and name not in _COUNTS and not np.isinf(column).any()
-    )
+    if column.dtype != np.float64 or not column.size:
+        return False
+    return not (np.count_nonzero(column == column if name in _COUNTS else np.isinf(column)))
 
 
 def _cells(columns: Columns) -> Iterator[Iterable[str]]:
     """For each column, or run of plain ones, the text of each row."""
     for plain, run in itertools.groupby(columns.items(), _is_plain):
         if plain:  # orjson prints the shortest exact decimal ten times faster than repr.
-            block = np.column_stack([column for _, column in run])
-            yield (
-                orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)
-                .decode()[2:-2]
-                .replace("null", "")
-                .split("],[")
-            )
-        else:
-            for name, column in run:
-                distinct, places = (
-                    np.unique(column, return_inverse=True)
-                    if column.dtype != object
-                    else (column, slice(None))
-                )
-                yield np.array([*map(_cell, _values(name, distinct))], object)[places]
+            block = np.ascontiguousarray(np.array([column for _, column in run]).T)
+            text = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)
+            yield text.translate(None, b"[null").decode()[:-2].split("],")
+            continue
+        for name, column in run:
+            same = column.dtype != object and column.size and (column == column[0]).all()
+            cells = list(map(_cell, _values(name, column[:1] if same else column)))
+            yield cells * len(column) if same else cells
 
 
 def csv_text(columns: Columns) -> str:
     """Numbers need no quotes, and joining them takes a tenth of the time of a writer that looks at each."""
-    lines = map(",".join, [map(_cell, columns), *zip(*_cells(columns), strict=True)])
-    return "".join([(line or '""') + "\n" for line in lines])
+    lines = [",".join(map(_cell, columns)), *map(",".join, zip(*_cells(columns), strict=True))]
+    return "\n".join([*(line or '""' for line in lines), ""])
 
 
+@lru_cache(maxsize=1024)
 def _quoted(text: str) -> str:
     """By the writer that pandas uses, and never a spreadsheet formula."""
     csv.writer(line := io.StringIO()).writerow(
