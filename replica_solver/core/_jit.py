@@ -181,10 +181,9 @@ def compiled(
 
 
 @interruptible()
-def callback(function: Callable[..., Any], signature: str) -> Any:
-    """Compile to a C function. Its `.address` is a plain argument, so its callers still cache."""
-    # A user's function may read globals that change between runs, so only our own are cached.
-    if (getattr(function, "__module__", None) or "").startswith("replica_solver.model.losses."):
+def callback(function: Callable[..., Any], signature: str, kept: bool = False) -> Any:
+    """Compile to a C function, which may be `kept` on disk. Its callers take its address, and so still cache."""
+    if kept:
         with suppress(Exception):  # If the fault is not the cache's, it is raised again below.
             return numba.cfunc(signature, cache=True, error_model="numpy")(
                 _named_for_cache(function, signature)

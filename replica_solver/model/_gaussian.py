@@ -84,14 +84,5 @@ def log_normal_cdf(x: float) -> float:
     return -0.5 * x * x + math.log(_PEAK * _tail_ratio(x))
 
 
-@compiled()
-def tail_moments(a: float) -> tuple[float, float, float]:
-    """E (a − z)₊ⁿ for n = 0, 1, 2 and standard normal z."""
-    if a > 8.5:
-        return 1.0, a, 1 + a * a
-    if a < -37:
-        return 0.0, 0.0, 0.0
-    density, tail = density_and_tail(a)
-    mass = 1 - tail if a > 0 else tail
-    first = a * mass + density
-    return mass, first, a * first + mass
+def normal_densities(x: FloatArray) -> FloatArray:
+    return np.asarray(_PEAK * np.exp(-0.5 * x * x))

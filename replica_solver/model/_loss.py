@@ -15,7 +15,7 @@ from replica_solver.core._errors import InputError
 from replica_solver.core._jit import callback
 from replica_solver.core._plugins import build_plugin, plugin_names
 from replica_solver.core._types import FloatArray
-from replica_solver.model._loss_checks import check_derivatives, check_pieces, sampled_derivatives
+from replica_solver.model._loss_checks import check_derivatives, check_pieces, sampled_derivatives, samples_of
 from replica_solver.model._penalty import MAX_BENDS, Penalty
 from replica_solver.model._ramp import RampPenalty
 from replica_solver.model._smooth import SmoothPenalty
@@ -81,6 +81,7 @@ class Loss:
     fingerprint: str = field(init=False, repr=False)  # of what the loss computes, whatever its name
     is_even: bool = field(init=False, repr=False)  # in the shortfall
     _jumps: bool = field(init=False, repr=False)
+    _scale: float = field(init=False, repr=False)
     _steepest: float = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -91,22 +92,24 @@ class Loss:
         if len(bends) > MAX_BENDS:
             raise InputError("bends", f"the limit is {MAX_BENDS}; got {len(bends)}")
         name = self.name or function_name(self.value or self.derivatives or self.ramp)
-        jumps, steepest = False, math.nan
+        jumps, scale, steepest = False, 1.0, math.nan
         if self.derivatives is not None:
-            check_derivatives(name, self.value, self.derivatives, bends)
+            scale = check_derivatives(name, self.value, self.derivatives, bends)
             samples, jumps, steepest, even = sampled_derivatives(self.derivatives, bends)
         else:
             penalties = {C: self.penalty(C) for C in (0.5, 2.0)}
             check_pieces(name, self.value, penalties, *self._line)  # type: ignore[arg-type]
             samples = np.array(list(penalties.values()))
             even = bool(np.all(samples[:, 1] == -samples[:, 2]))
-        digest = fingerprint(np.append(samples, self._line))
+        functions = filter(None, (self.derivatives, self.value))
+        digest = fingerprint(np.concatenate([samples.ravel(), self._line, *map(samples_of, functions)]))
         derived = {
             "bends": bends,
             "name": name,
             "fingerprint": digest,
             "is_even": even,
             "_jumps": jumps,
+            "_scale": scale,
             "_steepest": steepest,
         }
         self.__dict__.update(derived)
@@ -121,7 +124,7 @@ class Loss:
         """Whether the loss stops pushing as the margin grows."""
         if self.on != MARGIN or self.derivatives is None:
             return self.on == MARGIN and (self.penalty(1.0).idle or (0.0,))[0] == -math.inf
-        return abs(_as_floats(self.derivatives, 1e150)[0]) < 1e-100
+        return abs(_far_out(self.derivatives)[0]) < 1e-100
 
     @property
     def is_impartial(self) -> bool:
@@ -135,7 +138,10 @@ class Loss:
             return 1 - (self.penalty(1.0).idle or (0.0, 0.0))[1], math.inf
         from scipy.optimize import bisect
 
-        end = math.exp(bisect(lambda x: 1e-250 + derivatives(math.exp(x))[0], -30, 700, xtol=1e-15))
+        def excess(log_t: float) -> float:
+            return 1e-250 + float(np.nan_to_num(_as_floats(derivatives, math.exp(log_t))[0]))
+
+        end = math.exp(bisect(excess, -30, 700, xtol=1e-15))
         slope, curvature = derivatives(end * (1 - 1e-12))
         return end, math.inf if curvature > -1e6 * slope else -curvature / slope
 
@@ -143,6 +149,13 @@ class Loss:
     def constant(self) -> float:
         """What the value has beyond its pieces, which make it 0 at the shortfall 0."""
         return self.value(self._line[0]) if self.value and self.ramp else 0.0
+
+    @property
+    def least(self) -> float:
+        """ℓ of an example that pulls no more."""
+        if self.ramp is not None:
+            return self.constant
+        return _far_out(lambda t: ((self.value or _unknown)(t), 0.0))[0]
 
     def signs(self, y: FloatArray) -> FloatArray:
         """Of each example, so that its shortfall is x = sign·(y − f)."""
@@ -177,14 +190,20 @@ class Loss:
         origin, direction = self._line
         address = _compile(self.derivatives, self.fingerprint).address
         bends = (np.array(self.bends or (0.0,)) - origin) * direction
-        return SmoothPenalty(float(C), address, origin, direction, bends, self._jumps, C * self._steepest)
+        return SmoothPenalty(
+            float(C), address, origin, direction, bends, self._jumps, self._scale, C * self._steepest
+        )
 
     @property
-    def value_address(self) -> int | None:
-        """Of compiled t ↦ (ℓ(t), 0); 0 where the pieces give ℓ, and None where nothing does."""
+    def value_address(self) -> int:
+        """Of compiled t ↦ (ℓ(t), 0), or 0 where the pieces give ℓ."""
         if self.ramp is not None:
             return 0
-        return None if self.value is None else int(_compile_value(self.value, self.fingerprint).address)
+        return int(_compile_value(self.value or _unknown, self.fingerprint).address)
+
+
+def _unknown(_t: float) -> float:
+    return math.nan
 
 
 @cache
@@ -198,7 +217,8 @@ def _compile(derivatives: Any, _fingerprint: str, plain: Any = None) -> Any:
     """numba freezes the globals that a function reads, so a new fingerprint compiles it again."""
     plain = plain or derivatives
     try:
-        return callback(derivatives, _SIGNATURE)
+        # A user's function may read globals that change between runs, so only our own are kept on disk.
+        return callback(derivatives, _SIGNATURE, str(derivatives.__module__).startswith(_FOLDER))
     except (numba.errors.NumbaError, numba.errors.UnsupportedBytecodeError, TypeError, AttributeError):
 
         def interpreted(t: float) -> tuple[float, float]:
@@ -216,6 +236,14 @@ def _as_floats(derivatives: Any, t: float) -> tuple[float, float]:
     except (ArithmeticError, ValueError):  # Compiled callers cannot take an exception, and fail on NaN.
         return math.nan, math.nan
     return float(slope), float(curvature)
+
+
+def _far_out(function: Any) -> tuple[float, float]:
+    """At a huge margin, or nearer if the function overflows there."""
+    t = 1e150
+    while math.isnan((found := _as_floats(function, t))[0]) and t > 1:
+        t = min(t / 2, 5000)
+    return found
 
 
 LossLike: TypeAlias = Loss | str

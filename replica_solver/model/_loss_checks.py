@@ -5,6 +5,7 @@ Theory and trainers share the derivatives, so their agreement could never show a
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from replica_solver.model._ramp import RampPenalty
 
 _DISTANCES = np.geomspace(0.0137, 41.3, 19)
 _GRID = np.concatenate([-_DISTANCES[::-1], _DISTANCES])
+_BESIDE_A_BEND = np.outer((-1, 1), np.append(np.geomspace(1e-5, 0.0137, 9)[:-1], _DISTANCES[:7])).ravel()
+_FAR = (1e2, 1e4, 1e8, 1e12)
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
 _TOLERANCE = 1e-6
 
@@ -43,9 +46,12 @@ def check_derivatives(
     value: Callable[[float], float] | None,
     derivatives: Callable[[float], Any],
     bends: tuple[float, ...],
-) -> None:
-    """Between neighbouring points of a grid, each derivative must integrate to the change of the one before."""
-    ends = np.unique(np.concatenate([_GRID, bends, *(bend + _GRID[12:26] for bend in bends)]))
+) -> float:
+    """Between neighbouring points of a grid, each derivative must integrate to the change of the one before.
+
+    Returns the scale on which ℓ″ changes, at most the 1 of the logistic loss, whose |ℓ‴| stays below 0.4·max ℓ″.
+    """
+    ends = np.unique(np.concatenate([_GRID, bends, *(bend + _BESIDE_A_BEND for bend in bends)]))
     half = np.diff(ends)[:, None] / 2
     nodes = ends[:-1, None] + half * (1 + _NODES)
     slope, curvature = np.moveaxis(_sampled(name, "derivatives", derivatives, nodes, 2), -1, 0)
@@ -69,6 +75,21 @@ def check_derivatives(
         raise _refusal(name, f"it is not convex: ℓ″ < 0 at t = {nodes.flat[curvature.argmin()]:.4g}")
     if not slope.any():
         raise _refusal(name, "it is constant, so there is nothing to minimise")
+    steepness = np.abs(np.diff(curvature) / np.diff(nodes)).max(
+        axis=1, initial=0, where=np.diff(nodes) > 1e-9
+    )
+    near = (ends[:-1, None] <= ends[1:] + 1) & (ends[1:, None] >= ends[:-1] - 1)
+    peaks = (near * curvature.max(axis=1)).max(axis=1) + 1e-6 * np.abs(slope).max(axis=1) + 1e-12
+    return 1 / max(float((steepness / peaks).max()) / 0.4, 1.0)
+
+
+def samples_of(function: Callable[[float], Any]) -> FloatArray:
+    """Values, near and far, that tell one function from another."""
+    found = []
+    for t in (*_GRID[::3].tolist(), *_FAR, *(-t for t in _FAR)):
+        with suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):
+            found.append(function(t))
+    return np.array(found, float).ravel()
 
 
 def sampled_derivatives(

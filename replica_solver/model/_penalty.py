@@ -21,7 +21,7 @@ from replica_solver.model._ramp import (
     fill_ramp_moments,
     ramp_compliance,
     ramp_dual,
-    ramp_half,
+    ramp_from_edge,
     ramp_mean_loss,
     ramp_turns,
 )
@@ -71,12 +71,13 @@ compliance = by_kind(ramp_compliance, smooth_compliance)
 # (penalty, weight, means, σ, χ, out) fills a row of `Moments` for each mean of a Gaussian shortfall.
 fill_moments = by_kind(fill_ramp_moments, fill_smooth_moments)
 
-# (penalty, weight, σ, χ, out) ↦ count. A row of `out` is (centre, width, fades): within a few widths of that
-# mean the moments turn. Between turns they are polynomials, or with `fades` vary as the distance does.
+# (penalty, weight, σ, χ, out) ↦ count. A row of `out` is (centre, width, scale): within a few widths of that
+# mean the moments turn. Between turns they are polynomials, or with a scale vary as the distance does beyond it.
 fill_turns = by_kind(ramp_turns, smooth_turns)
 
-# (penalty, ±1) ↦ the penalty on that side of its tube, as a function of the distance from the tube's edge.
-half = by_kind(ramp_half, lambda penalty, sign: penalty)
+# (penalty, edge) ↦ the part of the penalty beyond one of its `edges`, as a function of the distance from it.
+# From 0 that is the whole penalty.
+from_edge = by_kind(ramp_from_edge, lambda penalty, edge: penalty)
 
 # (penalty, weight, x, σ, χ, C, `Loss.value_address`) ↦ E ℓ(prox), which for χ = 0 is the loss before training.
 mean_loss = by_kind(ramp_mean_loss, smooth_mean_loss)

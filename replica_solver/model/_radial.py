@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.model._gaussian import quick_exp
 
 _TILE = 1 << 16  # entries
 _COLUMNS = 240  # of a product's tile. Rows a power of two apart collide in the cache.
@@ -130,20 +131,11 @@ def _mend(
                 exponents[i, j] = -square / l2
 
 
-@compiled(reassociate=True)
+@compiled()
 def _exponentiate(values: FloatArray) -> None:
-    """e^x = 2ⁿ·e^r with |r| ≤ ½ ln 2, by a series. Unlike exp, this vectorises. x ≤ 0 but for rounding."""
-    for k in range(len(values)):
-        x = values[k] if values[k] < 0 else 0.0
-        n = np.rint(x * 1.4426950408889634)
-        r = x - n * 0.6931471805599453
-        square = r * r
-        odd = 1 / 5040 + square * (1 / 362880 + square * (1 / 39916800))
-        odd = 1 + square * (1 / 6 + square * (1 / 120 + square * odd))
-        even = 1 / 40320 + square * (1 / 3628800 + square * (1 / 479001600))
-        even = 1 + square * (1 / 2 + square * (1 / 24 + square * (1 / 720 + square * even)))
-        power = np.int64(np.float64(n + (2.0**52 + 1023)).view(np.int64) << 52).view(np.float64)
-        values[k] = (even + r * odd) * power if values[k] > _LEAST_EXPONENT else 0.0
+    """The exponents are at most 0, but for rounding."""
+    for k in range(np.uint64(len(values))):
+        values[k] = quick_exp(values[k] if values[k] < 0 else 0.0)
 
 
 @compiled(reassociate=True)

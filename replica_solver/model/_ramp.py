@@ -70,6 +70,11 @@ class RampPenalty(NamedTuple):
         """The range of residuals that have no weight, if there is one."""
         return (-self.tube if self.lower else -math.inf, self.tube) if self.is_sparse else None
 
+    @property
+    def edges(self) -> tuple[float, ...]:
+        """The shortfalls at which g sets in above and below a tube, or else 0."""
+        return self.knots[::-1] if len(self.knots) == 2 else (0.0,)
+
     def box(self, signs: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The least and the largest coefficient sign·g of each example."""
         up = signs > 0
@@ -212,10 +217,16 @@ def ramp_compliance(penalty: RampPenalty, weight: float, g: float, p: float) -> 
     return penalty.ridge / weight if inside and (g != 0 or penalty.tube == 0) else math.inf
 
 
-def ramp_half(penalty: RampPenalty, sign: float) -> RampPenalty:
-    return RampPenalty(
-        penalty.ridge, penalty.lower if sign < 0 else 0.0, penalty.upper if sign > 0 else 0.0, 0.0
-    )
+def ramp_from_edge(penalty: RampPenalty, edge: float) -> RampPenalty:
+    lower, upper = 0.0 if edge > 0 else penalty.lower, 0.0 if edge < 0 else penalty.upper
+    return RampPenalty(penalty.ridge, lower, upper, penalty.tube - abs(edge))
+
+
+@compiled()
+def tail_moments(a: float) -> tuple[float, float, float]:
+    """E (a − z)₊ⁿ for n = 0, 1, 2 and standard normal z."""
+    first, mass, second = _one_side(a, 1.0, 1.0, math.inf, _OPEN)[:3]
+    return (mass, first, second) if a > -37 else (0.0, 0.0, 0.0)
 
 
 def ramp_turns(penalty: RampPenalty, weight: float, sigma: float, chi: float, out: FloatArray) -> int:

@@ -24,7 +24,7 @@ _Integrals: TypeAlias = tuple[
 _TABLE_ROWS = 3000
 _TABLE_SPAN = 150.0  # in σ
 _STIFFEST = 1e11  # Beyond this the rounding of p shows in x, as for a loss that ends abruptly at a huge C.
-_NARROW = 0.01  # Below this σ, three Gauss-Hermite nodes err by σ⁶/120.
+_NARROW = 0.01  # Below this σ, in units of the loss's scale, three Gauss-Hermite nodes err by σ⁶/120.
 _HERMITE = ((-math.sqrt(3), 1 / 6), (0.0, 2 / 3), (math.sqrt(3), 1 / 6))
 
 
@@ -37,6 +37,7 @@ class SmoothPenalty(NamedTuple):
     direction: float
     bends: FloatArray  # the shortfalls at which ℓ″ peaks or jumps
     jumps: bool
+    scale: float  # on which ℓ″ changes, where that of the logistic loss is 1. It is at most 1.
     bound: float  # the largest |g|
 
     @property
@@ -62,6 +63,10 @@ class SmoothPenalty(NamedTuple):
     @property
     def limits(self) -> tuple[float, float]:
         return -math.inf, math.inf
+
+    @property
+    def edges(self) -> tuple[float, ...]:
+        return (0.0,)
 
     @property
     def idle(self) -> None:
@@ -145,14 +150,14 @@ def _tabulate(
         stride = min(distance, abs(p - penalty.origin)) / 2
         if stiffness * stride > 10 * abs(g) > 1e-30 * largest:  # an exponential tail that still counts
             stride = 10 * abs(g) / stiffness
-        stop = max(stop, p - max(4.0, stride))
+        stop = max(stop, p - max(4 * penalty.scale, stride))
         stretch = 1 + chi * max(stiffness, derivatives(penalty, weight, stop + 1e-9 * (p - stop))[1])
         while (p - stop) * stretch > MAX_WIDTHS * sigma:  # stretch is the largest dx/dp
             stop = min(p - 0.99 * MAX_WIDTHS * sigma / stretch, p - (p - stop) / 4)
             stretch = 1 + chi * max(stiffness, derivatives(penalty, weight, stop)[1])
         if count + MAX_ORDER > _TABLE_ROWS or not stop < p or abs(p) * (stretch - 1) > _STIFFEST * sigma:
             return -1
-        order = order_for((p - stop) * stretch / sigma + 0.9 * min(p - stop, 4.0))
+        order = order_for((p - stop) * stretch / sigma + 0.9 * min((p - stop) / penalty.scale, 4.0))
         for j in range(order):
             place, share = gauss_node(order, j)
             left, dp = p + (stop - p) * place, (p - stop) * share
@@ -177,19 +182,18 @@ def _weigh(table: FloatArray, first: int, last: int, x: float, sigma: float) -> 
     inverse = 1 / sigma
     for j in range(np.uint64(first), np.uint64(last)):
         z, g = (table[0, j] - x) * inverse, table[1, j]
-        # e^(−z²/2) as (1 + y)^1024, by a series and ten squarings. Unlike exp, these vectorise.
-        s = z * z * (-1 / 2048)
-        y = 1 / 720 + s * (1 / 5040 + s * (1 / 40320 + s * (1 / 362880)))
-        y = s * (1 + s * (1 / 2 + s * (1 / 6 + s * (1 / 24 + s * (1 / 120 + s * y)))))
-        for _ in range(5):
-            y *= 2 + y
-        y += 1
-        for _ in range(5):
-            y *= y
+        y = normal_pdf(z)
         pull, slope = y * table[2, j], y * table[3, j]
         A, A1, M, T = A + pull, A1 + slope, M + pull * g, T + slope * g * g
         A2, A3, M1, M2 = A2 + slope * z, A3 + slope * z * z, M1 + slope * g, M2 + slope * g * z
-    k = inverse / math.sqrt(2 * math.pi)
+    return _as_moments(sigma, inverse, A, A1, M, A2, A3, M1, M2, T)
+
+
+@compiled(inner=True)
+def _as_moments(
+    sigma: float, k: float, A: float, A1: float, M: float, A2: float, A3: float, M1: float, M2: float, T: float
+) -> _Integrals:  # fmt: skip
+    """From the sums over z, times k. Stein's lemma turns their powers of z into derivatives."""
     return (
         k * A,
         k * A1,
@@ -204,14 +208,14 @@ def _weigh(table: FloatArray, first: int, last: int, x: float, sigma: float) -> 
 
 @compiled(inner=True)
 def _narrow(penalty: SmoothPenalty, weight: float, x: float, sigma: float, chi: float) -> _Integrals:
-    sigma = max(sigma, 1e-6)  # or the differences would be rounding
+    sigma = max(sigma, 1e-6 * penalty.scale)  # or the differences would be rounding
     A = A1 = M = A2 = A3 = M1 = M2 = T = 0.0
     for z, share in _HERMITE:
         g, stiffness = derivatives(penalty, weight, _prox(penalty, weight, x + sigma * z, chi))
         slope = share * stiffness / (1 + chi * stiffness)
         A, A1, M, T = A + share * g, A1 + slope, M + share * g * g, T + slope * g * g
         A2, A3, M1, M2 = A2 + slope * z, A3 + slope * z * z, M1 + slope * g, M2 + slope * g * z
-    return A, A1, M, A2 / sigma, (A3 - A1) / sigma**2, 2 * M1, 2 * M2 / sigma, T
+    return _as_moments(sigma, 1.0, A, A1, M, A2, A3, M1, M2, T)
 
 
 @compiled(inner=True)
@@ -220,7 +224,7 @@ def _is_narrow(penalty: SmoothPenalty, weight: float, x: float, sigma: float, ch
         for bend in penalty.bends:
             if abs(bend + chi * derivatives(penalty, weight, bend)[0] - x) < REACH * sigma:
                 return False
-    return sigma < max(_NARROW, 1e-7 * abs(x))
+    return sigma < max(_NARROW * penalty.scale, 1e-7 * abs(x))
 
 
 @compiled(inner=True)
@@ -273,10 +277,11 @@ def smooth_turns(penalty: SmoothPenalty, weight: float, sigma: float, chi: float
             while not penalty.jumps and distance < 1e6:
                 if chi * derivatives(penalty, weight, bend + side * distance)[1] < 1:
                     break
-                distance += max(1.0, distance / 32)
+                distance += max(penalty.scale, distance / 32)
             p = bend + side * distance
             out[count, 0] = p + chi * derivatives(penalty, weight, p)[0]
-            out[count, 1], out[count, 2] = sigma if penalty.jumps else math.hypot(sigma, 1.0), 1.0
+            out[count, 1] = sigma if penalty.jumps else math.hypot(sigma, penalty.scale)
+            out[count, 2] = penalty.scale
             count += 1
     return count
 

@@ -30,6 +30,10 @@ class Space(ABC):
     def overlap_rule(self, N: int, top: int, mp: Any) -> list[tuple[Any, Any]]:
         """Nodes z and weights in proportion to their probability, to the precision of the context `mp`."""
 
+    def exponential_weights(self, rate: float, N: int, top: int) -> FloatArray | None:
+        """Λ_0 … Λ_top of exp(rate·(z − 1)) and the rest, if they have a closed form."""
+        return None
+
     def level_size(self, N: int, level: int) -> float:
         return float(min(self.level_count(N, level), 1e300))
 
@@ -60,6 +64,15 @@ class _Cube(Space):
 
     def level_count(self, N: int, level: int) -> int:
         return math.comb(N, level)
+
+    def exponential_weights(self, rate: float, N: int, top: int) -> FloatArray:
+        """The kernel is a product over places, so they are binomial."""
+        from scipy import special
+
+        levels, p = np.arange(top + 1), -np.expm1(-2 * rate / N) / 2
+        ratios = (N - levels[:-1]) / levels[1:] * p / (1 - p)
+        weights = np.exp(N * np.log1p(-p) + np.cumsum(np.append(0.0, np.log(ratios))))
+        return np.append(weights, special.betainc(top + 1, N - top, p) if top < N else 0.0)
 
     def overlap_rule(self, N: int, top: int, mp: Any) -> list[tuple[Any, Any]]:
         """At large N the binomial weights form a smooth bell of width √N/2. Its tails are cut, and only every

@@ -6,15 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from replica_solver.core._errors import InputError
 from replica_solver.model._inputs import Cube, Gaussian, Sphere
 from replica_solver.model._learner import Learner
 from replica_solver.model._loss import Loss
 from replica_solver.model._spectrum import Spectrum
 from replica_solver.model._task import Task
-from replica_solver.model._user_function import fingerprint
 from replica_solver.montecarlo._labels import Labeller, labeller_for
 from replica_solver.montecarlo.inputs._cube import CubeEnsemble
 from replica_solver.montecarlo.inputs._ensemble import Ensemble
@@ -32,11 +29,11 @@ _ENSEMBLES: dict[str, type[Ensemble]] = {
 }
 # In a store's key these losses go by their names alone, as long as they compute what these fingerprints say.
 _KEYED_BY_NAME = {
-    "hard": "81e8e80da0e1a4a0",
-    "hinge": "06bd78485791fe51",
-    "squared-hinge": "f09f3f4a38416b67",
-    "square": "7acf5e46de24150b",
-    "logistic": "091d870e28d966bb",
+    "hard": "c54b75f44ed9e420",
+    "hinge": "bcfca19fcc5911b1",
+    "squared-hinge": "5722f23131d64177",
+    "square": "69903f5d6bb5399f",
+    "logistic": "6afe118311b88841",
 }
 _DIGITS = 3  # of the margins after training
 _WIDEST_GAP = 1000.0
@@ -84,8 +81,7 @@ class Setup:
 def _loss_identity(loss: Loss) -> dict[str, Any]:
     if _KEYED_BY_NAME.get(loss.name) == loss.fingerprint:
         return {"C": None} if loss.name == "hard" else {}
-    values = loss.at_shortfalls(np.array([-1.0, 0.0, 1.0]))  # The derivatives leave a constant open.
-    return {"loss_definition": loss.fingerprint + fingerprint(values)}
+    return {"loss_definition": loss.fingerprint}
 
 
 def make_setup(task: Task, learner: Learner, N: int, seed: int, test_size: int) -> Setup:

@@ -12,11 +12,11 @@ from replica_solver.model._field_law import FieldLaw
 from replica_solver.saddle import _caveat_kinds as kinds
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._caveat_kinds import Caveat
-from replica_solver.saddle._law import MASS, NOISE
+from replica_solver.saddle._intercept import FEWEST_FREE, of_the_constant
 from replica_solver.saddle._observables import scatter
-from replica_solver.saddle._solution import FEWEST_FREE, Part, Solution
+from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle._solver import Solver
-from replica_solver.saddle.limits._grazing import is_grazing
+from replica_solver.saddle.limits._tube import grazes
 from replica_solver.saddle.questions._capacity import features
 from replica_solver.saddle.scores._choice import scores_of
 
@@ -26,6 +26,7 @@ _CUT = 1e-4  # the share of E f² that the last orders may have
 _TAILS = 0.02  # the share of a squared error by which the field's kurtosis may change it
 _U = np.linspace(-8, 8, 161)
 _GAUSSIAN = np.exp(-_U * _U / 2) / np.exp(-_U * _U / 2).sum()
+_NEAR = 3.5  # widths of the transition at the capacity
 _RARE_CONFLICT = 2e-4  # in one training set, so that 50 runs meet one once in a hundred times
 
 
@@ -52,7 +53,7 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
         yield kinds.NO_DRIVE, not solver.setting.has_drive
         if math.isfinite(solver.penalty.bound) and solver.setting.has_infinite_drive:
             yield kinds.SLOW_LIMIT, (solution.mean(_constant_at_large_N, plain=True) > 1) & (samples > 0)
-            yield kinds.RARE_TARGETS, solution.mean(_grazes, plain=True) > 0
+            yield kinds.RARE_TARGETS, solution.mean(grazes, plain=True) > 0
         return
     task, target = solver.task, solver.task.labels.target
     if len(orders) and orders[-1] >= max(task.inputs.highest_order - 1, 2):
@@ -74,21 +75,20 @@ def _of_few_directions(
     """Where the constant, or a few other directions, differ much from run to run."""
     yield kinds.UNAVERAGED, solution.unaveraged
     few_modes = solution.mean(_inverse_modes, plain=True) > 1 / _FEWEST_MODES
+    loose: Any = False
     if math.isfinite(solver.penalty.bound):
         loose = (solution.mean(Part.free_examples, plain=True) < FEWEST_FREE) & (samples > 0)
-        yield kinds.LOOSE_INTERCEPT, loose & (solver.learner.intercept and bool(solver.penalty.corners))
         # The average over ξ takes the excess of a class as Gaussian, which the excess among a few examples is not.
         few_modes |= loose & (
             solution.mean(Part.constant_share, plain=True) > np.where(samples < 13, 0.5, 0.9)
         )
+    yield from of_the_constant(solver, solution, loose)
     if (
         scores_of(solver.task.labels).feels_direction
         and solver.setting.teacher_direction.max() > 1 / _FEWEST_MODES
     ):
         few_modes |= solution.mean(_along_the_teacher, plain=True) > 1 / _FEWEST_MODES
     yield kinds.FEW_MODES, few_modes
-    if solver.learner.is_balanced and not solver.learner.intercept:
-        yield kinds.BALANCED_CONSTANT, solution.mean(_cancelled_response, plain=True) > 0.3
 
 
 def _of_separability(solver: Solver, solution: Solution, samples: FloatArray) -> Iterator[tuple[Caveat, Any]]:
@@ -100,16 +100,10 @@ def _of_separability(solver: Solver, solution: Solution, samples: FloatArray) ->
         yield kinds.CONFLICTS, (pairs > _RARE_CONFLICT) & ~solution.inseparable
     count = features(solver.setting)
     width = 1 / math.sqrt(count or math.inf)
-    if count < math.inf and samples.max() > 2 * count * math.exp(-3.5 * width):
-        reach = np.exp(np.where(solution.solved(), 3.5, 1.0) * width)
+    if count < math.inf and samples.max() > 2 * count * math.exp(-_NEAR * width):
+        reach = np.exp(np.where(solution.solved(), _NEAR, 1.0) * width)
         lowest, highest = min(solver.capacities), max(solver.capacities)
         yield kinds.NEAR_CAPACITY, (samples * reach > lowest) & (samples < highest * reach)
-
-
-def _grazes(part: Part) -> FloatArray:
-    return np.where(
-        is_grazing(part.system, part.rows), float(bool(part.system.tube) and not part.perfect), 0.0
-    )
 
 
 def _inverse_modes(part: Part) -> FloatArray:
@@ -130,13 +124,11 @@ def _along_the_teacher(part: Part) -> FloatArray:
 
 def _response_to_kurtosis(part: Part) -> FloatArray:
     """By Edgeworth's series a kurtosis κ changes the squared error by κ·E[He₄(u)·x(u)²]/24. This is its share."""
-    R, branches, target = at.heads(part.rows), part.system.law.branches, part.solver.task.labels.target
+    R, target = at.heads(part.rows), part.solver.task.labels.target
     hermite = hermevander(_U, max(R.shape[1] - 1, 4))
     psi = hermite[:, : R.shape[1]] / np.cumprod(np.sqrt(np.maximum(np.arange(R.shape[1]), 1)))
     squares = ((target(_U) if target else 0) - R @ psi.T) ** 2
-    error = (
-        squares @ _GAUSSIAN + np.exp(2 * part.rows[:, at.LOG_SIGMA]) + branches[:, NOISE] @ branches[:, MASS]
-    )
+    error = squares @ _GAUSSIAN + np.exp(2 * part.rows[:, at.LOG_SIGMA]) + part.system.law.noise_variance
     return np.asarray(np.abs(squares @ (hermite[:, 4] * _GAUSSIAN)) / (24 * error + 1e-20))
 
 
@@ -149,17 +141,7 @@ def _highest_share(part: Part) -> FloatArray:
 
 def _learnt(part: Part) -> FloatArray:
     """c·h_l, with a row for each level."""
-    drive = part.rows[:, at.SAMPLE] * np.exp(part.rows[:, at.LOG_C])
-    return np.asarray(drive / (drive + part.system.levels.resistance[:, None]))
-
-
-def _cancelled_response(part: Part) -> FloatArray:
-    """The share of χ that is the constant's b_0, times the share of its variance that the weights cancel."""
-    rows, levels = part.rows, part.system.levels
-    b = levels.size[0] / (levels.resistance[0] + rows[:, at.SAMPLE] * np.exp(rows[:, at.LOG_C]))
-    return np.asarray(
-        b / rows[:, at.CHI] * (1 - (rows[:, at.D_CONSTANT] + 1e-300) / (rows[:, at.D] + 1e-300))
-    )
+    return np.asarray(np.exp(part.rows[:, at.LOG_C]) * part.responses())
 
 
 def _higher_share(part: Part) -> FloatArray:

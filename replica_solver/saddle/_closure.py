@@ -1,7 +1,7 @@
 """The levels' side of the equations: what the kernel makes of the examples' mean stiffness c."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
@@ -33,11 +33,16 @@ class LevelSums(NamedTuple):
 
 
 @compiled(inner=True, allocates=False)
-def response(levels: Levels, level: int, sample: float, c: float) -> tuple[float, float]:
-    """h_l = 1/(1/μ_l + c), and e_l = 1 − c·h_l, which is what stays unlearnt."""
-    inverse_drive = levels.resistance[level] / sample
-    h = 1 / (inverse_drive + c)
-    return h, inverse_drive * h if h else 1.0
+def response(resistance: Any, sample: Any, c: Any) -> Any:
+    """h_l = 1/(1/μ_l + c), of numbers or of arrays."""
+    return 1 / (resistance / sample + c)
+
+
+@compiled(inner=True, allocates=False)
+def _with_unlearnt(resistance: float, sample: float, c: float) -> tuple[float, float]:
+    """h_l, and e_l = 1 − c·h_l, which is what stays unlearnt."""
+    h = response(resistance, sample, c)
+    return h, resistance / sample * h if h else 1.0
 
 
 @compiled(inner=True, allocates=False)
@@ -46,7 +51,7 @@ def close(levels: Levels, sample: float, c: float, out: FloatArray) -> LevelSums
     chi, concentration, strongest = levels.rest, 0.0, 0.0
     constant = overfit = constant_slope = overfit_slope = 0.0
     for level in range(len(levels.size)):
-        h = response(levels, level, sample, c)[0]
+        h = response(levels.resistance[level], sample, c)
         b = levels.size[level] / sample * h
         chi, strongest = chi + b, max(strongest, sample / levels.resistance[level])
         if b:
@@ -59,11 +64,11 @@ def close(levels: Levels, sample: float, c: float, out: FloatArray) -> LevelSums
         h_bar = e_bar = spread = skew = 0.0
         for level in range(len(levels.size)):
             if levels.share[k, level]:
-                h, e = response(levels, level, sample, c)
+                h, e = _with_unlearnt(levels.resistance[level], sample, c)
                 h_bar, e_bar = h_bar + levels.share[k, level] * h, e_bar + levels.share[k, level] * e
         for level in range(len(levels.size)):
             if 0 < levels.share[k, level] < 1:
-                h, e = response(levels, level, sample, c)
+                h, e = _with_unlearnt(levels.resistance[level], sample, c)
                 excess = (e_bar - e) / (1 - e_bar) if e_bar < 0.5 else h / h_bar - 1  # h/h̄ − 1 would cancel.
                 spread += levels.share[k, level] * excess * excess
                 skew += levels.share[k, level] * excess * excess * excess

@@ -14,12 +14,12 @@ import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
-from replica_solver.model._penalty import MAX_TURNS, Penalty, fill_moments, fill_turns, half
+from replica_solver.model._penalty import MAX_TURNS, Penalty, fill_moments, fill_turns, from_edge
 from replica_solver.model._ramp import MOMENTS, VARIANCE
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._closure import KAPPA, SPREAD, SPREAD_SLOPE, Levels, close
 from replica_solver.saddle._law import END, FACTOR, FIRST, MASS, NOISE, SIGN, Law
-from replica_solver.saddle._mean_field import HEAD, OFFSET, TAIL, next_order, two_sum
+from replica_solver.saddle._mean_field import HEAD, OFFSET, TAIL, fill_basis, two_sum
 from replica_solver.saddle.numerics._nodes import NODE_ROWS, WEIGHT, U, X, place_nodes
 
 LEAST_SIGMA = 1e-21  # of the size of F. A solution that wants σ = 0 settles just above this.
@@ -38,7 +38,7 @@ class System(NamedTuple):
     levels: Levels
     penalty: Penalty
     cut: float  # see `place_nodes`
-    tube: float  # if not 0, each side of it is averaged from its own edge, on which σ → 0 can pin examples
+    edges: FloatArray  # the shortfalls from which the parts of g are averaged, since σ → 0 can pin examples there
     balanced: bool  # whether the class weights follow each run's own counts
 
 
@@ -77,7 +77,7 @@ def _workspace(_thread: int, room: int, orders: int, top: int) -> Workspace:
     return Workspace(
         np.empty((NODE_ROWS, room + orders)),
         np.empty((room + orders, MOMENTS)),
-        np.empty((orders, room + orders)),
+        np.empty((top, room + orders)),
         np.empty((MAX_TURNS, 3)),
         np.empty((3, top)),
         np.empty((NORM + 1, orders)),
@@ -127,19 +127,19 @@ def _average(
     is multiplied by A′.
     """
     law, nodes, moments, count = system.law, work.nodes, work.moments, 0
-    sides = 2 if system.tube else 1
+    sides = len(system.edges)
     mean = stiffness = d = A3 = M2 = T = balanced_d = 0.0
     for piece in range(sides * len(law.branches)):
-        branch, side, first = piece // sides, 1.0 - 2 * (piece % sides), count
+        branch, edge, first = piece // sides, system.edges[piece % sides], count
         sign, factor, mass = (
             law.branches[branch, SIGN],
             law.branches[branch, FACTOR],
             law.branches[branch, MASS],
         )
         sigma = math.sqrt(variance + law.branches[branch, NOISE])
-        penalty = half(system.penalty, side) if system.tube else system.penalty
+        penalty = from_edge(system.penalty, edge)
         turns = work.turns[: fill_turns(penalty, factor, sigma, chi, work.turns)]
-        set_shortfall(law, row, sign, law.unit - side * system.tube, work.field)
+        set_shortfall(law, row, sign, law.unit - edge, work.field)
         for segment in range(int(law.branches[branch, FIRST]), int(law.branches[branch, END])):
             count = place_nodes(law, segment, work.field, turns, system.cut, 0.0, nodes, count)
         fill_moments(penalty, factor, nodes[X, first:count], sigma, chi, moments[first:count])
@@ -176,14 +176,10 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
     push = 0.0 if math.isnan(row[at.XI]) else row[at.XI] * math.sqrt(fluctuation / sample)
 
     # The basis: ψ_k at the nodes, and below them the unit vectors, which carry the ridges κ_k.
-    for j in range(count):
-        psi, before, k = 1.0, 0.0, 0
-        for order in range(len(law.beta)):
-            if order:
-                psi, before = next_order(law.beta, order, nodes[U, j] * psi, before), psi
-            if k < orders and levels.orders[k] == order:
-                basis[k, j] = psi
-                k += 1
+    fill_basis(law.beta, nodes[U, :count], basis)
+    for k in range(orders):
+        for j in range(np.uint64(count if levels.orders[k] > k else 0)):
+            basis[k, j] = basis[levels.orders[k], j]
     size = signal = signal_by_c = higher = 0.0
     for k in range(orders):
         R = row[at.FIELD + levels.orders[k]]
@@ -193,7 +189,7 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
         moments[count + k, 0] = (push if levels.orders[k] == 0 else 0.0) - closure[KAPPA, k] * R
         moments[count + k, 1], moments[count + k, 2] = closure[KAPPA, k], closure[SPREAD, k] * R
         force, nodes[WEIGHT, count + k] = moments[count + k, 0], closure[KAPPA, k]
-        for j in range(count):
+        for j in range(np.uint64(count)):
             force += moments[j, 0] * basis[k, j]
         steps[FORCE, k], steps[STEP, k], steps[BY_SIGMA, k], steps[BY_C, k] = force, 0.0, 0.0, 0.0
         for i in range(orders):
@@ -216,10 +212,10 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
         for i in range(k):
             _take_out(basis, k, i, nodes, count + orders, closure[NORM, i])
         norm = force = rounding = A2 = M1 = spread = 0.0
-        for j in range(count + orders):
+        for j in range(np.uint64(count + orders)):
             norm, force = norm + moments[j, 1] * basis[k, j] ** 2, force + moments[j, 0] * basis[k, j]
             rounding += abs(moments[j, 0] * basis[k, j])
-            if j < count:
+            if j < np.uint64(count):
                 A2, M1 = A2 + moments[j, 3] * basis[k, j], M1 + moments[j, 5] * basis[k, j]
             else:
                 spread += moments[j, 2] * basis[k, j]

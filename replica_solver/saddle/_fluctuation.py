@@ -7,8 +7,9 @@ import numpy as np
 from replica_solver.core._types import FloatArray
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._equations import System, workspace
+from replica_solver.saddle._intercept import firmness
 from replica_solver.saddle._law import MASS, SIGN
-from replica_solver.saddle._solution import FEWEST_FREE, Part, Solution
+from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle.numerics._driver import failures, rescue
 
 # ξ is averaged over where the constant's share of σ² exceeds the first, and fully from the second.
@@ -26,8 +27,7 @@ def share_to_average(plain: Part) -> FloatArray:
     if not (share > _ONSET[0]).any():
         return np.zeros(len(share))
     blend = np.clip((np.nan_to_num(share) - _ONSET[0]) / (_ONSET[1] - _ONSET[0]), 0, 1)
-    if plain.solver.learner.intercept:  # With no example on the margin it is loose, and no force moves it.
-        blend *= np.clip(np.nan_to_num(plain.free_examples()) - (FEWEST_FREE - 1), 0, 1)
+    blend *= firmness(plain)
     return np.asarray(blend * blend * (3 - 2 * blend) * (plain.rows[:, at.SAMPLE] >= 1))
 
 

@@ -31,6 +31,10 @@ class Law(NamedTuple):
     mirrored: bool  # whether it keeps only one of each pair (u, y) and (−u, −y)
     room: int  # for quadrature nodes
 
+    @property
+    def noise_variance(self) -> float:
+        return float(self.branches[:, NOISE] @ self.branches[:, MASS])
+
 
 def _gregory(points: int) -> FloatArray:
     """Σ f(j) over j ≥ 0 is ∫f plus these weights on f(0), f(1), …: the series of 1/ln(1 + Δ) − 1/Δ."""

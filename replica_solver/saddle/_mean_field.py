@@ -5,7 +5,6 @@ agree to twenty digits. So the coefficients, and places in u, are sums of two fl
 """
 
 import math
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from replica_solver.saddle._law import HIGH, LOW, TARGET_TERMS, WEIGHT_TERMS, La
 
 # x(u) = x[OFFSET, 0] + Σ (x[HEAD, k] + x[TAIL, k])·ψ_k(u) + target(u)
 HEAD, TAIL, OFFSET = range(3)
-
-Values = TypeVar("Values", float, FloatArray)
 
 
 @compiled(inner=True, allocates=False)
@@ -28,9 +25,24 @@ def two_sum(a: float, b: float) -> tuple[float, float]:
 
 
 @compiled(inner=True, allocates=False)
-def next_order(beta: FloatArray, k: int, times_u: Values, before: Values) -> Values:
+def next_order(beta: FloatArray, k: int, times_u: float, before: float) -> float:
     """ψ_k, from u·ψ_(k−1) and ψ_(k−2)."""
-    return (times_u - beta[k - 1] * before) / beta[k]  # type: ignore[no-any-return]
+    return float((times_u - beta[k - 1] * before) / beta[k])
+
+
+@compiled(allocates=False, brief=True)
+def fill_basis(beta: FloatArray, u: FloatArray, out: FloatArray) -> None:
+    """out[k, j] = ψ_k(u[j])"""
+    for j in range(np.uint64(len(u))):
+        out[0, j], out[1, j] = 1.0, u[j]
+    for k in range(2, len(beta)):
+        for j in range(np.uint64(len(u))):
+            out[k, j] = next_order(beta, k, u[j] * out[k - 1, j], out[k - 2, j])
+
+
+@compiled(inner=True, inline=True, allocates=False)
+def is_curved(law: Law, segment: int, x: FloatArray) -> bool:
+    return bool(x.shape[1] > 2 or law.segments[segment, TARGET_TERMS] > 1)
 
 
 @compiled(inner=True, inline=True, allocates=False)

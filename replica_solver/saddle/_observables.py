@@ -88,13 +88,13 @@ def bound_fraction(part: Part) -> FloatArray:
 
 
 def mean_loss(part: Part, trained: bool) -> FloatArray:
-    solver = part.solver
-    value = solver.learner.loss.value_address
-    if solver.penalty.is_hard or value is None or part.perfect:
-        known = value is not None and (trained or not solver.penalty.is_hard)
-        return np.full(len(part.rows), 0.0 if known else math.nan)
-    losses = mean_losses(part.system, part.rows, trained, solver.C, value, workspace(*part.system[:2]))
-    return settled(part, losses) + solver.learner.loss.constant
+    solver, loss = part.solver, part.solver.learner.loss
+    if solver.penalty.is_hard or part.perfect:
+        return np.full(len(part.rows), loss.least if trained or not solver.penalty.is_hard else math.nan)
+    losses = mean_losses(
+        part.system, part.rows, trained, solver.C, loss.value_address, workspace(*part.system[:2])
+    )
+    return settled(part, losses) + loss.constant
 
 
 def weights_by_level(part: Part) -> FloatArray:
@@ -112,7 +112,7 @@ def weights_by_level(part: Part) -> FloatArray:
         np.tile(rows[:, at.D], (len(levels.size), 1)),
     )
     d[0] = rows[:, at.D_CONSTANT]
-    h = 1 / (inverse_drive + np.exp(rows[:, at.LOG_C]))
+    h = part.responses()
     r = at.heads(rows).T[levels.orders] / (levels.share @ h)
     r *= r * r > 1e-26 * rows[:, at.D]  # The rounding that is left of a vanishing order has no direction.
     signal, noise = (

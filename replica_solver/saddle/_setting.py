@@ -13,10 +13,10 @@ from replica_solver.model._kernel import Kernel
 from replica_solver.model._levels import KernelLevels
 from replica_solver.model._sizes import Scale
 from replica_solver.model._teacher import Teacher
-from replica_solver.saddle._closure import Levels
+from replica_solver.saddle._closure import Levels, response
 
 VANISHING = 1e-32  # stands for a sample, a size or a ridge of 0
-_FREE = 1e20  # An intercept is a constant of this weight.
+_FREE = 1e20  # stands for an infinite weight at finite N
 _NEGLIGIBLE = 1e-10  # An order is left out if its h̄ is below this share of the largest.
 
 
@@ -27,7 +27,7 @@ class Setting:
     inputs: Inputs
     teacher: Teacher
     kernel: Kernel
-    intercept: bool
+    constant_weight: float  # beyond the kernel's own
     scale: Scale
     largest: float
 
@@ -46,8 +46,7 @@ class Setting:
         # The domain's largest m sets the cut, so that a point does not depend on the others in its list.
         largest = max(self.largest, 1e8 * self.scale.unit) if N else 0.0
         weight, size, drive, rest = self.inputs.levels(self.kernel, N, order, self.cosines, largest)
-        if self.intercept:
-            drive = np.append(_FREE if N else math.inf, drive[1:])
+        drive = np.append(drive[0] + min(self.constant_weight, _FREE if N else math.inf), drive[1:])
         return KernelLevels(weight, size, drive, rest)
 
     @cached_property
@@ -109,7 +108,7 @@ class Setting:
     def _orders(self) -> Levels:
         levels = self._every_order
         if len(levels.orders) and levels.orders[-1] > 2 and self.scale.N:
-            h_bar = levels.share @ (1 / (levels.resistance / self.largest + self._largest_c()))
+            h_bar = levels.share @ response(levels.resistance, self.largest, self._largest_c())
             kept = (h_bar > _NEGLIGIBLE * h_bar[levels.orders > 0].max()) | (levels.orders < 2)
             return levels.only(kept)
         return levels
@@ -126,7 +125,7 @@ class Setting:
     def _largest_c(self) -> float:
         """c·χ is the share of the examples that respond to a force, and so at most 1."""
         levels, c = self._every_order, np.geomspace(1e-20, 1e30, 51)[:, None]
-        chi = levels.rest + (levels.size / (levels.resistance + c * self.largest)).sum(axis=1)
+        chi = levels.rest + response(levels.resistance, self.largest, c) @ levels.size / self.largest
         return float(c[min(int(np.searchsorted(c[:, 0] * chi, 1.0)), 50), 0])
 
     def stand_ins(self, samples: FloatArray) -> FloatArray:

@@ -3,6 +3,7 @@
 A point is a weighted mean of rows: over the classes of teachers, and over the constant's fluctuation ξ.
 """
 
+import dataclasses
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,11 +15,10 @@ import numpy as np
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.saddle import _state as at
+from replica_solver.saddle._closure import response
 from replica_solver.saddle._equations import LEAST_SIGMA, System
 from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._setting import VANISHING
-
-FEWEST_FREE = 3  # examples on the margin that hold an intercept in place
 
 
 @dataclass
@@ -34,6 +34,8 @@ class Part:
     halved: bool = False  # whether each row also stands for its mirror image, with ξ and the classes reversed
     perfect: bool = False  # The teacher is learnt exactly, and the rows hold F up to the factor `gain`.
     gain: float = 1.0
+    # averages that several columns need
+    kept: dict[Any, FloatArray] = dataclasses.field(default_factory=dict, init=False)
 
     @property
     def is_halved(self) -> bool:
@@ -53,17 +55,17 @@ class Part:
         least = 300 * LEAST_SIGMA * np.abs(at.heads(rows)).max(axis=1) + 1e-90
         return np.asarray((np.exp(rows[:, at.LOG_SIGMA]) <= least) | (rows[:, at.SAMPLE] < VANISHING))
 
-    @cached_property
-    def kept(self) -> dict[Any, FloatArray]:
-        """Averages that several columns need."""
-        return {}
-
     def owners(self) -> IntArray:
         return np.arange(len(self.rows)) if self.points is None else self.points
 
     def free_examples(self) -> FloatArray:
         """m·c·χ: how many examples lie on the margin."""
         return np.asarray(self.rows[:, at.SAMPLE] * np.exp(self.rows[:, at.LOG_C]) * self.rows[:, at.CHI])
+
+    def responses(self) -> FloatArray:
+        """h_l, with a row for each level."""
+        rows, resistance = self.rows, self.system.levels.resistance[:, None]
+        return np.asarray(response(resistance, rows[:, at.SAMPLE], np.exp(rows[:, at.LOG_C])))
 
     def constant_share(self) -> FloatArray:
         """Of σ²."""

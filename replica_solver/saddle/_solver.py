@@ -16,8 +16,8 @@ from replica_solver.saddle._fluctuation import averaged, share_to_average
 from replica_solver.saddle._law import FACTOR, MASS, SIGN
 from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._solution import Part, Solution
-from replica_solver.saddle.limits._grazing import graze
 from replica_solver.saddle.limits._perfect import perfect_field
+from replica_solver.saddle.limits._tube import graze
 from replica_solver.saddle.numerics._driver import failures, rescue
 from replica_solver.saddle.questions._capacity import largest_sample
 
@@ -40,9 +40,8 @@ class Solver(Posed):
             branches[:, FACTOR] = np.where(branches[:, SIGN] > 0, *learner.class_factors(branches[0, MASS]))
             law = law._replace(branches=branches)
         cut = 37.0 if penalty.is_sparse and learner.loss.fades else 0.0
-        low, high = penalty.idle or (-math.inf, 0.0)
-        tube = high if low > -math.inf and not learner.is_balanced else 0.0
-        return System(law, self.levels(mirrored), penalty, cut, tube, learner.is_balanced)
+        edges = np.array((0.0,) if learner.is_balanced else penalty.edges)  # Var g needs the whole of g.
+        return System(law, self.levels(mirrored), penalty, cut, edges, learner.is_balanced)
 
     @cached_property
     def _systems(self) -> list[tuple[FieldLaw, System]]:
@@ -89,8 +88,7 @@ class Solver(Posed):
                 solution.inseparable[now:] = True
                 break
             rescue(system, rows, now, work)
-            if math.isnan(rows[now, at.RESIDUAL]) and system.tube and self.setting.has_infinite_drive:
-                graze(system, rows, now, work)
+            graze(part, now, work)
 
     def _may_fluctuate(self, system: System) -> bool:
         return bool(

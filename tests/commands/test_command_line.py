@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import replica_solver as rs
@@ -174,3 +175,12 @@ def test_a_second_process_compiles_nothing(cli):
         f"for line in {lines}: program(line.split(), standalone_mode=False)\ngc.freeze()"
     )
     assert "compiling" not in python("-c", program).stderr
+
+
+@pytest.mark.parametrize("options", ["", "--gap 1 --order 2", "--loss hinge --flip 0.1 --N 201 --alpha 1,2"])
+def test_a_first_short_curve_needs_no_compiler(cli, options, tmp_path):
+    words = ["curve", *options.split(), "--format", "csv"]
+    first = python("-m", "replica_solver", *words, NUMBA_CACHE_DIR=str(tmp_path))
+    assert "compiling" not in first.stderr
+    interpreted, compiled = (pd.read_csv(io.StringIO(run.stdout)) for run in (first, cli(*words)))
+    pd.testing.assert_frame_equal(interpreted, compiled, rtol=1e-8, atol=1e-10)

@@ -182,3 +182,56 @@ def test_a_model_follows_the_globals_that_its_kernel_reads():
         assert rs.curve(model, alpha=2).error == pytest.approx(
             rs.curve(kernel=f"poly:0,{d},{1 - d}", alpha=2).error
         )
+
+
+def pseudo_huber(width):
+    def derivatives(e):
+        root = math.hypot(1, e / width)
+        return e / root, root**-3
+
+    return rs.Loss(
+        value=lambda e: width**2 * math.hypot(1, e / width), derivatives=derivatives, on="residual"
+    )
+
+
+@pytest.mark.parametrize(
+    ("x", "sigma", "chi"), [(0.001, 0.008, 1e-4), (0.2, 0.5, 0.01), (-0.01, 0.002, 30), (0.0, 3e-5, 1)]
+)
+def test_a_loss_with_a_narrow_bend_is_averaged_on_its_own_scale(x, sigma, chi):
+    penalty, z = pseudo_huber(0.004).penalty(1.0), np.linspace(-9, 9, 40_001)
+    g, weights = duals(penalty, 1.0, x + sigma * z, float(chi)), stats.norm.pdf(z) * 18 / 40_000
+    found = gaussian_averages(penalty, *np.array([[1], [x], [sigma], [chi]], float))[0, :3]
+    assert found == pytest.approx(np.array([g, g * z / sigma, g * g]) @ weights, rel=1e-7, abs=1e-18)
+
+
+def test_a_loss_follows_globals_that_change_only_its_value_or_its_far_slope():
+    names = {"floor": 0.0, "corner": 50.0}
+    exec(
+        "def value(e): return floor + (e * e / 2 if abs(e) < corner else corner * (abs(e) - corner / 2))\n"
+        "def derivatives(e): return min(max(e, -corner), corner), float(abs(e) < corner)",
+        names,
+    )
+    loss = rs.Loss(value=names["value"], derivatives=names["derivatives"], on="residual")
+    seen = {loss.fingerprint}
+    for changes in ({"floor": 1.0}, {"corner": 100.0}):
+        names.update(changes)
+        seen.add(as_loss(loss).fingerprint)
+    assert len(seen) == 3
+    assert duals(as_loss(loss).penalty(1.0), 1.0, np.array([1e3]), 1.0)[0] == pytest.approx(100)
+
+
+def test_a_loss_that_overflows_far_out_still_fades_to_its_floor():
+    def derivatives(t):
+        wrong = 1 / (1 + math.exp(t))
+        return -wrong, wrong * (1 - wrong)
+
+    loss = rs.Loss(value=lambda t: 2 + softplus(t), derivatives=derivatives)
+    assert (loss.fades, loss.least) == (True, 2)
+    assert loss.tail() == pytest.approx((250 * math.log(10), 1))
+
+
+def test_support_vectors_are_those_with_weight_where_the_hinge_is_moved():
+    moved = rs.Loss(value=lambda t: max(0.5 - t, 0), ramp=lambda C: (0, 0, C, 0.5))
+    # Doubling f turns it into the hinge at twice the C.
+    expected = rs.curve(loss="hinge", C=6, alpha=2).support_fraction
+    assert rs.curve(loss=moved, C=3, alpha=2).support_fraction == pytest.approx(expected, rel=1e-9)

@@ -161,3 +161,24 @@ def test_a_tube_that_holds_nearly_everything_has_a_caveat_in_the_limit():
     assert narrow.error == pytest.approx(
         rs.curve(**task, loss="epsilon-insensitive:0.2", N=10**6).error, rel=1e-3
     )
+
+
+def test_a_curved_field_converges_where_sigma_is_below_the_rounding_of_u():
+    task = {
+        "inputs": "gaussian", "teacher": "linear", "teacher_weights": "gaussian", "order": 3, "link": "abs",
+        "threshold": 0.7288256334659402, "slope": 0.10054057480314071, "flip": 0.005321170115341489,
+        "loss": "hinge", "C": 0.0974223426598658, "class_weight": "balanced",
+    }  # fmt: skip
+    point, neighbour = (rs.curve(**task, alpha=alpha) for alpha in (0.004639983579356556, 0.005))
+    assert point.error == pytest.approx(neighbour.error, rel=1e-6)
+
+
+def test_the_auc_of_a_long_curve_is_that_of_its_single_points():
+    alpha = np.geomspace(0.1, 100, 150)
+    for task in (
+        {},
+        {"gap": 1, "N": 201},
+        {"threshold": 0.5, "loss": "hinge", "intercept": True, "noise": 0.3},
+    ):
+        singles = [rs.curve(**task, alpha=load).auc[0] for load in alpha[::37]]
+        assert rs.curve(**task, alpha=alpha).auc[::37] == pytest.approx(singles, abs=1e-10)

@@ -6,7 +6,8 @@ import mpmath
 import numpy as np
 import pytest
 
-from replica_solver.model._gaussian import log_normal_cdf, normal_cdf, quick_exp, tail_moments
+from replica_solver.model._gaussian import log_normal_cdf, normal_cdf, quick_exp
+from replica_solver.model._ramp import tail_moments
 
 
 def test_the_exponential_is_good_to_rounding():

@@ -9,7 +9,7 @@ from replica_solver.core._checks import number
 from replica_solver.core._types import FloatArray
 from replica_solver.model._kernel import Kernel
 from replica_solver.model._radial import RadialPoints, radial_points
-from replica_solver.model._spaces import CUBE, Space
+from replica_solver.model._spaces import Space
 from replica_solver.model._weights import series_weights
 
 
@@ -25,23 +25,19 @@ class RadialKernel(Kernel):
         return math.exp(2 * (z - 1) / self.width)
 
     def raw_weights(self, N: int | None, top: int, space: Space) -> FloatArray:
-        """On the cube the kernel is a product over places, so the weights are binomial; in the limit, Poisson."""
+        """The Taylor coefficients are the weights of the limit, and follow Poisson's law."""
         from scipy import special
 
-        if space is not CUBE:  # The Taylor coefficients are the limit's weights.
-            if (terms := top + 60 + int(8 / self.width)) > 2000:
-                return super().raw_weights(N, top, space)
-            return series_weights(self.raw_weights(None, terms, CUBE)[:-1], N, top, space)
-
-        levels = np.arange(top + 1)
+        rate = 2 / self.width
         if N is None:
-            mean = 2 / self.width
-            weights = np.exp(levels * np.log(mean) - mean - special.gammaln(levels + 1))
-            return np.append(weights, special.pdtrc(top, mean))
-        p = -np.expm1(-4 / (self.width * N)) / 2
-        ratios = (N - levels[:-1]) / levels[1:] * p / (1 - p)
-        weights = np.exp(N * np.log1p(-p) + np.cumsum(np.append(0.0, np.log(ratios))))
-        return np.append(weights, special.betainc(top + 1, N - top, p) if top < N else 0.0)
+            levels = np.arange(top + 1)
+            weights = np.exp(levels * np.log(rate) - rate - special.gammaln(levels + 1))
+            return np.append(weights, special.pdtrc(top, rate))
+        if (closed := space.exponential_weights(rate, N, top)) is not None:
+            return closed
+        if (terms := top + 60 + int(4 * rate)) > 2000:
+            return super().raw_weights(N, top, space)
+        return series_weights(self.raw_weights(None, terms, space)[:-1], N, top, space)
 
     def gram(self, X: Any, Y: Any = None) -> FloatArray:
         rows = np.asarray(X, dtype=np.float64)

@@ -7,8 +7,8 @@ from scipy.special import ndtr
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.model._gaussian import tail_moments
 from replica_solver.model._penalty import gaussian_averages
+from replica_solver.model._ramp import tail_moments
 from replica_solver.realdata._metrics import ABSOLUTE, RATES, SQUARED
 from replica_solver.realdata._prox import noise_variance, pulls
 from replica_solver.realdata.theory._equations import FieldSolution

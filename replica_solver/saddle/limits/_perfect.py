@@ -11,10 +11,11 @@ from replica_solver.model._labels import Labels
 from replica_solver.model._loss import Loss
 from replica_solver.model._penalty import duals
 from replica_solver.saddle import _state as at
-from replica_solver.saddle._law import END, FIRST, HIGH, LOW, NOISE, PEAK
+from replica_solver.saddle._law import END, FIRST, HIGH, LOW, PEAK
 from replica_solver.saddle._setting import VANISHING
 from replica_solver.saddle._solution import Part
 from replica_solver.saddle._tabulation import tabulate
+from replica_solver.saddle.limits._tube import field_in_tube
 
 
 @lru_cache(maxsize=256)
@@ -53,14 +54,8 @@ def perfect_field(part: Part) -> bool:
     free = levels.orders[levels.share[:, levels.resistance > VANISHING**0.5].sum(axis=1) == 0]
     if loss.fades and not solver.needs_overlap:
         R = separating_field(part.field, labels, free, -60 if solver.penalty.is_sparse else -150)
-    else:  # Ever more examples, ever further out, must fit into a tube.
-        exact = (
-            part.system.tube
-            and labels.target
-            and labels.target.is_identity
-            and not part.system.law.branches[:, NOISE].any()
-        )
-        R = np.array([0.0, 1.0]) if exact and 1 in free else None
+    else:
+        R = field_in_tube(part, free)
     if R is None:
         return False
     weight, size, _, rest = solver.setting.kernel_levels

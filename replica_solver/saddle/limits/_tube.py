@@ -1,29 +1,52 @@
-"""A tube that holds all but the rarest targets. F then grazes its edge, and they decide the limit."""
+"""The limits of a loss with a tube. It holds every target, or F grazes its edge and the rarest targets decide."""
 
 import math
 
 import numpy as np
 
-from replica_solver.core._types import BoolArray, FloatArray
+from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._equations import System, Workspace
 from replica_solver.saddle._law import NOISE
+from replica_solver.saddle._solution import Part
 from replica_solver.saddle.numerics._driver import rescue
 
 _RARE = 1e-4  # the share of the examples outside the tube
 _BLUR = 1e-5  # of the tube's width
 
 
-def is_grazing(system: System, rows: FloatArray) -> BoolArray:
+def _has_tube(system: System) -> bool:
+    return len(system.edges) == 2
+
+
+def field_in_tube(part: Part, free: IntArray) -> FloatArray | None:
+    """The R_k of a target without noise, if the `free` orders express it. Ever more examples must fit into the tube."""
+    target = part.solver.task.labels.target
+    exact = target and target.is_identity and not part.system.law.noise_variance and 1 in free
+    return np.array([0.0, 1.0]) if exact and _has_tube(part.system) else None
+
+
+def _is_grazing(system: System, rows: FloatArray) -> BoolArray:
     """Whether so few examples pull on a machine that is not 0. No practical sample then comes near the limit."""
     pulled = np.abs(at.heads(rows)).max(axis=-1) > 1e-9
     return np.asarray((rows[..., at.D] < _RARE * system.penalty.bound**2) & pulled)
 
 
-def graze(system: System, rows: FloatArray, now: int, work: Workspace) -> None:
-    """Where F passes the edge by less than the target's rounding, a trace of noise resolves the contact."""
+def grazes(part: Part) -> FloatArray:
+    return np.asarray(
+        _is_grazing(part.system, part.rows) * float(_has_tube(part.system) and not part.perfect)
+    )
+
+
+def graze(part: Part, now: int, work: Workspace) -> None:
+    """Where F passes the edge by less than the target's rounding, a trace of noise resolves an unsolved row."""
+    system, rows = part.system, part.rows
+    if not (
+        _has_tube(system) and part.solver.setting.has_infinite_drive and math.isnan(rows[now, at.RESIDUAL])
+    ):
+        return
     branches = system.law.branches.copy()
-    branches[:, NOISE] = np.maximum(branches[:, NOISE], (_BLUR * system.tube) ** 2)
+    branches[:, NOISE] = np.maximum(branches[:, NOISE], (_BLUR * system.edges[0]) ** 2)
     rescue(system._replace(law=system.law._replace(branches=branches)), rows, now, work)
-    if not is_grazing(system, rows[now]):
+    if not _is_grazing(system, rows[now]):
         rows[now, at.RESIDUAL] = math.nan

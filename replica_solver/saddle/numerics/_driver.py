@@ -34,7 +34,6 @@ def rescue(system: System, rows: FloatArray, now: int, work: Workspace) -> None:
     if math.isnan(row[at.RESIDUAL]):
         row[at.LOG_SIGMA] = math.nan
         bracket(system, row, work)
-    if (
-        math.isnan(row[at.RESIDUAL]) and len(system.levels.orders) < 6
-    ):  # A sign that was read far from the root may have shut it out.
+    # A sign that was read far from the root may have shut it out. With many orders another search takes minutes.
+    if math.isnan(row[at.RESIDUAL]) and len(system.levels.orders) < 6:
         bracket(system, row, work)

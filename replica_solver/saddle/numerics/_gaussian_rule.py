@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from replica_solver.core._types import FloatArray
+from replica_solver.model._gaussian import normal_densities
 
 _REACH = 9.5  # widths, beyond which not even the second moment of a Gaussian counts
 _PLACES, _WEIGHTS = np.polynomial.legendre.leggauss(56)
@@ -24,8 +25,4 @@ def gaussian_rule(centre: float, spread: float, widths: FloatArray) -> tuple[Flo
     )
     half = np.diff(ends)[:, None] / 2
     v = ends[:-1, None] + half * (1 + _PLACES)
-    return v.ravel(), (half * _WEIGHTS * density((v - centre) / spread) / spread).ravel()
-
-
-def density(z: FloatArray) -> FloatArray:
-    return np.asarray(np.exp(-z * z / 2) / math.sqrt(2 * math.pi))
+    return v.ravel(), (half * _WEIGHTS * normal_densities((v - centre) / spread) / spread).ravel()

@@ -16,11 +16,11 @@ from replica_solver.saddle._law import (
     PEAK,
     SHARPNESS,
     STEP,
-    TARGET_TERMS,
     Law,
 )
 from replica_solver.saddle._mean_field import (
     HEAD,
+    is_curved,
     monotone_until,
     place_of,
     secant,
@@ -48,7 +48,7 @@ def _next_level(turns: FloatArray, x: float, end: float, start: float, cut: floa
     for n in range(len(turns)):
         centre, width = turns[n, 0], turns[n, 1]
         if turns[n, 2]:
-            scale = max(abs(x - centre), REACH * width, 1.0)
+            scale = max(abs(x - centre), REACH * width, turns[n, 2])
             if abs(x - centre) >= REACH * width * (1 - 1e-9):
                 stop, sharpness = min(stop, here + 0.7 * scale), max(sharpness, 10 / scale)
         # Seen from a distance, a Gaussian's tail is shorter and steeper than its bell.
@@ -81,7 +81,7 @@ def _add_panel(
     On a lattice the panel runs from one point to another, and is summed by Gregory's formula if that is shorter.
     """
     first, step, degree = law.segments[segment, LOW], law.segments[segment, STEP], x.shape[1] - 1
-    curved = degree > 1 or law.segments[segment, TARGET_TERMS] > 1
+    curved = is_curved(law, segment, x)
     if curved:  # A product of two polynomials of degree k turns over 1/√k.
         turning = math.hypot(turning, math.sqrt(degree))
     panels = int(length * turning / (MAX_WIDTHS / 2 if curved else MAX_WIDTHS)) + 1
@@ -138,6 +138,7 @@ def place_nodes(
     """
     first, last, step = law.segments[segment, LOW], law.segments[segment, HIGH], law.segments[segment, STEP]
     u, here, begin, point = first, shortfall_at(law, segment, x, first), count, 0
+    curved = is_curved(law, segment, x)
     if first == last:
         nodes[U, count], nodes[X, count], nodes[WEIGHT, count] = u, here, 1.0
         count += 1
@@ -147,17 +148,19 @@ def place_nodes(
         for remaining in range(_MAX_PANELS, -1, -1):
             level, sharpness = _next_level(turns, here, end, start, cut)
             final = not (level - end) * (start - end) > 0 or not remaining
-            stop, stop_tail, length = piece_end, 0.0, (level - here) / secant(law, segment, x, u, u)
-            if not final and law.segments[segment, TARGET_TERMS] and not step and 0 < length < 1e-6:
-                # A target's rounding would swamp the distance to so close a level, and the slope does not.
-                length = (level - here) / secant(law, segment, x, u, u + length)
+            stop, stop_tail, rise = piece_end, 0.0, secant(law, segment, x, u, u)
+            if not final and curved and not step and 0 < (level - here) * rise < 1e-6 * rise * rise:
+                # The rounding of x would swamp the distance to so close a level, and that of its slope does not.
+                length = (level - here) / secant(law, segment, x, u, u + (level - here) / rise)
                 stop, stop_tail = two_sum(u, tail + length)
             else:
                 if not final:
                     stop, stop_tail = place_of(law, segment, x, level, u, piece_end, end > start)
                 length = (stop - u) + (stop_tail - tail)
-            slope = max(abs(secant(law, segment, x, u, u)), abs(secant(law, segment, x, stop, stop)))
-            slope = max(slope, 2 * abs(secant(law, segment, x, u, stop)) - slope)
+            slope = abs(rise)
+            if curved:
+                slope = max(slope, abs(secant(law, segment, x, stop, stop)))
+                slope = max(slope, 2 * abs(secant(law, segment, x, u, stop)) - slope)
             if length * slope > 8 * abs(level - here):  # The length is rounding, where σ is far below it.
                 slope = 8 * abs(level - here) / length
             turning = math.hypot(law.segments[segment, SHARPNESS], slope * sharpness)
@@ -173,10 +176,14 @@ def place_nodes(
             if final:
                 break
         here = end
-    series = series_of(law, segment, 0)
+    terms, middle, per_length = series_of(law, segment, 0)
     places, weights, logs = nodes[U, begin:count], nodes[WEIGHT, begin:count], nodes[SCRATCH, begin:count]
-    for j in range(np.uint64(len(logs))):
-        logs[j] = series_at(series, places[j]) - scale
+    if len(terms) == 3:  # a Gaussian, whose known number of terms lets the loop run in vectors
+        for j in range(np.uint64(len(logs))):
+            logs[j] = series_at((terms[:3], middle, per_length), places[j])
+    else:
+        for j in range(np.uint64(len(logs))):
+            logs[j] = series_at((terms, middle, per_length), places[j])
     for j in range(np.uint64(len(logs))):  # apart, so that it runs in vectors
-        weights[j] *= quick_exp(logs[j])
+        weights[j] *= quick_exp(logs[j] - scale)
     return count

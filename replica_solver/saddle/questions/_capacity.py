@@ -17,7 +17,7 @@ from replica_solver.saddle._averages import branch_nodes
 from replica_solver.saddle._closure import feature_count
 from replica_solver.saddle._equations import System, workspace
 from replica_solver.saddle._law import SIGN
-from replica_solver.saddle._mean_field import next_order
+from replica_solver.saddle._mean_field import fill_basis
 from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._setting import Setting
 from replica_solver.saddle.limits._perfect import separating_field
@@ -41,7 +41,7 @@ def largest_sample(posed: Posed, field: FieldLaw) -> float:
 
 def examples_per_feature(posed: Posed, field: FieldLaw) -> float:
     mirrored = posed.is_symmetric(field)
-    system = System(posed.law(field, mirrored), posed.levels(mirrored), _HARD, 0.0, 0.0, False)
+    system = System(posed.law(field, mirrored), posed.levels(mirrored), _HARD, 0.0, np.zeros(1), False)
     levels = system.levels
     if not len(levels.orders):
         return 2.0
@@ -66,10 +66,8 @@ def _least_violation(system: System, ratio: FloatArray) -> float:
             count = branch_nodes(law, branch, row, 0.0, np.array([[0.0, sigma, 0.0]]), work)
             (u, x, weight), ones = work.nodes[:3, :count].copy(), np.ones(count)
             A, A1, M, A2, A3 = gaussian_averages(_HARD, ones, x, sigma * ones, ones).T[:5] * weight
-            psi = [0 * u, ones]
-            for k in range(1, len(law.beta)):
-                psi.append(next_order(law.beta, k, u * psi[-1], psi[-2]))
-            slopes = -sign * np.array(psi[1:])[orders]
+            fill_basis(law.beta, u, work.basis)
+            slopes = -sign * work.basis[orders, :count]
             value, gradient = value + M.sum(), gradient + slopes @ A + A1.sum() * widening
             mixed = np.outer(slopes @ A2, widening)
             hessian += (slopes * A1) @ slopes.T + mixed + mixed.T + A3.sum() * np.outer(widening, widening)

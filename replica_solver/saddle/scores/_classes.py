@@ -7,6 +7,7 @@ import numpy as np
 
 from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
+from replica_solver.model._gaussian import normal_densities
 from replica_solver.model._labels import Labels, NoiseMixture
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._averages import branch_nodes, misranked
@@ -22,7 +23,8 @@ from replica_solver.saddle._observables import (
 )
 from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._solution import Part, Solution
-from replica_solver.saddle.numerics._gaussian_rule import density, gaussian_rule
+from replica_solver.saddle.numerics._gaussian_rule import gaussian_rule
+from replica_solver.saddle.numerics._interpolation import interpolated
 from replica_solver.saddle.numerics._nodes import WEIGHT, U
 from replica_solver.saddle.scores._scores import Scores
 
@@ -58,8 +60,8 @@ class ClassScores(Scores):
         return np.where((share < 1e-15) | part.perfect, 0.0, share)
 
     def support_fraction(self, part: Part) -> FloatArray:
-        """Inside the margin, whatever the loss."""
-        return support_fraction(part, (-math.inf, 0.0))
+        """Inside the margin, for a loss under which every example has weight."""
+        return support_fraction(part, part.system.penalty.idle or (-math.inf, 0.0))
 
     def survival(self, part: Part, level: float) -> FloatArray:
         return left_above(part, level)
@@ -84,7 +86,7 @@ class ClassScores(Scores):
         v, weights = gaussian_rule(-noise.threshold, math.sqrt(Q), widths)
         z, trust = np.abs(v[:, None]) / widths, 1 - 2 * labels.flip
         rarer = labels.flip + trust * ndtr(-z) @ noise.shares
-        slope = trust * density(z) @ (noise.shares / widths)
+        slope = trust * normal_densities(z) @ (noise.shares / widths)
         return float(weights @ (slope * slope / np.maximum(rarer * (1 - rarer), 1e-300)))
 
     def bayes_errors(
@@ -128,17 +130,19 @@ def _rates(part: Part) -> FloatArray:
 
 def _auc(part: Part) -> FloatArray:
     """A run's own constant does not change its ranking, so its part of σ² is left out."""
-    rows, labels = part.rows, part.solver.task.labels
+    rows, law = part.rows, part.system.law
     variance = np.exp(2 * rows[:, at.LOG_SIGMA])
     sigmas = np.sqrt(2 * np.maximum(variance - rows[:, at.CONSTANT_PART], 1e-14 * variance))
-    missed = misranked(
-        part.system.law,
-        rows,
-        sigmas,
-        np.array(sorted(set(labels.edges())), float),
-        workspace(*part.system[:2]),
-    )
-    return 1 - settled(part, missed)
+    edges, work = np.array(sorted(set(part.solver.task.labels.edges())), float), workspace(*part.system[:2])
+
+    def at_angles(angles: FloatArray) -> FloatArray:
+        """A straight F ranks by the ratio of its slope to σ alone."""
+        straight = np.zeros((len(angles), rows.shape[1]))
+        at.heads(straight)[:, 1] = np.sin(angles)
+        return misranked(law, straight, np.cos(angles), edges, work)
+
+    missed = interpolated(at_angles, np.arctan2(at.heads(rows)[:, 1], sigmas)) if len(law.beta) == 2 else None
+    return 1 - settled(part, misranked(law, rows, sigmas, edges, work) if missed is None else missed)
 
 
 def _wrong_side(noise: NoiseMixture, Q: float, unknown: float) -> float:

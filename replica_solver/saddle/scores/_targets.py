@@ -6,11 +6,11 @@ import numpy as np
 
 from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
+from replica_solver.model._gaussian import normal_densities
 from replica_solver.model._labels import Labels, NoiseMixture
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._averages import squared_errors
 from replica_solver.saddle._equations import workspace
-from replica_solver.saddle._law import MASS, NOISE
 from replica_solver.saddle._observables import (
     ROUNDING,
     left_above,
@@ -20,7 +20,7 @@ from replica_solver.saddle._observables import (
 )
 from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._solution import Part, Solution
-from replica_solver.saddle.numerics._gaussian_rule import density, gaussian_rule
+from replica_solver.saddle.numerics._gaussian_rule import gaussian_rule
 from replica_solver.saddle.scores._scores import Scores
 
 
@@ -52,15 +52,14 @@ class TargetScores(Scores):
         )  # A mirror has −x for x.
 
     def least_error(self, posed: Posed, field: FieldLaw) -> float:
-        branches = posed.law(field, False).branches
-        return float(branches[:, NOISE] @ branches[:, MASS])
+        return posed.law(field, False).noise_variance
 
     def information(self, labels: Labels, noise: NoiseMixture, Q: float, unknown: float) -> float:
         """Fisher's, of y − ω."""
         widths, total = np.sqrt(unknown + noise.variances), 0.0
         for width, share in zip(widths, noise.shares, strict=True):
             v, weights = gaussian_rule(0.0, width, widths)
-            parts = density(v[:, None] / widths) * noise.shares / widths
+            parts = normal_densities(v[:, None] / widths) * noise.shares / widths
             total += share * weights @ (v * (parts @ widths**-2) / parts.sum(axis=1)) ** 2
         return total
 
@@ -80,5 +79,4 @@ def _mean_squares(part: Part) -> FloatArray:
     """Against the link itself, and against the noisy target."""
     bias = _squares(part)[0]
     clean = settled(part, bias + scatter(part) ** 2, ROUNDING**2)
-    branches = part.system.law.branches
-    return np.array([clean, clean + branches[:, NOISE] @ branches[:, MASS]])
+    return np.array([clean, clean + part.system.law.noise_variance])
