@@ -177,7 +177,7 @@ def _real_array(option: str, values: ArrayLike, dimensions: int) -> NDArray[Any]
         raise InputError(option, f"must hold real numbers; its type is {array.dtype}")
     if array.ndim != dimensions or 0 in array.shape[1:]:
         raise InputError(option, f"must be {shape}; its shape is {array.shape}")
-    if array.dtype.kind == "f" and array.size and not np.isfinite([array.min(), array.max()]).all():
+    if array.dtype.kind == "f" and array.size and not -np.inf < array.min() <= array.max() < np.inf:
         row = np.argwhere(~np.isfinite(array))[0, 0]
         raise InputError(option, f"has a missing or infinite value in row {row}; drop or fill it")
     return array

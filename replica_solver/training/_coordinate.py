@@ -19,6 +19,7 @@ _MAX_SWEEPS = 40
 _VISITS = 9  # to an example on average, where they have features and drop out
 _ENTRIES_PER_CALL = 1 << 30
 _SPRING = 0.03  # times the diagonal of K
+_SHORT = 0.5  # times the coefficient
 _FIRM = 0.3  # An example drops out if it misses the margin by this share of the last sweep's violation.
 
 
@@ -30,31 +31,35 @@ def coordinate_descent(judge: Judge, problem: TrainingProblem, found: Trained) -
     examples = space.diagonal, problem.penalty, problem.weights, problem.signs, problem.y
     spring = min(_SPRING * judge.scale, problem.constant.variance)
     # A heavy example has far to go, and so is visited more often.
-    order = np.repeat(
-        np.arange(len(index)), np.ceil(0.99 * problem.weights / problem.weights.mean()).astype(int)
-    )
+    m, weights = len(index), problem.weights
+    order = np.arange(m).repeat(np.ceil(0.99 * m / weights.sum() * weights).astype(int))
     visits = min(
         (_VISITS if are_features else _MAX_SWEEPS) * len(order), _ENTRIES_PER_CALL // matrix.shape[1]
     )
     c = found.coefficients.copy()
-    image = c[used] @ matrix[index[used]] if len(used := np.flatnonzero(c)) else np.zeros(matrix.shape[1])
+    image = c[used] @ matrix[index[used]] if len(used := c.nonzero()[0]) else np.zeros(matrix.shape[1])
     state = c, factor * image, found.intercept, float(c.sum())
     aim = problem.tol * (0.5 if problem.penalty.is_kinked else 1)
     intercept = _sweep(*stored, *examples, *state, spring, aim, order, visits)
     return judge.check(c, "coordinate descent", intercept)
 
 
-def _ramp_miss(penalty: RampPenalty, weight: float, shortfall: float, g: float) -> float:
-    return abs(abs(shortfall - penalty.ridge / weight * g) - penalty.tube)
+def _ramp_update(penalty: RampPenalty, weight: float, x: float, chi: float, g: float) -> tuple[float, float]:
+    return dual(penalty, weight, x, chi), abs(abs(x - (chi + penalty.ridge / weight) * g) - penalty.tube)
 
 
-def _smooth_miss(penalty: SmoothPenalty, weight: float, shortfall: float, g: float) -> float:
-    called_for, stiffness = derivatives(penalty, weight, shortfall)
-    return abs(called_for - g) / (stiffness + 1e-290)
+def _smooth_update(
+    penalty: SmoothPenalty, weight: float, x: float, chi: float, g: float
+) -> tuple[float, float]:
+    """A short step of Newton's method serves as well as the exact one, at a tenth of the cost."""
+    called_for, stiffness = derivatives(penalty, weight, x - chi * g)
+    step = (called_for - g) / (1 + chi * stiffness)
+    updated = g + step if abs(step) <= _SHORT * abs(g) else dual(penalty, weight, x, chi)
+    return updated, abs(called_for - g) / (stiffness + 1e-290)
 
 
-# How far a shortfall is from that at which the coefficient g is optimal, if g is off its bounds.
-_miss = by_kind(_ramp_miss, _smooth_miss)
+# The next value of the coefficient g, and how far its shortfall was from optimal, if g is off its bounds.
+_update = by_kind(_ramp_update, _smooth_update)
 
 
 @compiled(reassociate=True)
@@ -100,8 +105,7 @@ def _sweep(
                 field += image[row]
             # The shortfall without the example's own term
             x, g = signs[i] * (y[i] - field + chi * c[i]), signs[i] * c[i]
-            updated = dual(penalty, weights[i], x, chi)
-            miss = _miss(penalty, weights[i], x - chi * g, g)
+            updated, miss = _update(penalty, weights[i], x, chi, g)
             if updated != g:
                 change, c[i] = signs[i] * (updated - g), signs[i] * updated
                 total, largest = total + change, max(largest, miss)

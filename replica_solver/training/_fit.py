@@ -36,7 +36,7 @@ class Expansion(NamedTuple):
 
 
 def expand(kernel: Kernel, X: NDArray[Any] | Rows, coefficients: FloatArray, intercept: float) -> Expansion:
-    rows, used = as_rows(X), np.flatnonzero(coefficients)
+    rows, used = as_rows(X), coefficients.nonzero()[0]
     degree = low_degree(kernel)
     if degree is None or (degree == 2 and len(used) < rows.N):
         return Expansion(kernel, rows.take(used), coefficients[used], None, intercept)

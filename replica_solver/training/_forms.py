@@ -25,6 +25,7 @@ from replica_solver.training._intrinsics import (
 )
 
 Reals = NDArray[np.floating[Any]]
+Tiles = NDArray[np.uint16]  # packed rows, with an entry for each tile
 
 _FEW_ROWS = 96  # below this, filling the tables costs more than a matrix product
 _CELLS_PER_CALL = 1 << 33
@@ -58,20 +59,20 @@ def quadratic_form(bits: Bits, matrix: Reals) -> FloatArray:
     padded[:size, :size] = matrix
     fields = np.zeros(len(bits))
     for rows in _calls(len(bits), size):
-        _add_fields(bits[rows], padded, table, fields[rows])
+        _add_fields(bits[rows], bits[rows].view("<u2"), padded, table, fields[rows])
     return fields
 
 
 def second_moments(bits: Bits, weights: Reals, size: int) -> Reals:
     """Σ weights[e]·x_e x_eᵀ, a matrix of side size = N + 1, in the precision of the weights."""
     if np.count_nonzero(weights) < _FEW_ROWS:
-        used = np.flatnonzero(weights)
+        used = weights.nonzero()[0]
         x = unpack(bits[used], size).astype(weights.dtype)
         return np.asarray((x.T * weights[used]) @ x)
     padded, table = _workspace(size, weights.dtype)
     for rows in _calls(len(bits), size):
         used = rows.start + np.flatnonzero(weights[rows] != 0)
-        _add_moments(bits.take(used, axis=0), weights[used], table, padded)
+        _add_moments(bits.take(used, axis=0).view("<u2"), weights[used], table, padded)
     return padded[:size, :size]
 
 
@@ -91,9 +92,9 @@ def _workspace(size: int, dtype: np.dtype[Any]) -> tuple[Reals, Reals]:
 
 @compiled()  # Vectorised, this loop becomes gathers, which are slower.
 def _look_up(bits: Bits, table: FloatArray, fields: FloatArray) -> None:
-    for e in range(len(bits)):
+    for e in range(np.uint64(len(bits))):
         field = 0.0
-        for byte in range(len(table)):
+        for byte in range(np.uint64(len(table))):
             field += table[byte, bits[e, byte]]
         fields[e] = field
 
@@ -107,46 +108,48 @@ def _fill_buckets(bits: Bits, weights: FloatArray, buckets: FloatArray) -> None:
                 buckets[byte, bits[e, byte]] += weight
 
 
-@compiled()
-def _add_fields(bits: Bits, matrix: Reals, table: Reals, fields: FloatArray) -> None:
-    width = len(matrix)
+@compiled(allocates=False)
+def _add_fields(bits: Bits, tiles: Tiles, matrix: Reals, table: Reals, fields: FloatArray) -> None:
+    width, last = len(matrix), len(bits) - 1
     zero = broadcast(matrix.dtype.type(0))
     for first in range(0, width // 8, 2):  # the tile's columns are the bytes first, first + 1
         for byte in range(first, width // 8):
             base = byte * _BYTE_TABLE
             store(table, base, zero)
             for bit in range(8):
-                row = load(matrix, (8 * byte + bit) * width + 8 * first)
+                term = load(matrix, (8 * byte + bit) * width + 8 * first)
                 if byte > first + 1:
-                    row = add(row, row)  # it stands for its mirror image too
+                    term = add(term, term)  # it stands for its mirror image too
                 known = LANES << bit
                 for at in range(base, base + known, LANES):
-                    store(table, at + known, add(load(table, at), negate_where(row, 0xFFFF)))
-                    store(table, at, add(load(table, at), row))
-        for e in range(len(bits)):
-            x = bits[e]
-            even = odd = zero
-            for pair in range(first, width // 8, 2):
-                low = np.uint64(pair)  # unsigned indices need no check for wrap-around
-                high = np.uint64(pair + 1)
-                even = add(even, load(table, pair * _BYTE_TABLE + x[low] * LANES))
-                odd = add(odd, load(table, (pair + 1) * _BYTE_TABLE + x[high] * LANES))
-            fields[e] += total(negate_where(add(even, odd), x[first] | x[first + 1] << 8))
+                    store(table, at + known, add(load(table, at), negate_where(term, 0xFFFF)))
+                    store(table, at, add(load(table, at), term))
+        for e in range(0, len(bits), 4):  # Four rows at a time do not wait for each other's sums.
+            p, q, r, s = bits[e], bits[min(e + 1, last)], bits[min(e + 2, last)], bits[min(e + 3, last)]
+            a = b = c = d = zero
+            for byte in range(first, width // 8):
+                at, k = byte * _BYTE_TABLE, np.uint64(byte)  # unsigned, it needs no check for wrap-around
+                a, b = add(a, load(table, at + p[k] * LANES)), add(b, load(table, at + q[k] * LANES))
+                c, d = add(c, load(table, at + r[k] * LANES)), add(d, load(table, at + s[k] * LANES))
+            for row, sums in ((e, a), (e + 1, b), (e + 2, c), (e + 3, d)):
+                if row <= last:
+                    fields[np.uint64(row)] += total(negate_where(sums, tiles[np.uint64(row), first // 2]))
 
 
-@compiled()
-def _add_moments(bits: Bits, weights: Reals, table: Reals, matrix: Reals) -> None:
+@compiled(allocates=False)
+def _add_moments(tiles: Tiles, weights: Reals, table: Reals, matrix: Reals) -> None:
     width = len(matrix)
     zero = broadcast(matrix.dtype.type(0))
     for first in range(0, width // 8, 2):
         for at in range(first * _BYTE_TABLE, len(table), LANES):
             store(table, at, zero)
-        for e in range(len(bits)):
-            x = bits[e]
-            term = negate_where(broadcast(weights[e]), x[first] | x[first + 1] << 8)
-            for byte in range(first, width // 8):
-                at = byte * _BYTE_TABLE + x[np.uint64(byte)] * LANES
-                store(table, at, add(load(table, at), term))
+        for e in range(np.uint64(len(tiles))):
+            term = negate_where(broadcast(weights[e]), tiles[e, np.uint64(first // 2)])
+            for tile in range(first // 2, width // LANES):
+                signs, base = tiles[e, np.uint64(tile)], 2 * tile * _BYTE_TABLE
+                low, high = base + (signs & 255) * LANES, base + _BYTE_TABLE + (signs >> 8) * LANES
+                store(table, low, add(load(table, low), term))
+                store(table, high, add(load(table, high), term))
         for byte in range(first, width // 8):
             base = byte * _BYTE_TABLE
             for bit in range(7, -1, -1):  # read off the top bit, then sum it out

@@ -40,7 +40,7 @@ class GramSpace(KernelOperator):
     def stored_rows(self, lenient: bool = False) -> StoredRows | None:
         """Only if the diagonal carries much of the weight of a row, as for random inputs in many dimensions."""
         sample = self.gram[self.index[:: 1 + len(self.index) // 4]]
-        sample -= lenient * sample.mean()
+        sample -= lenient * sample.sum() / sample.size
         crowding = np.vdot(sample, sample) / len(sample) * len(self.index)
         return (
             StoredRows(self.gram, self.index, False) if crowding < 8 * self.diagonal @ self.diagonal else None

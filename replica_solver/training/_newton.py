@@ -19,7 +19,6 @@ from replica_solver.training._problem import CalledFor, RampProblem, SmoothProbl
 MAX_STEPS = 1000
 _FUTILE_CHECKS = 8
 _SMALLEST_CHI = 1e-15  # times the diagonal of K
-_ROWS_PER_PRODUCT = 30  # Factorising n rows costs about as much as n/30 products with K.
 
 
 def minimise_smooth(judge: Judge, problem: SmoothProblem, start: Trained) -> None:
@@ -120,7 +119,7 @@ class _Iterate:
         space, constant, size = self.space, self.problem.constant, min(len(rows), self.space.rank)
         possible = space.factorises(len(rows))
         if size > self.factorise_up_to or not possible:
-            steps = 6 + size // _ROWS_PER_PRODUCT if possible else MAX_STEPS
+            steps = 6 + size // space.rows_per_product if possible else MAX_STEPS
             x, b, done = conjugate_gradients(space.take(rows), constant, ridge, right, total, accuracy, steps)
             if done or not possible:
                 return x, b

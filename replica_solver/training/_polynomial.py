@@ -23,7 +23,7 @@ def low_degree(kernel: Kernel) -> int | None:
 
 def linear_metric(N: int, constant: float, linear: float) -> FloatArray:
     """μ such that constant + linear·z = Σ μᵢ xᵢ x′ᵢ, where x ends in a 1."""
-    return np.append(np.full(N, linear / N), constant)
+    return np.array([linear / N, constant]).repeat([N, 1])
 
 
 def metric(kernel: Kernel, N: int) -> FloatArray:
@@ -136,6 +136,7 @@ class QuadraticSpace(FeatureSpace):
     diagonal: FloatArray
     method = "quadratic"
     suits_pairs = False
+    rows_per_product = 8
 
     @property
     def dimension(self) -> int:

@@ -109,7 +109,7 @@ class SmoothProblem(TrainingProblem):
         called_for, stiffness = self.response(products + intercept)
         excess = np.abs(coefficients - called_for) - 1e-15 * np.abs(coefficients) - 1e-290  # less rounding
         with np.errstate(over="ignore", invalid="ignore"):
-            violation = float(np.max(excess / (stiffness + 1e-290), initial=0.0))
+            violation = float((excess / (stiffness + 1e-290)).max(initial=0.0))
         # Restoring the balance moves no field by more than this.
         drift = self.constant.imbalance(coefficients) * (scale + 1 / (float(stiffness.sum()) + 1e-290))
         if (violation := max(violation, drift)) <= self.tol and not stiffness.any():
@@ -148,7 +148,7 @@ def pose(y: FloatArray, learner: Learner, counts: FloatArray, tol: float) -> Tra
     return kind(y, loss.signs(y), weights, learner.penalty, loss.fades, constant, tol * size)
 
 
-@compiled()
+@compiled(variant=type)
 def _smooth_response(
     penalty: SmoothPenalty, weights: FloatArray, signs: FloatArray, residuals: FloatArray
 ) -> tuple[FloatArray, FloatArray]:

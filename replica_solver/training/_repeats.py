@@ -66,7 +66,7 @@ def _fill_in_turn(totals: FloatArray, groups: IntArray, lower: FloatArray, upper
 def distinct_examples(
     space: KernelOperator, y: FloatArray, counts: FloatArray, merge: bool
 ) -> DistinctExamples:
-    present = np.flatnonzero(counts)
+    present = counts.nonzero()[0]
     first = np.arange(len(present))
     if merge and len(present) > _FEWEST and (X := space.real_inputs()) is not None:
         # Sorting along any generic direction brings equal rows together.

@@ -98,7 +98,11 @@ def _solve_smooth(judge: Judge, problem: SmoothProblem, guess: FloatArray, inter
         return Trained(np.zeros(len(y)), float(y[0]), y.copy(), 0.0, "a constant")
     if problem.is_unpenalised:
         return least_loss(judge.space, problem)
-    found = judge.check(guess, "no step", constant.nearest(intercept if guess.any() else float(y.mean())))
+    if guess.any():
+        found = judge.check(guess, "no step", constant.nearest(intercept))
+    else:
+        intercept = constant.nearest(float(y.sum()) / len(y))
+        found = judge.best._replace(intercept=intercept, fields=guess + intercept)
     if judge.space.method == "gram":
         found = coordinate_descent(judge, problem, found)
     minimise_smooth(judge, problem, found)

@@ -13,6 +13,8 @@ from replica_solver.training._linalg import FACTOR_LIMIT, cholesky, solve_factor
 if TYPE_CHECKING:
     from replica_solver.training._polynomial import LinearSpace
 
+_CANCELLING = 1e5  # Where K exceeds the ridge by more than this, Woodbury's difference needs refining.
+
 
 class StoredRows(NamedTuple):
     """K = factor·M + constant, where M is the matrix itself, or the products of its rows if they are features."""
@@ -33,6 +35,7 @@ class KernelOperator(ABC):
 
     method: str
     diagonal: FloatArray
+    rows_per_product = 30  # Factorising n rows costs about as much as n/30 products with K.
 
     @abstractmethod
     def lift(self, coefficients: FloatArray, rough: bool = False) -> FloatArray: ...
@@ -131,14 +134,13 @@ class FeatureSpace(KernelOperator):
         if len(rows) <= self.dimension:
             return super().solver(rows, ridge)
         chosen = self.take(rows)
-        factor = cholesky(chosen.moments(1 / ridge), 1.0)
+        factor = cholesky(moments := chosen.moments(1 / ridge), 1.0)
+        refinements = 2 if moments.trace() > _CANCELLING else 0
 
         def solve(right: FloatArray) -> FloatArray:
             weights = solve_factored(factor, chosen.lift(right / ridge))
             solution = (right - chosen.fields(weights)) / ridge
-            for _ in range(
-                2
-            ):  # That difference cancels when the ridge is small. Restore Φᵀ·solution = weights.
+            for _ in range(refinements):  # They restore Φᵀ·solution = weights.
                 solution += chosen.fields(solve_factored(factor, weights - chosen.lift(solution))) / ridge
             return solution
 

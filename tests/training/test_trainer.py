@@ -39,36 +39,37 @@ def logistic_solution(K, y, C):
     return found.x
 
 
-@pytest.mark.parametrize("stored", [True, False], ids=["gram", "no gram"])
 @pytest.mark.parametrize("signs", [True, False], ids=["signs", "reals"])
 @pytest.mark.parametrize("kernel", [*PROFILES, "rbf:2"])
 @pytest.mark.parametrize("loss", ["hard", "hinge", "squared-hinge", "square", "logistic"])
-def test_equals_an_independent_solver(loss, kernel, signs, stored, monkeypatch):
-    if not stored:
-        monkeypatch.setattr(_footprint, "_SMALL", 0)
-        monkeypatch.setattr(_footprint, "GRAM_LIMIT", 0)
+def test_equals_an_independent_solver_with_a_gram_matrix_and_without(loss, kernel, signs, monkeypatch):
     X, y = problem(1, 110, 17, signs, flip=0 if loss == "hard" else 0.1)
     K, new = gram(kernel, X, X), problem(2, 100, 17, signs)[0]
+    cross = gram(kernel, new, X)
     exact = logistic_solution(K, y, 2) if loss == "logistic" else dual_solution(K, y, loss, 2)
-    fit = rs.train(X, y, kernel, loss, C=2, tol=1e-9)
-    assert fit.decision_function(new) == pytest.approx(gram(kernel, new, X) @ exact, abs=2e-5)
-    assert fit.decision_function(new) == pytest.approx(gram(kernel, new, X) @ fit.coefficients, abs=1e-9)
-    assert fit.norm2 == pytest.approx(exact @ K @ exact, rel=1e-5)
+    stored = rs.train(X, y, kernel, loss, C=2, tol=1e-9)
+    monkeypatch.setattr(_footprint, "_SMALL", 0)
+    monkeypatch.setattr(_footprint, "GRAM_LIMIT", 0)
+    for fit in (stored, rs.train(X, y, kernel, loss, C=2, tol=1e-9)):
+        np.testing.assert_allclose(fit.decision_function(new), cross @ exact, 0, 2e-5)
+        np.testing.assert_allclose(fit.decision_function(new), cross @ fit.coefficients, 0, 1e-9)
+        assert fit.norm2 == pytest.approx(exact @ K @ exact, rel=1e-5)
 
 
-@pytest.mark.parametrize(("m", "N"), [(2000, 63), (2000, 64), (1500, 31), (1200, 201)])
+@pytest.mark.parametrize(("m", "N"), [(1001, 63), (1002, 64), (1503, 31), (800, 201)])
 @pytest.mark.parametrize(("loss", "C"), [("hard", np.inf), ("hinge", 0.5)])
-@pytest.mark.parametrize(("tol", "intercept"), [(1e-3, False), (1e-7, False), (1e-5, True)])
-def test_the_tolerance_bounds_the_violation_on_every_example(m, N, loss, C, tol, intercept):
+def test_the_tolerance_bounds_the_violation_on_every_example(m, N, loss, C):
     X, y = problem(N, m, N, flip=0.05 * (loss == "hinge"))
-    fit = rs.train(X.astype(np.int8), y, loss=loss, C=C, tol=tol, intercept=intercept)
-    a, margins = y * fit.coefficients, y * (gram("quadratic", X, X) @ fit.coefficients + fit.intercept)
-    assert fit.method.startswith("quadratic")
-    assert abs(fit.coefficients.sum() if intercept else fit.intercept) < 1e-9
-    assert 0 <= a.min() <= a.max() <= C
-    assert margins[a < C].min() >= 1 - tol
-    assert margins[a > 0].max() <= 1 + tol
-    assert np.count_nonzero(a) < m
+    K = gram("quadratic", X, X)
+    for tol, intercept in [(1e-3, False), (1e-7, False), (1e-5, True)]:
+        fit = rs.train(X.astype(np.int8), y, loss=loss, C=C, tol=tol, intercept=intercept)
+        a, margins = y * fit.coefficients, y * (K @ fit.coefficients + fit.intercept)
+        assert fit.method.startswith("quadratic")
+        assert abs(fit.coefficients.sum() if intercept else fit.intercept) < 1e-9
+        assert 0 <= a.min() <= a.max() <= C
+        assert margins[a < C].min() >= 1 - tol
+        assert margins[a > 0].max() <= 1 + tol
+        assert np.count_nonzero(a) < m
 
 
 @pytest.mark.parametrize("seed", range(30))
