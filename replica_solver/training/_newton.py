@@ -28,10 +28,11 @@ def minimise_smooth(judge: Judge, problem: SmoothProblem, start: Trained) -> Non
         if judge.satisfied or futile >= _FUTILE_CHECKS:
             return
         best, before = judge.best.violation, found.fields
-        point.step(problem.response, 0.1 * min(found.violation, 1.0))
+        whole = point.step(problem.response, 0.1 * min(found.violation, 1.0))
         found = judge.check(point.coefficients, "Newton", point.intercept)
         point.move_to(found)
-        futile += found.violation >= best and np.abs(found.fields - before).max() < 0.01
+        # A shortened step has met a bend of the loss, which is progress even if no field moves far.
+        futile += whole and found.violation >= best and np.abs(found.fields - before).max() < 0.01
 
 
 def minimise_ramp(judge: Judge, problem: RampProblem, start: Trained) -> None:

@@ -128,3 +128,18 @@ def test_one_class_gives_a_constant(loss, label):
     X = sample(20)[0]
     fit = rs.train(X, np.full(20, label), "rbf", loss, intercept=True, class_weight="balanced")
     assert fit.decision_function(3 * X) == pytest.approx(np.full(20, label), abs=1e-12)
+
+
+def test_a_users_loss_with_a_flat_part_converges_at_a_large_C():
+    """Newton's method takes many short steps here, which hardly move the fields."""
+    loss = rs.Loss(
+        value=lambda t: max(1 - t, 0) ** 2,
+        derivatives=lambda t: (2 * (t - 1), 2.0) if t < 1 else (0.0, 0.0),
+        bends=(1.0,),
+    )
+    X = sample(120, 60)[0]
+    ours, built_in = (
+        rs.train(X, np.sign(X[:, 0] + 0.3), "linear", each, 1e6, 1e-7, intercept=True)
+        for each in (loss, "squared-hinge")
+    )
+    assert ours.margins == pytest.approx(built_in.margins, abs=1e-5)
