@@ -17,11 +17,12 @@ from replica_solver.estimators._one_fit import fit_once, kernel_sums, left_out_f
 from replica_solver.model._kernel import Kernel
 from replica_solver.model._kernel_choice import as_kernel
 from replica_solver.model._learner import Learner, truth
-from replica_solver.model._row_kernels import PRECOMPUTED, given_matrix, row_kernel
+from replica_solver.model._row_kernels import PRECOMPUTED, given_matrix, row_kernel, usual_width
 from replica_solver.realdata._gram import require_kernel
+from replica_solver.realdata._kinds import kind_of
 from replica_solver.realdata._pool import Pool, make_pool
 from replica_solver.realdata.fits._grid import CRITERIA, ESTIMATE, score_grid
-from replica_solver.realdata.fits._machines import votes_over_pairs
+from replica_solver.training._constant import Constant, Intercept
 
 AUTO = "auto"
 
@@ -59,6 +60,10 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
     def _weighted(self, pool: Pool) -> Pool:
         return pool
 
+    @property
+    def _constant(self) -> Constant:
+        return Intercept() if self.fit_intercept else Constant()
+
     def _kernel_at(self, l2: float | None, X: FloatArray) -> Kernel:
         """`linear` is x·x′ here, as everywhere in scikit-learn."""
         if is_word(self.kernel, "linear"):
@@ -72,11 +77,10 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
             return [None]
         if self.l2 is not None and not is_word(self.l2, AUTO):
             return list(number_list("l2", self.l2).tolist())
-        with np.errstate(over="ignore"):
-            spread = float(X.var(axis=0).sum()) or 1.0  # the number of features, if they are z-scored
-        if not 1e-10 < spread < 1e90:
-            raise InputError("X", f"its total variance is {spread:.3g}; standardise its columns")
-        return [2 * spread] if self.l2 is None else list((spread * default_widths(2)).tolist())
+        usual = usual_width(X) or 2.0
+        if not 1e-10 < usual / 2 < 1e90:
+            raise InputError("X", f"its total variance is {usual / 2:.3g}; standardise its columns")
+        return [usual] if self.l2 is None else list(default_widths(usual).tolist())
 
     def _strengths(self, family: Family) -> FloatArray:
         given = getattr(self, family.option)
@@ -115,16 +119,12 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
     def _train(self, X: FloatArray, y: Any) -> FloatArray | None:
         """On checked arrays. Returns the left-out fields if they came at no cost."""
         pool, learner = self._pose(X, y)
-        machines = fit_once(pool, learner)
-        coefficients = _by_row(pool, machines.coefficients)
-        # Least squares keeps all rows, since each of them lowers the posterior variance.
-        self.support_ = np.flatnonzero(
-            coefficients.reshape(len(X), -1).any(axis=1) | learner.penalty.is_linear
-        )
+        machines, kind = fit_once(pool, learner), kind_of(learner)
+        self.support_ = np.flatnonzero(pool.in_source_order(kind.support(machines.coefficients)))
         self.support_vectors_ = np.empty((0, 0)) if is_word(self.kernel, PRECOMPUTED) else X[self.support_]
-        self.dual_coef_ = coefficients[self.support_]
+        self.dual_coef_ = _by_row(pool, machines.coefficients)[self.support_]
         self.intercept_ = machines.intercepts if pool.classes > 2 else float(machines.intercepts[0])
-        self._over_pairs = votes_over_pairs(pool.classes, learner)
+        self._over_pairs = kind.tournament(pool.classes).over_pairs
         return None if machines.left_out is None else _by_row(pool, machines.left_out)
 
     def _fit(self, X: FloatArray, y: Any) -> Self:

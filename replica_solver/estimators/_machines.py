@@ -194,7 +194,7 @@ class GPRegressor(Regressor, _Process):
         return np.concatenate(
             [
                 response_at(
-                    K, noise, checked_gram(kernel, support, part), kernel.diagonal(part), self.fit_intercept
+                    K, noise, checked_gram(kernel, support, part), kernel.diagonal(part), self._constant
                 )
                 for part in parts
             ]

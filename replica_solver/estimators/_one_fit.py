@@ -11,11 +11,12 @@ from replica_solver.core._errors import NotConvergedError
 from replica_solver.core._types import FloatArray
 from replica_solver.model._kernel import Kernel
 from replica_solver.model._learner import Learner
+from replica_solver.realdata._kinds import kind_of
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata.fits._left_out import leave_out
-from replica_solver.realdata.fits._machines import ACCEPTED, contests
-from replica_solver.training._footprint import layout
-from replica_solver.training._rows import RealRows, blocks, checked_gram
+from replica_solver.realdata.fits._machines import ACCEPTED
+from replica_solver.training._constant import constant_of
+from replica_solver.training._polynomial import low_degree, metric
+from replica_solver.training._rows import RealRows, kernel_product
 from replica_solver.training._solve import solve
 from replica_solver.training._spaces import space_of
 
@@ -46,9 +47,7 @@ class Machines(NamedTuple):
 
 def fit_once(pool: Pool, learner: Learner) -> Machines:
     """Where training does not converge, a warning and the best machine found."""
-    in_features = layout(len(pool), pool.X.shape[1], learner, False) in ("linear", "quadratic")
-    if learner.penalty.is_linear and not (in_features or learner.is_balanced):
-        fit = leave_out(pool, learner)  # One factorisation serves all contests and all left-out rows.
+    if fit := kind_of(learner).free_left_out(pool):
         return Machines(fit.coefficients, fit.intercepts, fit.left_out)
     machines, failure = _solved(pool, learner)
     if failure and (calmer := _same_at_smaller_C(pool, learner)):
@@ -61,16 +60,19 @@ def fit_once(pool: Pool, learner: Learner) -> Machines:
 def left_out_fields(pool: Pool, learner: Learner) -> FloatArray:
     """A row for each contest. Where training does not converge, a warning and NaN."""
     try:
-        return leave_out(pool, _same_at_smaller_C(pool, learner) or learner).left_out
+        return kind_of(_same_at_smaller_C(pool, learner) or learner).leave_out(pool).left_out
     except NotConvergedError as error:
         warnings.warn(f"No leave-one-out values: {error}", ConvergenceWarning, stacklevel=5)
-        return np.full((len(contests(pool, learner)), len(pool)), np.nan)
+        return np.full((len(kind_of(learner).tournament(pool.classes).contests(pool.y)), len(pool)), np.nan)
 
 
 def _solved(pool: Pool, learner: Learner) -> tuple[Machines, str]:
     """And why training did not converge, or nothing."""
     space, weights = space_of(learner, RealRows(pool.X)), pool.class_weights(learner)
-    unweighted, sides = replace(learner, class_weight=1.0), contests(pool, learner)
+    unweighted, sides = (
+        replace(learner, class_weight=1.0),
+        kind_of(learner).tournament(pool.classes).contests(pool.y),
+    )
     found, failure = Machines(np.zeros((len(sides), len(pool))), np.zeros(len(sides))), ""
     for n, (y, entered) in enumerate(sides):
         rows = np.flatnonzero(entered)
@@ -92,7 +94,7 @@ def _same_at_smaller_C(pool: Pool, learner: Learner) -> Learner | None:
     terms = learner.kernel.coefficients or ()
     if len(terms) != 2 or terms[0] or learner.penalty.is_hard:
         return None
-    spreads = np.linalg.svd(pool.X - learner.intercept * pool.X.mean(axis=0), compute_uv=False)
+    spreads = np.linalg.svd(pool.X - constant_of(learner).absorbed(pool.X), compute_uv=False)
     grips = learner.C * terms[1] * spreads**2 / pool.X.size
     weakest = float(grips[grips > 1 / _SATURATED**2].min(initial=np.inf))
     if not 10 * _SATURATED < weakest < np.inf:
@@ -105,12 +107,9 @@ def _same_at_smaller_C(pool: Pool, learner: Learner) -> Learner | None:
 
 
 def kernel_sums(kernel: Kernel, support: FloatArray, coefficients: FloatArray, X: FloatArray) -> FloatArray:
-    """Σ coefficients[j]·K(x, support[j]) for each row x, a block at a time."""
-    if not len(support):
-        return np.zeros((len(X), *coefficients.shape[1:]))
-    if len(terms := kernel.coefficients or ()) == 2:
-        return np.asarray(
-            terms[0] * coefficients.sum(axis=0) + terms[1] / X.shape[1] * X @ (support.T @ coefficients)
-        )
-    parts = [coefficients.T @ checked_gram(kernel, support, X[rows]) for rows in blocks(len(X), len(support))]
-    return np.concatenate(parts, axis=-1).T
+    """Σ coefficients[j]·K(x, support[j]) for each row x. Several machines have a column each."""
+    rows, others = RealRows(X), RealRows(support)
+    if low_degree(kernel) != 1:
+        return kernel_product(kernel, rows, others, coefficients)
+    moments = np.array([others.first_moments(each) for each in np.atleast_2d(coefficients.T)])
+    return rows.linear_form((metric(kernel, rows.N) * moments).T.reshape(-1, *coefficients.shape[1:]))

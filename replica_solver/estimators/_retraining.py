@@ -11,8 +11,8 @@ from replica_solver.estimators._one_fit import kernel_sums
 from replica_solver.estimators._scoring import Scoring
 from replica_solver.model._learner import Learner
 from replica_solver.model.kernels._rbf import RadialKernel
+from replica_solver.realdata._kinds import kind_of
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata.fits._machines import PoolTrainer, decide
 from replica_solver.realdata.fits._splits import Split, overlap
 from replica_solver.training._judge import Trained
 from replica_solver.training._kernel_space import RadialSpace
@@ -20,7 +20,6 @@ from replica_solver.training._kernel_space import RadialSpace
 # A test on more rows than these, and than so many for each training row, adds little to the precision.
 _TESTED, _TESTED_PER_ROW = 500, 5
 _STORED = 600  # Up to so many training rows, their whole kernel matrix is the quickest.
-_GENTLE = 300.0  # Up to this norm of the coefficients, single precision moves a field by about 1e-4.
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Retrainer:
         if len(test) > 2 * (enough := max(_TESTED, _TESTED_PER_ROW * len(train))):
             test = self._random.choice(test, enough, replace=False, shuffle=False)
             split = split._replace(tested=np.bincount(test, minlength=len(pool)) > 0)
-        predictions = decide(pool.classes, self.learner, self._fields(train, test))
+        predictions = kind_of(self.learner).tournament(pool.classes).decide(self._fields(train, test))
         errors = self.scoring.errors(pool, predictions, split)
         return np.where(split.tested | (split.times > 0), errors, math.nan)
 
@@ -63,7 +62,7 @@ class Retrainer:
             each and each._replace(coefficients=each.coefficients[train], fields=each.fields[train])
             for each in self._machines * self._overlap
         ]
-        trainer = PoolTrainer(part, learner, space=_quick_space(part, learner))
+        trainer = kind_of(learner).trainer(part, space=_quick_space(part, learner))
         self._machines = trainer.fit(np.ones(len(train)), starts)
         coefficients, fields = np.zeros((2, len(self._machines), len(self.pool)))
         for n, machine in enumerate(self._machines):
@@ -80,9 +79,6 @@ def _quick_space(pool: Pool, learner: Learner) -> RadialSpace | None:
     """Where only the signs of one machine's fields count, and its coefficients are bounded."""
     if len(pool) <= _STORED or pool.classes != 2 or not isinstance(learner.kernel, RadialKernel):
         return None
-    if (
-        not learner.penalty.is_kinked
-        or learner.penalty.bound * np.linalg.norm(pool.class_weights(learner)) > _GENTLE
-    ):
+    if not kind_of(learner).bears_single_precision(pool):
         return None
     return _SinglePrecision(learner.kernel.points(pool.X), np.ones(len(pool)))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -12,15 +11,15 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from replica_solver.api.data._advice import advise_on_raw_targets
 from replica_solver.core._checks import number
-from replica_solver.core._errors import InputError, warn
+from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
 from replica_solver.estimators._base import KernelMachine, is_word
 from replica_solver.estimators._one_fit import with_factors
 from replica_solver.realdata._metrics import SQUARED, ZERO_ONE
 from replica_solver.realdata._pool import Pool
-
-_FAR_FROM_ZERO = 3.0  # standard deviations of the target
+from replica_solver.realdata.fits._tournament import Tournament
 
 
 def coded(labels: Any) -> tuple[NDArray[Any], FloatArray, int]:
@@ -43,14 +42,15 @@ class Classifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
 
     def decision_function(self, X: ArrayLike) -> FloatArray:
         """f(x), which is positive for `classes_[1]`. With more classes, a column of scores for each."""
-        return self._scores(self._fields(self._checked(X)))
+        fields = self._fields(self._checked(X))
+        return self._tournament.scores(fields.T).T
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of each row."""
         return self._predictions(self._checked(X))
 
     def _predictions(self, X: FloatArray) -> NDArray[Any]:
-        return self._labels(self._scores(self._fields(X)))
+        return self._labels(self._fields(X))
 
     @cached_property
     def loo_decision_(self) -> Any:
@@ -92,22 +92,17 @@ class Classifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
     def _rule_of_weights(self) -> Any:
         return None if isinstance(self.class_weight, Mapping) else self.class_weight
 
-    def _scores(self, fields: FloatArray) -> FloatArray:
-        """Over pairs a class scores its votes, and as in SVC less than a third more or less for their margins."""
-        if not self._over_pairs:
-            return fields
-        sides = np.array([second - first for first, second in combinations(np.eye(len(self.classes_)), 2)])
-        votes, margins = (np.where(fields < 0, -1, 1) @ sides + len(self.classes_) - 1) / 2, fields @ sides
-        return np.asarray(votes + margins / (3 * (np.abs(margins) + 1)))
+    @property
+    def _tournament(self) -> Tournament:
+        return Tournament(len(self.classes_), self._over_pairs)
 
-    def _labels(self, scores: FloatArray) -> NDArray[Any]:
-        if scores.ndim == 1:
-            return np.asarray(self.classes_[(scores > 0).astype(int)])
-        return np.asarray(self.classes_[(np.rint(scores) if self._over_pairs else scores).argmax(axis=1)])
+    def _labels(self, fields: FloatArray) -> NDArray[Any]:
+        winners = fields > 0 if fields.ndim == 1 else self._tournament.decide(fields.T)
+        return np.asarray(self.classes_[winners.astype(int)])
 
     def _scored(self, left_out: FloatArray, y: Any) -> dict[str, Any]:
-        scores, known = self._scores(left_out), not np.isnan(left_out).any()
-        labels = self._labels(scores) if known else np.full(len(y), None)
+        scores, known = self._tournament.scores(left_out.T).T, not np.isnan(left_out).any()
+        labels = self._labels(left_out) if known else np.full(len(y), None)
         error = float(np.mean(labels != y)) if known else math.nan
         return {"loo_decision_": scores, "loo_predictions_": labels, "loo_error_": error}
 
@@ -120,11 +115,7 @@ class Regressor(RegressorMixin, KernelMachine):  # type: ignore[misc]
         """Train on the rows of X and their targets y."""
         inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         self._fit(inputs, targets := targets.astype(np.float64))
-        if not self.fit_intercept and abs(targets.mean()) > _FAR_FROM_ZERO * targets.std():
-            warn(
-                f"The target's mean, {targets.mean():.3g}, is far from 0 for its spread of {targets.std():.3g}, "
-                "and the machine pulls its predictions towards 0. Give fit_intercept=True."
-            )
+        advise_on_raw_targets(targets, self.fit_intercept)
         return self
 
     def predict(self, X: ArrayLike) -> FloatArray:

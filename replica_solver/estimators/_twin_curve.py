@@ -14,14 +14,15 @@ from replica_solver.estimators._retraining import Retrainer
 from replica_solver.estimators._scoring import PRECISION, Scoring
 from replica_solver.model._row_kernels import PRECOMPUTED, width_of
 from replica_solver.realdata._caveats import DataCaveat, caveat_words, warn_of
-from replica_solver.realdata._curve import RESAMPLING, THEORY, fit_seconds, site_errors
+from replica_solver.realdata._curve import RESAMPLING, THEORY, site_errors
+from replica_solver.realdata._kinds import kind_of
+from replica_solver.realdata._misses import doubts_about, known_misses, out_of_reach
 from replica_solver.realdata._pool import SUBSAMPLE, Pool
 from replica_solver.realdata.fits._averaging import Average
 from replica_solver.realdata.fits._machines import PoolTrainer
 from replica_solver.realdata.fits._resampling import SplitTrainer
 from replica_solver.realdata.fits._splits import Split
 from replica_solver.realdata.theory._averages import Shortfall
-from replica_solver.realdata.theory._misses import known_misses, out_of_reach
 from replica_solver.realdata.theory._pool_theory import PoolTheory
 
 # The drift of the kernel up to which one kernel serves all training sets, for classes and for a quantity.
@@ -38,10 +39,9 @@ class TwinCurve:
     def __init__(self, design: Design, whole: FloatArray, targets: Pool, scoring: Scoring, seed: int) -> None:
         assert design.twin is not None
         machine, X, y = design.twin(whole), whole, design.y
-        # An intercept absorbs a shift of the target, and with the linear kernel one of the features.
-        if machine.fit_intercept:
-            X = X - X.mean(axis=0) if is_word(machine.kernel, "linear") else X
-            y = y if targets.classes else y - y.mean()
+        # The constant term absorbs a shift of the target, and with the linear kernel one of the features.
+        X = X - machine._constant.absorbed(X) if is_word(machine.kernel, "linear") else X
+        y = y if targets.classes else y - machine._constant.absorbed(y)
         self.pool, self.learner = machine._pose(X, y, targets.groups)
         self.design, self.scoring, self.seed = design, scoring._replace(precision=PRECISION), seed
         self._whole, self._targets = whole, targets
@@ -56,7 +56,7 @@ class TwinCurve:
 
     @cached_property
     def _trainer(self) -> PoolTrainer:
-        return PoolTrainer(self.pool, self.learner)
+        return kind_of(self.learner).trainer(self.pool)
 
     def at(self, m: int, method: str) -> tuple[Average | None, str]:
         """And why the theory cannot serve, or nothing. The choice rests on counted work, not on a clock."""
@@ -64,8 +64,7 @@ class TwinCurve:
         if (reason := out_of_reach(self.pool) or _objection(known, method)) or method == RESAMPLING:
             return self._resampled(m), reason
         try:
-            for seconds in self._theory.prices(m):
-                affordable = seconds / fit_seconds(len(self.pool), m, self.learner)
+            for affordable in kind_of(self.learner).price(self._theory, m):
                 if method != THEORY and (found := self._resampled(m, affordable)):
                     return found, ""
                 if self._drifts(m):
@@ -73,7 +72,7 @@ class TwinCurve:
             solution = self._theory.at(m)
         except NotConvergedError:
             return self._resampled(m), "The field equations do not converge"
-        if reason := _objection(doubts := self._theory.caveats(m, solution), method):
+        if reason := _objection(doubts := doubts_about(self._theory, m, solution), method):
             return self._resampled(m), reason
         warn_of(doubts)
         metric = str(self.scoring.metric)

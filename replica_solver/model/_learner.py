@@ -45,7 +45,8 @@ class Learner:
         """The factors of C for the classes +1 and −1, where this share of the examples is positive."""
         if not isinstance(self.class_weight, str):
             return self.class_weight, 1.0
-        return (0.5 / positive_share, 0.5 / (1 - positive_share)) if 0 < positive_share < 1 else (1.0, 1.0)
+        positive, negative = balanced_factors([positive_share, 1 - positive_share])
+        return positive, negative
 
     def row_weights(self, y: FloatArray, counts: FloatArray | None = None) -> FloatArray:
         """The factor of C for each example of a training set, in which it is present `counts` times."""
@@ -55,6 +56,12 @@ class Learner:
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the penalty, whose address means nothing in another process."""
         return Learner, (self.kernel, self.loss, self.C, self.intercept, self.class_weight)
+
+
+def balanced_factors(counts: list[float]) -> list[float]:
+    """The factors of C that give each class the same weight in all, where the classes have so many examples."""
+    present = [count for count in counts if count > 0]
+    return [sum(present) / len(present) / count if count > 0 else 1.0 for count in counts]
 
 
 def as_learner(

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from replica_solver.core._checks import number
 from replica_solver.core._errors import InputError
-from replica_solver.core._types import FloatArray
+from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._kernel import Kernel
 from replica_solver.model._kernel_choice import as_kernel
 from replica_solver.model._spaces import CUBE, Space
@@ -74,6 +74,12 @@ def row_kernel(kernel: Any, l2: object, X: FloatArray) -> Kernel:
 def width_of(kernel: Kernel, features: int) -> float | None:
     """l², for a kernel that has one."""
     return float(f"{kernel.width * features:.15g}") if isinstance(kernel, RadialKernel) else None
+
+
+def usual_width(X: FloatArray, scaled: BoolArray | bool = False) -> float:
+    """The default l²: the mean squared distance of two rows. A `scaled` column counts as 1, even if constant."""
+    with np.errstate(over="ignore"):
+        return 2 * float(np.where(scaled, 1.0, X.var(axis=0)).sum())
 
 
 def given_matrix(K: FloatArray) -> tuple[Kernel, FloatArray]:

@@ -12,6 +12,12 @@ class DataCaveat(NamedTuple):
     grave: bool = False  # The theory may be off by ten points or more.
 
 
+TOO_LOW = "the theory tends to underestimate the error; compare with resampling (check)."
+STIFF_CONFLICTS = (
+    "Many rows share their features with rows of the other class. At this C the theory then fails"
+)
+_EXCESS = "the chance excess of one class in the training set moves all predictions together"
+
 NOT_A_TEST = DataCaveat(
     "not a test error",
     "The paper's scheme tests on the training rows too. Its error is not a test error, and is too low.",
@@ -30,6 +36,19 @@ LOOSE_INTERCEPT = DataCaveat(
     "no row fixes the intercept",
     "With balanced weights and so small a C, no row lies on the margin, and a whole interval of intercepts is "
     "optimal. This result is for its middle. scikit-learn's SVC may take an end, and then errs far more. Raise C.",
+)
+BOTH_LABELS = DataCaveat(
+    "inputs carry both labels", f"{STIFF_CONFLICTS}, by several points of error. Resample, or take a GP."
+)
+SWINGS = DataCaveat(
+    "the machine's constant swings",
+    f"At so small a C, or with so wide a kernel, {_EXCESS}, and the theory can be off by ten points or more. "
+    "Take --method auto.",
+    grave=True,
+)
+SWAYS = DataCaveat(
+    "the intercept sways",
+    f"With so few rows, {_EXCESS}, and the theory's error can be up to 3 points too low. Take --method auto.",
 )
 FEW_GROUPS = DataCaveat(
     "few groups",

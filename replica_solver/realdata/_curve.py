@@ -13,14 +13,15 @@ from replica_solver.core._result import NOT_CONVERGED, OK
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._bands import band, band_caveats
-from replica_solver.realdata._caveats import LOOSE_INTERCEPT, NOT_A_TEST, DataCaveat
+from replica_solver.realdata._caveats import NOT_A_TEST, DataCaveat
+from replica_solver.realdata._kinds import kind_of
 from replica_solver.realdata._metrics import POWERS, RATES, ZERO_ONE, Metric, rate_weights
+from replica_solver.realdata._misses import doubts_about, known_misses, out_of_reach
 from replica_solver.realdata._pool import PAPER, SUBSAMPLE, Pool
 from replica_solver.realdata.fits._averaging import Precision
 from replica_solver.realdata.fits._machines import PoolTrainer
 from replica_solver.realdata.fits._resampling import Resampled, resample, resample_until
 from replica_solver.realdata.theory._averages import Shortfall, fluctuation
-from replica_solver.realdata.theory._misses import known_misses, out_of_reach
 from replica_solver.realdata.theory._pool_theory import PoolTheory
 
 THEORY, RESAMPLING, AUTO = METHODS = ("theory", "resampling", "auto")
@@ -79,7 +80,7 @@ class CurveMaker:
 
     @cached_property
     def _trainer(self) -> PoolTrainer:
-        return PoolTrainer(self.pool, self.learner)
+        return kind_of(self.learner).trainer(self.pool)
 
     def points(self, sizes: IntArray, method: str) -> dict[int, CurvePoint]:
         make = {
@@ -102,7 +103,11 @@ class CurveMaker:
 
     def _solved(self, m: int) -> CurvePoint:
         pool, metric, solution = self.pool, str(self.metric), self._theory.at(m)
-        shortfall, site, doubts = Shortfall(solution), pool.site_of_row, self._theory.caveats(m, solution)
+        shortfall, site, doubts = (
+            Shortfall(solution),
+            pool.site_of_row,
+            doubts_about(self._theory, m, solution),
+        )
         errors, (mean, variance) = site_errors(pool, metric, shortfall), shortfall.predictions()
         weights = np.bincount(site, _units(pool, metric)) / len(pool)
         unit = float(weights.max())  # Squares of squared errors can overflow.
@@ -137,7 +142,7 @@ class CurveMaker:
         return None
 
     def _point_of(self, found: Resampled) -> CurvePoint:
-        caveats = [NOT_A_TEST] * (self.scheme == PAPER) + [LOOSE_INTERCEPT] * (found.loose > 0.05)
+        caveats = [NOT_A_TEST] * (self.scheme == PAPER) + found.caveats
         return replace(
             self._banded(RESAMPLING, found.error, found.errors, found.se, caveats),
             missed=found.missed if self.pool.classes else None,
@@ -153,8 +158,8 @@ class CurveMaker:
         if callable(self.metric) or out_of_reach(pool) or known_misses(pool, learner, SUBSAMPLE, m):
             return self._resampled(m)
         with suppress(NotConvergedError):
-            for seconds in self._theory.prices(m):
-                if found := self._afforded(m, _CLEARLY * seconds / fit_seconds(len(pool), m, learner)):
+            for fits in kind_of(learner).price(self._theory, m):
+                if found := self._afforded(m, _CLEARLY * fits):
                     return self._point_of(found)
             if not (point := self._solved(m)).is_doubtful:
                 return point
@@ -167,12 +172,3 @@ class CurveMaker:
                 if not any(caveat.grave for caveat in point.caveats):
                     return point
         return self._resampled(m)
-
-
-def fit_seconds(rows: int, m: int, learner: Learner) -> float:
-    """Roughly, for training and testing on one core. Only its ratio to the theory's time matters."""
-    testing, penalty = 6e-4 + 2e-9 * m * rows, learner.penalty
-    if penalty.is_kinked:
-        return testing + 3e-9 * m * m
-    factorising = 1e-8 * m * m + 1.5e-11 * m**3
-    return testing + (factorising if penalty.is_linear else 3e-3 + factorising)

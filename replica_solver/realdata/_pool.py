@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._kernel import Kernel
-from replica_solver.model._learner import Learner
+from replica_solver.model._learner import Learner, balanced_factors
 from replica_solver.model.kernels._rbf import RadialKernel
 from replica_solver.realdata._gram import GRAM_ROWS, require_memory
 from replica_solver.training._rows import checked_gram
@@ -49,6 +49,10 @@ class Pool:
     def keeps_gram(self, kernel: Kernel) -> bool:
         """Whether the whole matrix is worth storing. The trainer computes the rows of rbf all but as fast."""
         return len(self) <= GRAM_ROWS * (0.4 if isinstance(kernel, RadialKernel) else 1)
+
+    def size(self, kernel: Kernel) -> float:
+        """The mean of K(x, x), from at most some hundred rows."""
+        return float(np.mean(kernel.diagonal(self.X[:: len(self) // 500 + 1])))
 
     def block(self, kernel: Kernel, rows: IntArray, columns: IntArray) -> FloatArray:
         if self.keeps_gram(kernel):
@@ -111,11 +115,9 @@ class Pool:
 
     def class_weights(self, learner: Learner, times: FloatArray | None = None) -> FloatArray:
         """The factor of C for each row, where the training set holds the rows so many times."""
-        counts = np.bincount(self.labels, times, max(self.classes, 2))
-        if self.classes > 2 and learner.is_balanced:
-            factors = counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)
-            return np.asarray(factors[self.labels])
-        return np.where(self.y > 0, *learner.class_factors(counts[1] / counts.sum()))
+        if learner.is_balanced:
+            return np.array(balanced_factors(np.bincount(self.labels, times).tolist()))[self.labels]
+        return learner.row_weights(self.y, times)
 
     def in_units(self, predictions: FloatArray) -> FloatArray:
         return self.offset + self.scale * predictions

@@ -19,6 +19,7 @@ Solver: TypeAlias = Callable[[FloatArray], FloatArray]
 class Constant:
     """No intercept: b = 0, and Σc is free."""
 
+    rank = 0  # the number of its `columns`
     lowest = highest = 0.0
     variance = 0.0  # of b under the prior. A method may add as much as this to K, to stand in for b.
 
@@ -27,11 +28,15 @@ class Constant:
 
     def columns(self, m: int) -> FloatArray:
         """The features of m examples that are not penalised."""
-        return np.ones((m, 0))
+        return np.ones((m, self.rank))
 
     def shares(self, weights: FloatArray | BoolArray) -> FloatArray:
         """shares @ values is the b that fits the values best, by least squares with these weights."""
         return np.zeros(weights.shape)
+
+    def absorbed(self, values: FloatArray) -> FloatArray:
+        """The shift of each column that b can take over."""
+        return np.asarray(self.shares(np.ones(len(values))) @ values)
 
     def imbalance(self, coefficients: FloatArray) -> float:
         """By how much they break the condition on Σc, beyond rounding."""
@@ -47,10 +52,7 @@ class Constant:
 
 
 class Intercept(Constant):
-    lowest, highest, variance = -math.inf, math.inf, math.inf
-
-    def columns(self, m: int) -> FloatArray:
-        return np.ones((m, 1))
+    rank, lowest, highest, variance = 1, -math.inf, math.inf, math.inf
 
     def shares(self, weights: FloatArray | BoolArray) -> FloatArray:
         return np.asarray(weights / (weights.sum() or 1.0), np.float64)
@@ -65,6 +67,11 @@ class Intercept(Constant):
         x, unit = solve(right), solve(np.ones(len(right)))
         b = float((x.sum() - total) / unit.sum())
         return x - b * unit, b
+
+
+def variance_left(variance: float, total: float | FloatArray) -> FloatArray:
+    """What is left of the variance of b, where 1ᵀW1 = total. Adding b to K takes that times W11ᵀW off its inverse W."""
+    return np.asarray(1 / (total + (1 / variance if variance else math.inf)))
 
 
 def constant_of(learner: Learner) -> Constant:

@@ -127,7 +127,7 @@ def test_auto_takes_the_quicker_method_and_resamples_where_the_theory_misses(mon
     theory = rs.data.curve(data, m=[15, 60, 130])
     assert [bool(caveat) for caveat in theory.caveat] == [True, False, False]
     for seconds, methods in ((0.0, ["resampling", "theory", "theory"]), (1e9, ["resampling"] * 3)):
-        monkeypatch.setattr(PoolTheory, "seconds", lambda self, m, seconds=seconds: seconds)
+        monkeypatch.setattr(PoolTheory, "seconds", lambda self, m, slowing, seconds=seconds: seconds)
         auto = rs.data.curve(data, m=[15, 60, 130], method="auto")
         assert (auto.method.tolist(), auto.caveat.tolist()) == (methods, [""] * 3)
         assert auto.error[1:] == pytest.approx(theory.error[1:], abs=0.02)
@@ -135,7 +135,7 @@ def test_auto_takes_the_quicker_method_and_resamples_where_the_theory_misses(mon
 
 def test_auto_gives_up_a_theory_whose_rank_grows_too_costly(monkeypatch):
     monkeypatch.setattr(_pool_theory, "_ALWAYS_DENSE", 100)
-    monkeypatch.setattr(PoolTheory, "seconds", lambda self, m: 1e9 * (self.rank > 64))
+    monkeypatch.setattr(PoolTheory, "seconds", lambda self, m, slowing: 1e9 * (self.rank > 64))
     X, y = table(5, rows=400, features=12)
     assert rs.data.curve(X, y, m=150, method="auto").method[0] == "resampling"
     assert rs.data.curve(X[:, :1], y, m=150, method="auto").method[0] == "theory"

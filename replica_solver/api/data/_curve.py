@@ -7,16 +7,18 @@ from typing import Any, Unpack
 import numpy as np
 
 from replica_solver.api._documented import documented
+from replica_solver.api.data._advice import advise
 from replica_solver.api.data._answers import doubling_sentence, rows_needed_sentence
 from replica_solver.api.data._curve_result import DataCurve
 from replica_solver.api.data._options import CurveGlossary, DataOptions
 from replica_solver.api.data._request import Request, read_request, run_count, sample_sizes
-from replica_solver.api.data._result import advise, context_columns
+from replica_solver.api.data._result import context_columns
 from replica_solver.core._checks import NumberList, choice, number, whole
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._result import NOT_CONVERGED, OK
 from replica_solver.core._types import IntArray
-from replica_solver.realdata._caveats import CHOSEN_HERE, caveat_words, warn_of
+from replica_solver.model._learner import Learner
+from replica_solver.realdata._caveats import BOTH_LABELS, CHOSEN_HERE, STIFF_CONFLICTS, caveat_words, warn_of
 from replica_solver.realdata._curve import (
     AUTO,
     EXTRAPOLATION,
@@ -29,9 +31,9 @@ from replica_solver.realdata._curve import (
 )
 from replica_solver.realdata._extrapolation import PowerLaw, anchor_sizes, fit_power_law, rows_needed
 from replica_solver.realdata._metrics import RATES, named_metric
+from replica_solver.realdata._misses import known_misses, out_of_reach
 from replica_solver.realdata._pool import PAPER, SCHEMES, SUBSAMPLE, Pool
 from replica_solver.realdata.fits._splits import mean_size
-from replica_solver.realdata.theory._misses import STIFF_CONFLICTS, has_stiff_conflicts, out_of_reach
 
 _DEFAULT_RUNS = 50
 _VALUES = ("status", "error", "error_low", "error_high", "method")
@@ -138,15 +140,17 @@ def curve(
 
 
 def _method(asked: str | None, request: Request) -> str:
-    reason = out_of_reach(request.pool)
+    pool, learner, reason = request.pool, request.learner, out_of_reach(request.pool)
     if asked is not None:
         if choice("method", asked, METHODS) == THEORY and reason:
             raise InputError("method", f"{reason.lower()}; take resampling")
         return asked
-    if not reason and has_stiff_conflicts(request.pool, request.learner):
+    if not reason and BOTH_LABELS in known_misses(pool, learner, SUBSAMPLE, len(pool)):
         warn(f"{STIFF_CONFLICTS}, so the curve is resampled.")
         return RESAMPLING
-    plain = not request.learner.intercept and request.learner.class_weight == 1
+    plain = learner == Learner(
+        learner.kernel, learner.loss, learner.C
+    )  # as in the paper, with no other option
     return RESAMPLING if reason else THEORY if plain else GUARDED
 
 

@@ -1,23 +1,22 @@
 """`data estimate`: the test error from one fit, without a test set."""
 
-import math
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from replica_solver.api._documented import documented
+from replica_solver.api.data._advice import advise
 from replica_solver.api.data._options import DataOptions, EstimateGlossary
 from replica_solver.api.data._request import read_request
-from replica_solver.api.data._result import ErrorResult, advise, context_columns
+from replica_solver.api.data._result import ErrorResult, context_columns
 from replica_solver.core._errors import InputError
 from replica_solver.core._plotting import GUIDE, Style, line, plain, points
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.realdata._bands import band, band_caveats
-from replica_solver.realdata._caveats import LOOSE_INTERCEPT, caveat_words, warn_of
+from replica_solver.realdata._caveats import caveat_words, warn_of
 from replica_solver.realdata._gram import GRAM_ROWS
+from replica_solver.realdata._kinds import kind_of
 from replica_solver.realdata._metrics import Metric, as_metric, metric_name, misses, row_errors
-from replica_solver.realdata.fits._left_out import leave_out
-from replica_solver.realdata.fits._machines import contests, decide, is_loose
 from replica_solver.realdata.fits._row_fit import EXACT, VALUES
 
 if TYPE_CHECKING:
@@ -124,27 +123,22 @@ def estimate(
     [0.03]
     """
     request = read_request(source, y, options)
-    pool, learner, metric = request.pool, request.learner, as_metric(metric, request.pool.classes)
-    closed = learner.penalty.is_linear or pool.groups is not None
+    pool, kind, metric = request.pool, kind_of(request.learner), as_metric(metric, request.pool.classes)
+    closed = kind.is_left_out_exactly(pool)
     if exact and not closed and len(pool) > GRAM_ROWS:
         raise InputError("exact", f"needs the whole kernel matrix, and is limited to {GRAM_ROWS:,} rows")
-    fit = leave_out(pool, learner, EXACT if exact else VALUES)
-    left_out, fitted = (decide(pool.classes, learner, fields) for fields in (fit.left_out, fit.fitted))
+    fit = kind.leave_out(pool, EXACT if exact else VALUES)
+    left_out, fitted = map(kind.tournament(pool.classes).decide, (fit.left_out, fit.fitted))
     errors = row_errors(pool, metric, left_out)
-    (low, high), caveats = (
-        band(pool, metric, float(errors.mean()), errors),
-        band_caveats(pool, metric, errors),
-    )
-    Y = np.array([contest.y for contest in contests(pool, learner)])
-    if learner.is_balanced and is_loose(learner, Y, fit.coefficients, pool.class_weights(learner)):
-        caveats.append(LOOSE_INTERCEPT)
+    low, high = band(pool, metric, float(errors.mean()), errors)
+    caveats = [*band_caveats(pool, metric, errors), *fit.caveats]
     columns = {
         "m": len(pool),
         "error": errors.mean(),
         "error_low": low,
         "error_high": high,
         "training_error": row_errors(pool, metric, fitted).mean(),
-        "support_fraction": fit.coefficients.any(axis=0).mean() if learner.penalty.is_sparse else math.nan,
+        "support_fraction": kind.support_fraction(fit.coefficients),
         "negative_log_evidence": fit.evidence,
         **context_columns(request, metric, [misses(pool, left_out)]),
         "caveat": caveat_words(caveats),

@@ -14,6 +14,7 @@ from replica_solver.model._learner import BALANCED, Learner, as_learner
 from replica_solver.model._loss import Loss, LossLike, as_loss
 
 GP, SVM = "gp", "svm"
+_LOSS_OF = {GP: "square", SVM: "hinge"}
 DEFAULT_SIGMA2, DEFAULT_C = 0.1, 1.0
 _SMALLEST, _LARGEST = 1e-12, 1e12  # of σ² and of a finite C: beyond them rounding decides the fit
 
@@ -101,9 +102,9 @@ def family_of(
                 "learner",
                 "an SVM needs classes, and this target is a quantity; take gp, or --loss epsilon-insensitive",
             )
-        chosen = as_loss("square" if name == GP else "hinge")
+        chosen = as_loss(_LOSS_OF[name])
     else:
-        chosen, square = as_loss(loss), isinstance(loss, str) and loss == "square"
+        chosen, square = as_loss(loss), isinstance(loss, str) and loss == _LOSS_OF[GP]
         sparse = chosen.penalty(1.0).is_sparse
         if name is not None and not (square if name == GP else sparse):
             raise InputError("learner", f"{name} does not have the loss {chosen.name}; give --loss alone")
@@ -114,6 +115,18 @@ def family_of(
         machine = "is an SVM" if loss is None else f"has the loss {chosen.name}"
         raise InputError("sigma2", f"belongs to the GP, and the learner {machine}; give --C alone")
     return Family(name, chosen, classes, intercept, class_weight)
+
+
+def machine_words(model: Mapping[str, Any]) -> str:
+    """The way back, from a result's description. A learner's name implies its own loss."""
+    first = "learner" if _LOSS_OF.get(model["learner"]) == model["loss"] else "loss"
+    words = [
+        f"{name.replace('_', ' ')} {model[name]:{'g' if isinstance(model[name], float) else ''}}"
+        for name in (first, "kernel", "l2", "sigma2", "C", "class_weight", "metric")
+        if model.get(name) is not None
+    ]
+    words[2:2] = ["an intercept"] * model["intercept"]
+    return ", ".join(words)
 
 
 def default_widths(usual: float) -> FloatArray:

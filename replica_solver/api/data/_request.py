@@ -9,17 +9,18 @@ from replica_solver.api._dataset import Dataset, load
 from replica_solver.api.data._machine import Family, family_of
 from replica_solver.api.data._options import MachineOptions
 from replica_solver.core._checks import NumberList, choice, number_list, whole
-from replica_solver.core._errors import InputError, warn
+from replica_solver.core._errors import InputError, NotConvergedError, NotSeparableError, warn
 from replica_solver.core._types import IntArray
 from replica_solver.model._kernel import Kernel
 from replica_solver.model._learner import Learner
-from replica_solver.model._row_kernels import PRECOMPUTED, given_matrix, row_kernel, width_of
+from replica_solver.model._row_kernels import PRECOMPUTED, given_matrix, row_kernel, usual_width, width_of
 from replica_solver.realdata._gram import require_kernel
-from replica_solver.realdata._pool import Pool, make_pool
-from replica_solver.realdata.fits._machines import require_separable
+from replica_solver.realdata._kinds import kind_of
+from replica_solver.realdata._pool import Pool, make_pool, refuse_conflicts
 
 _SCALES = ("all", "numbers", "none")
 _FEWEST_ROWS = 4
+_CHECKED_ROWS = 2000
 _MAX_SIZES = 1000
 _MAX_RUNS = 1_000_000
 _RARE, _SWAMPING = 0.02, 0.3  # a category's share of the rows, and such categories' share of the features
@@ -64,7 +65,7 @@ def read_request(
     strength = family.strength(None if grid else given[family.option])
     learner, width = family.learner(chosen, strength), width_of(chosen, pool.X.shape[1])
     if learner.penalty.is_hard and separable and not grid:
-        require_separable(pool, learner)
+        _require_separable(pool, learner)
     model = {
         "name": dataset.name,
         "target": dataset.target,
@@ -96,13 +97,28 @@ def _pool_and_kernel(dataset: Dataset, kernel: Any, l2: object, scale: object) -
     if scale == "all":
         _warn_of_rare_categories(dataset)
     if word == "rbf" and l2 is None:
-        with np.errstate(over="ignore"):
-            l2 = 2 * float(scaled.sum() + pool.X[:, ~scaled].var(axis=0).sum())
+        l2 = usual_width(pool.X, scaled)
         if not 1e-12 <= l2 <= 1e100:
             raise InputError(
                 "scale", f"{scale} leaves features with a total variance of {l2 / 2:.3g}; take all"
             )
     return pool, row_kernel(kernel, l2, pool.X), scale
+
+
+def _require_separable(pool: Pool, learner: Learner) -> None:
+    """The field equations can converge although no hard margin exists, so this is settled first."""
+    refuse_conflicts(pool)
+    radial = width_of(learner.kernel, 1) is not None
+    if radial and len(pool) > _CHECKED_ROWS:  # A radial kernel separates any distinct inputs.
+        return
+    try:
+        kind_of(learner).trainer(pool.distinct).fit(np.ones(len(pool.distinct)))
+    except (NotSeparableError, NotConvergedError):
+        raise InputError(
+            "C",
+            "no hard margin exists: within rounding, this kernel does not separate the rows; "
+            f"give a finite C, or {'a smaller --l2' if radial else '--kernel rbf'}",
+        ) from None
 
 
 def _warn_of_rare_categories(dataset: Dataset) -> None:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from replica_solver.api.data._machine import machine_words
 from replica_solver.api.data._request import Request
-from replica_solver.core._errors import warn
 from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray, TextArray
-from replica_solver.realdata._metrics import RATES, Metric, baseline, class_errors
+from replica_solver.realdata._metrics import Metric, baseline, class_errors
 from replica_solver.tables._messages import counted, quoted
 
 _CLASSES_SHOWN = 6
@@ -24,16 +24,9 @@ class DataResult(Result):
 
     def _sentences(self) -> list[str]:
         model = self.model | self.settings
-        names = ("learner" if model["learner"] and model["loss"] in ("hinge", "square") else "loss", "kernel")
-        machine = [
-            f"{name.replace('_', ' ')} {model[name]:{'g' if isinstance(model[name], float) else ''}}"
-            for name in (*names, "l2", "sigma2", "C", "class_weight", "metric")
-            if model.get(name) is not None
-        ]
-        machine[2:2] = ["an intercept"] * model["intercept"]
         sizes = f"{counted(model['features'], 'feature')} of {counted(model['rows'], 'row')}"
         sizes += f" in {counted(model['groups'], 'group')}" if model["groups"] else ""
-        return [f"Predicting {quoted(model['target'])} from {sizes}: {', '.join(machine)}."]
+        return [f"Predicting {quoted(model['target'])} from {sizes}: {machine_words(model)}."]
 
 
 class ErrorResult(DataResult):
@@ -69,30 +62,3 @@ def context_columns(request: Request, metric: Metric, missed: Sequence[FloatArra
             f"error[{name}]": each for name, each in zip(request.model["classes"], by_class, strict=True)
         }
     return columns
-
-
-def advise(request: Request, metric: Metric, result: ErrorResult, point: int) -> None:
-    """Point to the option that would help, where the machine is of little use at its best point."""
-    pool, learner = request.pool, request.learner
-    error, constant = result.error[point], result.baseline[point]
-    shares = np.bincount(pool.labels) / len(pool)
-    unequal = bool(shares.max() > 1.25 * shares.min())
-    remedies = ["--intercept"] * (pool.classes > 0 and not learner.intercept)
-    weighted = learner.class_weight != 1.0 or learner.penalty.is_hard
-    rebalance = ["--class-weight balanced with --metric balanced"] * (unequal and not weighted)
-    if error >= constant - 0.02 * abs(constant):
-        remedies += [*rebalance, "another kernel or other features"]
-        warn(
-            f"The machine does not beat the baseline: its error is {error:.3g}, and the best constant prediction "
-            f"has {constant:.3g}. Try {', or '.join(remedies)}."
-        )
-        return
-    through_origin = learner.kernel.coefficients is not None and not any(learner.kernel.coefficients[::2])
-    if remedies and through_origin and (unequal or pool.classes > 2):
-        warn("This kernel has no constant, so its boundary passes through the origin. Try --intercept.")
-    errors = [column[point] for column in result.class_errors.values()]
-    if metric in RATES and rebalance and max(errors) > 0.5 and shares[np.argmax(errors)] < 0.5 * shares.max():
-        warn(
-            f"The machine misses {max(errors):.0%} of the class {quoted(request.model['classes'][np.argmax(errors)])}"
-            f". If that class matters, try {rebalance[0]}."
-        )

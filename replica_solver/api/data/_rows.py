@@ -17,6 +17,7 @@ from replica_solver.realdata._caveats import warn_of
 from replica_solver.realdata._curve import site_errors
 from replica_solver.realdata._gram import require_memory
 from replica_solver.realdata._metrics import named_metric
+from replica_solver.realdata._misses import doubts_about
 from replica_solver.realdata._pool import SCHEMES, SUBSAMPLE
 from replica_solver.realdata.theory._averages import Shortfall, mean_free_energy
 from replica_solver.realdata.theory._equations import Response
@@ -104,7 +105,7 @@ def rows(
         raise InputError("m", "takes one number here")
     theory = PoolTheory(pool, request.learner, scheme, rank)
     solution = theory.at(size)
-    warn_of(theory.caveats(size, solution))
+    warn_of(doubts_about(theory, size, solution))
     shortfall = Shortfall(solution)
     sites, target = pool.in_source_order(pool.site_of_row), pool.in_source_order(pool.target)
     mean, variance = (each[sites] for each in shortfall.predictions())

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replica_solver.api._documented import documented
+from replica_solver.api.data._advice import advise
 from replica_solver.api.data._machine import default_widths, warn_of_edges
 from replica_solver.api.data._options import SelectGlossary, SelectOptions
 from replica_solver.api.data._request import read_request
-from replica_solver.api.data._result import ErrorResult, advise, context_columns
+from replica_solver.api.data._result import ErrorResult, context_columns
 from replica_solver.core._checks import NumberList, choice, number_list
 from replica_solver.core._errors import InputError
 from replica_solver.core._plotting import line, plain
@@ -18,7 +19,7 @@ from replica_solver.core._result import OK
 from replica_solver.core._types import BoolArray, FloatArray, TextArray
 from replica_solver.model._row_kernels import row_kernel, width_of
 from replica_solver.realdata._bands import band_caveats
-from replica_solver.realdata._caveats import LOOSE_INTERCEPT, caveat_words, warn_of
+from replica_solver.realdata._caveats import caveat_words, warn_of
 from replica_solver.realdata._metrics import Metric, as_metric, metric_label, metric_name, misses
 from replica_solver.realdata._pool import refuse_conflicts
 from replica_solver.realdata.fits._grid import CRITERIA, ESTIMATE, score_grid
@@ -146,11 +147,9 @@ def select(
     warn_of_edges({"l2": (widths, i), family.option: (strengths, j)})
     best, fitted = i * len(strengths) + j, scores.status.ravel() == OK
     missed = misses(pool, scores.predictions.reshape(len(fitted), -1))
-    common, loose = band_caveats(pool, metric, scores.errors[i, j]), scores.loose.ravel() == 1
-    caveats = [
-        common * ok + [LOOSE_INTERCEPT] * each
-        for ok, each in zip(fitted.tolist(), loose.tolist(), strict=True)
-    ]
+    common = band_caveats(pool, metric, scores.errors[i, j])
+    cells = np.ndindex(scores.status.shape)
+    caveats = [[*common, *scores.caveats[cell]] if cell in scores.caveats else [] for cell in cells]
     columns = {
         "l2": np.repeat(widths, len(strengths)),
         family.option: np.tile(strengths, len(widths)),

@@ -13,6 +13,7 @@ from replica_solver.experiments._datasets import public_datasets
 from replica_solver.realdata._metrics import ABSOLUTE, ZERO_ONE, row_errors
 from replica_solver.realdata.fits._least_squares import least_squares_fits
 from replica_solver.realdata.fits._splits import mean_and_se, splits
+from replica_solver.training._constant import Constant
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +34,9 @@ def _errors(dataset: Dataset, name: str, l2: float, runs: int, seed: int) -> dic
     K = pool.gram(learner.kernel)
     for times, test in splits(pool, _M, runs, seed):
         train = np.flatnonzero(times)
-        (fit,) = least_squares_fits(K[train][:, train], pool.y[None, train], times[train], np.array([sigma2]))
+        (fit,) = least_squares_fits(
+            K[train][:, train], pool.y[None, train], times[train], np.array([sigma2]), Constant()
+        )
         fields = fit.coefficients[0] @ K[train]
         fitted = row_errors(pool, metric, fields)
         fields[train] = fit.left_out[0]

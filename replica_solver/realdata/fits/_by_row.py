@@ -12,14 +12,17 @@ from replica_solver.model._penalty import by_kind
 from replica_solver.model._ramp import RampPenalty
 from replica_solver.model._smooth import SmoothPenalty
 from replica_solver.realdata._gram import GRAM_ROWS
+from replica_solver.realdata._intercept import is_loose
 from replica_solver.realdata._prox import compliances, pulls
-from replica_solver.realdata.fits._machines import Contest, PoolTrainer, is_loose
+from replica_solver.realdata.fits._machines import PoolTrainer
 from replica_solver.realdata.fits._row_fit import DROWNED, EXACT, SIGNS, mend_isolated
 from replica_solver.realdata.fits._tableau import FittedRows, Tableau
+from replica_solver.realdata.fits._tournament import Contest
 from replica_solver.realdata.theory._dense import DenseResponse
 from replica_solver.realdata.theory._equations import FREE_CONSTANT
 from replica_solver.realdata.theory._low_rank import LowRankResponse, Nystrom
 from replica_solver.realdata.theory._sites import sites_of
+from replica_solver.training._constant import constant_of
 from replica_solver.training._judge import Trained
 
 _RANK = 1000  # of the kernel matrix, for a smooth loss on a large pool
@@ -96,8 +99,9 @@ def _by_pivots(
     tableau = Tableau(pool, learner, penalty, fit, asked, path.wanted)
     path.left_out, bounded = tableau.left_out()
     faint = np.flatnonzero(asked & (np.abs(path.left_out) < DROWNED) & (fit.twins == 0))
-    if faint.size and not learner.intercept:
-        mend_isolated(path.left_out, faint, pool.block(learner.kernel, faint, np.arange(len(pool))), fit.c)
+    if faint.size:
+        K = pool.block(learner.kernel, faint, np.arange(len(pool)))
+        mend_isolated(path.left_out, faint, K, fit.c, constant_of(learner))
     if not bounded:
         path.settled_from = learner.C
     elif path.start and following and penalty.ridge == 0 and learner.C < following < 20 * learner.C:
@@ -115,7 +119,7 @@ def _by_newton(
     sign, c, f, weight, twins, y = (part[entered] for part in fit)
     u = np.maximum(1 / compliances(penalty, weight, sign * c, sign * (y - f)), 1e-30)
     sites = sites_of(replace(pool, X=pool.X[entered], y=y, classes=0), trainer.unweighted)
-    constant = FREE_CONSTANT * learner.intercept * float(sites.diagonal.mean())
+    constant = min(FREE_CONSTANT, constant_of(learner).variance) * float(sites.diagonal.mean())
     if len(entered) <= GRAM_ROWS // 2 and not trainer.has_few_features:
         chi = DenseResponse(pool.block(learner.kernel, entered, entered), u, True, constant).chi
     else:

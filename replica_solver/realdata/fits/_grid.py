@@ -13,10 +13,10 @@ from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK
 from replica_solver.core._types import FloatArray, TextArray
 from replica_solver.model._kernel import Kernel
 from replica_solver.model._learner import Learner
+from replica_solver.realdata._caveats import DataCaveat
+from replica_solver.realdata._kinds import kind_of
 from replica_solver.realdata._metrics import RATES, Metric, row_errors
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata.fits._left_out import leave_out_along
-from replica_solver.realdata.fits._machines import contests, decide, is_loose
 from replica_solver.realdata.fits._row_fit import SIGNS, VALUES
 
 ESTIMATE, EVIDENCE, PROFILED = CRITERIA = ("estimate", "evidence", "profiled-evidence")
@@ -33,7 +33,7 @@ class GridScores(NamedTuple):
     loss: FloatArray  # how far the left-out fields fall short, which breaks ties
     evidence: FloatArray  # −ln Z of a GP
     profiled: FloatArray
-    loose: FloatArray  # 1 where weights are balanced, and no row fixes an intercept
+    caveats: dict[tuple[int, int], Sequence[DataCaveat]]  # of each cell that was fitted
 
     @property
     def error(self) -> FloatArray:
@@ -73,30 +73,25 @@ def score_grid(
     if (cells := len(kernels) * len(Cs)) > _MAX_CELLS:
         raise InputError("l2", f"the grid has {cells:,} cells; the limit is {_MAX_CELLS:,}")
     status = np.full((len(kernels), len(Cs)), OK, dtype="U16")
-    by_row = (np.full((*status.shape, len(pool)), math.nan) for _ in range(2))
-    scores = GridScores(
-        status, next(by_row), next(by_row), *(np.full(status.shape, math.nan) for _ in range(4))
-    )
+    predictions, errors = np.full((2, *status.shape, len(pool)), math.nan)
+    loss, evidence, profiled = np.full((3, *status.shape), math.nan)
+    scores = GridScores(status, predictions, errors, loss, evidence, profiled, {})
     order, learner = np.argsort(Cs), replace(learner, C=float(Cs.min()))
-    Y, entered = map(np.array, zip(*contests(pool, learner), strict=True))
-    weights = pool.class_weights(learner)
+    tournament = kind_of(learner).tournament(pool.classes)
+    Y, entered = map(np.array, zip(*tournament.contests(pool.y), strict=True))
     wanted = SIGNS if metric in RATES else VALUES
     with progress_bar(status.size, "Selecting") as bar:
         for i, kernel in enumerate(kernels):
-            fits = leave_out_along(pool, replace(learner, kernel=kernel), Cs[order].tolist(), wanted)
+            kind = kind_of(replace(learner, kernel=kernel))
+            fits = kind.leave_out_along(pool, Cs[order].tolist(), wanted)
             for j, fit in zip(order, fits, strict=True):
                 bar.update(1)
                 if isinstance(fit, Exception):
                     status[i, j] = NOT_SEPARABLE if isinstance(fit, NotSeparableError) else NOT_CONVERGED
                     continue
-                scores.predictions[i, j] = decide(pool.classes, learner, fit.left_out)
+                scores.predictions[i, j] = tournament.decide(fit.left_out)
                 scores.errors[i, j] = row_errors(pool, metric, scores.predictions[i, j])
-                # Of a margin that is missed, only the sign is known.
-                on_margins = pool.classes and not learner.penalty.is_linear
-                lack = np.clip(1 - Y * fit.left_out, 0, 1) if on_margins else (fit.left_out - Y) ** 2
-                scores.loss[i, j] = lack[entered].mean()
-                scores.loose[i, j] = learner.is_balanced and is_loose(
-                    replace(learner, C=float(Cs[j])), Y, fit.coefficients, weights
-                )
+                scores.loss[i, j] = kind.lack(pool.classes, Y, fit.left_out)[entered].mean()
+                scores.caveats[i, j] = fit.caveats
                 scores.evidence[i, j], scores.profiled[i, j] = fit.evidence, fit.profiled_evidence
     return scores

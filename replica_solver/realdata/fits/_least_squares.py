@@ -5,22 +5,15 @@ y_g − W_gg⁻¹·c_g. An intercept takes W·11ᵀ·W/1ᵀW1 off W.
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import lapack
 
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.model._learner import Learner
 from replica_solver.realdata._gram import require_memory, require_semidefinite
-from replica_solver.realdata._prox import noise_variance
 from replica_solver.realdata.fits._row_fit import DROWNED, RowFit, mend_isolated
-
-
-def noise_of(learner: Learner, Cs: Sequence[float]) -> FloatArray:
-    """σ² at each C."""
-    return np.array([noise_variance(learner.loss.penalty(C)) for C in Cs])
+from replica_solver.training._constant import Constant, variance_left
 
 
 def least_squares_fits(
@@ -28,7 +21,7 @@ def least_squares_fits(
     Y: FloatArray,
     weights: FloatArray,
     sigma2s: FloatArray,
-    intercept: bool = False,
+    constant: Constant,
     groups: IntArray | None = None,
 ) -> list[RowFit]:
     """A fit for each σ². Y has a row of targets for each machine."""
@@ -37,15 +30,15 @@ def least_squares_fits(
     require_memory((1.2 if by_cholesky else 3) * K.size, what, "take a random part of the rows")
     if by_cholesky:
         inverses = (_factored(K, weights, sigma2) for sigma2 in sigma2s)
-        parts = [_applied(*inverse, Y, intercept, groups) for inverse in inverses]
+        parts = [_applied(*inverse, Y, constant, groups) for inverse in inverses]
     else:
-        parts = [_applied(*_diagonalised(K, weights, sigma2s), Y, intercept, groups)]
+        parts = [_applied(*_diagonalised(K, weights, sigma2s), Y, constant, groups)]
     coefficients, intercepts, lacks, log_dets = map(np.concatenate, zip(*parts, strict=True))
     left_out = Y - lacks
-    if not intercept and groups is None:
+    if groups is None:
         faint = np.flatnonzero((np.abs(left_out) <= DROWNED * np.abs(Y).max()).any(axis=(0, 1)))
-        mend_isolated(left_out, faint, K[faint], coefficients)
-    free = len(Y) * (len(K) - intercept)  # An intercept is integrated over, with a flat prior.
+        mend_isolated(left_out, faint, K[faint], coefficients, constant)
+    free = len(Y) * (len(K) - constant.rank)  # An intercept is integrated over, with a flat prior.
     return [
         RowFit(c, b, Y - c * (sigma2 / weights), out, *_evidences(np.vdot(Y, c), len(Y) * log_det, free))
         for sigma2, c, b, out, log_det in zip(
@@ -84,24 +77,18 @@ def _applied(
     gains: FloatArray,
     log_dets: FloatArray,
     Y: FloatArray,
-    intercept: bool,
+    constant: Constant,
     groups: IntArray | None,
 ) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
     """For each row of gains: c, the intercepts, y less its left-out prediction, and −ln det W. B is overwritten."""
-    means = Y.mean(axis=1) * intercept  # A target far from 0 would otherwise cancel.
+    means = constant.absorbed(Y.T)  # A target far from 0 would otherwise cancel.
     sides = np.vstack([Y - means[:, None], np.ones(len(B))])
     solved = np.tensordot(gains[:, None] * (sides @ B.T), B, 1)
-    coefficients, border = solved[:, :-1], np.zeros(gains.shape)
-    intercepts = np.zeros(coefficients.shape[:2])
-    if intercept:
-        total = solved[:, -1].sum(axis=1, keepdims=True)
-        shifts = coefficients.sum(axis=2) / total
-        coefficients = coefficients - shifts[..., None] * solved[:, -1:]
-        intercepts, border, log_dets = (
-            means + shifts,
-            solved[:, -1] / np.sqrt(total),
-            log_dets + np.log(total[:, 0]),
-        )
+    unit = solved[:, -1]
+    response = variance_left(constant.variance, total := unit.sum(axis=1, keepdims=True))
+    shifts, border = response * solved[:, :-1].sum(axis=2), np.sqrt(response) * unit
+    coefficients, intercepts = solved[:, :-1] - shifts[..., None] * unit[:, None], means + shifts
+    log_dets = log_dets + constant.rank * np.log(total[:, 0])
     if groups is None:
         diagonals = gains @ np.square(B, out=B) - border**2
         return coefficients, intercepts, coefficients / diagonals[:, None], log_dets

@@ -1,6 +1,6 @@
-"""Each row's prediction by the machine that did not see it, or its group. The kind of loss picks the method."""
+"""Each row's prediction by the machine that did not see it, or its group, at each of some values of C."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -11,39 +11,30 @@ from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.fits._by_row import ContestPath
-from replica_solver.realdata.fits._least_squares import least_squares_fits, noise_of
-from replica_solver.realdata.fits._machines import ACCEPTED, PoolTrainer, contests, votes_over_pairs
+from replica_solver.realdata.fits._machines import ACCEPTED, PoolTrainer
 from replica_solver.realdata.fits._row_fit import EXACT, SIGNS, VALUES, RowFit
 from replica_solver.training._judge import Trained
 
 FitOrFailure: TypeAlias = RowFit | NotSeparableError | NotConvergedError
 
-_TOLERANCE = {SIGNS: ACCEPTED, VALUES: 1e-6, EXACT: 1e-6}
+TOLERANCE = {SIGNS: ACCEPTED, VALUES: 1e-6, EXACT: 1e-6}
 
 
-def leave_out(pool: Pool, learner: Learner, wanted: str = VALUES) -> RowFit:
-    """Raises NotSeparableError and NotConvergedError."""
-    fit = next(leave_out_along(pool, learner, [learner.C], wanted))
-    if isinstance(fit, Exception):
-        raise fit
-    return fit
-
-
-def leave_out_along(pool: Pool, learner: Learner, Cs: Sequence[float], wanted: str) -> Iterator[FitOrFailure]:
-    """A fit for each C. Each is the next one's start, so C should rise."""
-    if pool.groups is not None and (learner.is_balanced or not learner.penalty.is_linear):
-        yield from _by_group(pool, learner, Cs, wanted)
-        return
+def reweighted(
+    pool: Pool, learner: Learner, fits_at: Callable[[FloatArray, BoolArray], Iterable[FitOrFailure]]
+) -> Iterator[FitOrFailure]:
+    """`fits_at` takes the rows' weights, which it holds fixed, and the rows whose left-out fields are asked for."""
     nobody = np.zeros(len(pool), dtype=bool)
     if not learner.is_balanced:
-        yield from _at_weights(pool, learner, Cs, wanted, pool.class_weights(learner), ~nobody)
+        yield from fits_at(pool.class_weights(learner), ~nobody)
         return
     # Balanced weights follow the counts, and so depend on the class of the row that is left out.
     members = [pool.labels == k for k in range(pool.classes)]
-    paths = [_at_weights(pool, learner, Cs, wanted, pool.class_weights(learner), nobody)]
+    paths = [fits_at(pool.class_weights(learner), nobody)]
     for rows in members:
-        weights = pool.class_weights(learner, 1.0 * (np.arange(len(pool)) != rows.argmax()))
-        paths.append(_at_weights(pool, learner, Cs, wanted, weights, rows))
+        paths.append(
+            fits_at(pool.class_weights(learner, 1.0 * (np.arange(len(pool)) != rows.argmax())), rows)
+        )
     for found in zip(*paths, strict=True):
         fits = [fit for fit in found if isinstance(fit, RowFit)]
         if len(fits) < len(found):
@@ -54,13 +45,12 @@ def leave_out_along(pool: Pool, learner: Learner, Cs: Sequence[float], wanted: s
         yield fits[0]
 
 
-def _by_group(pool: Pool, learner: Learner, Cs: Sequence[float], wanted: str) -> Iterator[FitOrFailure]:
-    trainer, whole = PoolTrainer(pool, learner, _TOLERANCE[wanted]), list[Trained | None]()
+def by_group(trainer: PoolTrainer, Cs: Sequence[float]) -> Iterator[FitOrFailure]:
+    pool, once, whole = trainer.pool, np.ones(len(trainer.pool)), list[Trained | None]()
     for C in Cs:
         trainer.set_C(C)
         try:
-            whole = trainer.fit(np.ones(len(pool)), whole)
-            fit = trainer.row_fit(whole, trainer.fields(whole))
+            fit = trainer.row_fit(whole := trainer.fit(once, whole), once)
             with progress_bar(pool.unit_count, "leaving out groups") as bar:
                 for group in range(pool.unit_count):
                     out = pool.units == group
@@ -71,20 +61,13 @@ def _by_group(pool: Pool, learner: Learner, Cs: Sequence[float], wanted: str) ->
             yield failure
 
 
-def _at_weights(
-    pool: Pool, learner: Learner, Cs: Sequence[float], wanted: str, weights: FloatArray, asked: BoolArray
+def by_row(
+    pool: Pool, trainer: PoolTrainer, Cs: Sequence[float], wanted: str, weights: FloatArray, asked: BoolArray
 ) -> Iterator[FitOrFailure]:
-    if learner.penalty.is_linear:
-        Y = np.array([contest.y for contest in contests(pool, learner)])
-        sigma2s = noise_of(learner, Cs)
-        yield from least_squares_fits(
-            pool.gram(learner.kernel), Y, weights, sigma2s, learner.intercept, pool.groups
-        )
-        return
+    """The trainer has the pool's distinct rows."""
     site, first = pool.site_of_row, ~pool.repeats_row
     counts = np.bincount(site).astype(np.float64)
-    trainer = PoolTrainer(pool.distinct, learner, _TOLERANCE[wanted])
-    if wanted == SIGNS and pool.classes > 2 and not votes_over_pairs(pool.classes, learner):
+    if wanted == SIGNS and pool.classes > 2 and not trainer.tournament.over_pairs:
         wanted = VALUES  # The largest field wins.
     paths = [
         ContestPath(trainer, each, counts, weights[first], asked[first], wanted) for each in trainer.contests
@@ -97,7 +80,9 @@ def _at_weights(
         except (NotSeparableError, NotConvergedError) as failure:
             yield failure
             continue
-        fit = trainer.row_fit(
-            [path.machine for path in paths], np.array([path.left_out[site] for path in paths])
+        fit = trainer.row_fit([path.machine for path in paths], counts)
+        yield fit._replace(
+            coefficients=(fit.coefficients / counts)[:, site],
+            fitted=fit.fitted[:, site],
+            left_out=np.array([path.left_out[site] for path in paths]),
         )
-        yield fit._replace(coefficients=(fit.coefficients / counts)[:, site], fitted=fit.fitted[:, site])

@@ -11,12 +11,13 @@ from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._learner import Learner
 from replica_solver.model._penalty import Penalty
 from replica_solver.realdata._gram import require_memory
+from replica_solver.realdata._kinds import kind_of
 from replica_solver.realdata._pool import Pool
 from replica_solver.realdata._prox import compliances, pulls
-from replica_solver.realdata.fits._machines import PoolTrainer
 from replica_solver.realdata.fits._splits import splits
 from replica_solver.realdata.theory._equations import FREE_CONSTANT
 from replica_solver.realdata.theory._local import Fields
+from replica_solver.training._constant import Constant, constant_of, variance_left
 from replica_solver.training._linalg import cholesky
 
 _MOST_PROBES = 3000
@@ -40,7 +41,7 @@ def split_fits(pool: Pool, learner: Learner, m: int, runs: int, seed: int) -> It
     """A large pool is probed on a fixed random part of its rows."""
     require_memory(2.2 * m * m, f"training on {m:,} rows", "take a smaller one", "m")
     probed = np.random.default_rng(seed).permutation(len(pool)) < _MOST_PROBES
-    trainer, diagonal = PoolTrainer(pool, learner, _TOLERANCE), learner.kernel.diagonal(pool.X)
+    trainer, diagonal = kind_of(learner).trainer(pool, _TOLERANCE), learner.kernel.diagonal(pool.X)
     for times, tested in splits(pool, m, runs, seed):
         (machine,) = trainer.fit(times)
         assert machine is not None
@@ -50,27 +51,25 @@ def split_fits(pool: Pool, learner: Learner, m: int, runs: int, seed: int) -> It
         give = compliances(learner.penalty, pool.class_weights(learner, times)[train], sign * c, lack)
         held, both = give < 1e30, np.append(train, test)
         K = pool.block(learner.kernel, train[held], both)
-        chi = response_at(K[:, :m][:, held], give[held], K, diagonal[both], learner.intercept)
+        chi = response_at(K[:, :m][:, held], give[held], K, diagonal[both], constant_of(learner))
         fitted = y - sign * _on_the_corner(learner.penalty, lack, sign * c, give)
         yield SplitFit(train, c, fitted, chi[:m] * (give > 0), test, machine.fields[test], chi[m:])
 
 
 def response_at(
-    K: FloatArray, give: FloatArray, cross: FloatArray, diagonal: FloatArray, intercept: bool
+    K: FloatArray, ridge: FloatArray, cross: FloatArray, diagonal: FloatArray, constant: Constant
 ) -> FloatArray:
-    """χ(x) = K(x, x) − k(x)ᵀ·(K + diag give)⁻¹·k(x) over the rows that resist, and the intercept's part."""
-    size = intercept * float(diagonal.mean())  # A free constant absorbs this one, which keeps K regular.
+    """χ(x) = K(x, x) − k(x)ᵀ·(K + diag ridge)⁻¹·k(x) over the rows that resist, and the constant term's part."""
+    size = min(
+        float(diagonal.mean()), constant.variance
+    )  # The constant term absorbs it, and K stays regular.
     if not len(K):
         return diagonal + FREE_CONSTANT * size
-    factor = cholesky(K + size, give + _JITTER * K.diagonal())
+    factor = cholesky(K + size, ridge + _JITTER * K.diagonal())
     half = lapack.dtrtrs(factor, np.column_stack([cross + size, np.ones(len(K))]), lower=True)[0]
     half, ones = half[:, :-1], half[:, -1]
-    chi = (
-        diagonal
-        + size
-        - np.einsum("ij,ij->j", half, half)
-        + intercept * (1 - ones @ half) ** 2 / (ones @ ones)
-    )
+    chi = diagonal + size - np.einsum("ij,ij->j", half, half)
+    chi += variance_left(constant.variance, ones @ ones) * (1 - ones @ half) ** 2
     return np.asarray(np.maximum(chi, _JITTER * diagonal))
 
 

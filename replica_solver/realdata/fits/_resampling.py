@@ -1,15 +1,17 @@
 """The mean error of real training on random parts of a pool. It knows nothing of the field equations."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from replica_solver.core._types import FloatArray
+from replica_solver.realdata._caveats import DataCaveat
 from replica_solver.realdata._metrics import RATES, Metric, misses, row_errors
 from replica_solver.realdata._pool import SUBSAMPLE
 from replica_solver.realdata.fits._averaging import Precision, averaged, fewest_fits
-from replica_solver.realdata.fits._machines import PoolTrainer, is_loose
+from replica_solver.realdata.fits._machines import PoolTrainer
 from replica_solver.realdata.fits._splits import Split, mean_and_se, overlap, round_length, splits
 from replica_solver.training._judge import Trained
 
@@ -21,7 +23,7 @@ class Resampled(NamedTuple):
     missed: FloatArray  # the same of a wrong class
     training_error: float
     runs: int
-    loose: float  # with balanced weights, the share of the fits in which no row fixed an intercept
+    caveats: list[DataCaveat]  # those that more than one fit in twenty has
 
 
 class SplitTrainer:
@@ -39,17 +41,12 @@ class SplitTrainer:
 class _RowTally(SplitTrainer):
     def __init__(self, trainer: PoolTrainer, metric: Metric, m: int) -> None:
         super().__init__(trainer, m)
-        self.metric, self.sums, self.loose = metric, np.zeros((3, len(trainer.pool))), 0
+        self.metric, self.sums, self.caveats = metric, np.zeros((3, len(trainer.pool))), Counter[DataCaveat]()
         self.training: list[float] = []
 
     def errors(self, split: Split) -> FloatArray:
         (times, tested), pool, predictions = split, self.trainer.pool, self.predictions(split)
-        if (learner := self.trainer.learner).is_balanced:
-            weights = times * pool.class_weights(learner, times)
-            self.loose += any(
-                each and each.coefficients.any() and is_loose(learner, contest.y, each.coefficients, weights)
-                for contest, each in zip(self.trainer.contests, self.machines, strict=True)
-            )
+        self.caveats.update(self.trainer.caveats(self.machines, times))
         errors = row_errors(pool, self.metric, predictions)
         self.sums += tested, tested * errors, tested * misses(pool, predictions)
         self.training.append(float(times @ errors / times.sum()))
@@ -58,7 +55,8 @@ class _RowTally(SplitTrainer):
     def result(self, error: float, se: float) -> Resampled:
         errors, missed = self.sums[1:] / np.where(self.sums[0] > 0, self.sums[0], math.nan)
         runs = len(self.training)
-        return Resampled(error, se, errors, missed, float(np.mean(self.training)), runs, self.loose / runs)
+        common = [caveat for caveat, fits in self.caveats.items() if fits / runs > 0.05]
+        return Resampled(error, se, errors, missed, float(np.mean(self.training)), runs, common)
 
 
 def resample(

@@ -1,11 +1,14 @@
 """One fit on all rows, with the field that each row would get if it, or its group, were left out."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.realdata._caveats import DataCaveat
+from replica_solver.training._constant import Constant
 
 # What is wanted of the left-out fields: their signs, their values, or those without any short cut.
 SIGNS, VALUES, EXACT = "signs", "values", "exact"
@@ -21,14 +24,17 @@ class RowFit(NamedTuple):
     left_out: FloatArray
     evidence: float = math.nan  # −ln Z of a GP
     profiled_evidence: float = math.nan  # the same, with K and σ² scaled by the factor that suits them best
+    caveats: Sequence[DataCaveat] = ()
 
 
-def mend_isolated(left_out: FloatArray, rows: IntArray, K_rows: FloatArray, coefficients: FloatArray) -> None:
+def mend_isolated(
+    left_out: FloatArray, rows: IntArray, K_rows: FloatArray, coefficients: FloatArray, constant: Constant
+) -> None:
     """Of these rows, those that are far from all others get their faint fields, with the right sign, as sums.
 
-    `K_rows` holds their rows of K, and is overwritten.
+    `K_rows` holds their rows of K, and is overwritten. The constant term counts as a part of K.
     """
     own = K_rows[np.arange(len(rows)), rows]
     K_rows[np.arange(len(rows)), rows] = 0.0
-    isolated = np.abs(K_rows).sum(axis=1) <= DROWNED * own
+    isolated = np.abs(K_rows).sum(axis=1) + constant.variance <= DROWNED * own
     left_out[..., rows[isolated]] = coefficients @ K_rows[isolated].T

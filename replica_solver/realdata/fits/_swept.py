@@ -4,7 +4,6 @@ With the free rows first, and K = [[A, B], [Bᵀ, D]], T = [[−A⁻¹, A⁻¹B]
 where G = L⁻¹·[−1, B] and A = LLᵀ. An intercept is a large constant added to K, which adds a term of rank one.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from scipy.linalg import blas, lapack
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
+from replica_solver.training._constant import variance_left
 from replica_solver.training._linalg import gather
 
 
@@ -56,7 +56,7 @@ def swept(
         blas.dtrmm(1.0, inverse, T[:free].T, side=1, lower=True, overwrite_b=True)
         np.matmul(-G[:, free:needed].T, G, out=T[free:needed])
         border -= inverse.sum(axis=1) @ G
-    border *= math.sqrt(constant / (1 + constant * border[:free].sum()))
+    border *= np.sqrt(variance_left(constant, border[:free].sum()))
     return Swept(
         T, np.zeros(size, bool), needed * (free > 0), G, border, K, places.view(np.uint64), added, shift
     )

@@ -13,6 +13,7 @@ from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.fits._pivots import Stairs, push, walk_from, withdraw
 from replica_solver.realdata.fits._row_fit import EXACT, SIGNS
 from replica_solver.realdata.fits._swept import swept
+from replica_solver.training._constant import constant_of
 
 _RIDGE, _RIDGE_ALLOWED = 1e-7, 1e-3  # what a ridge against repeated inputs should, and may, do to a field
 _FREEDOM = 1e6  # how far the largest coefficient would move the intercept by itself
@@ -63,8 +64,9 @@ class Tableau:
             raise FloatingPointError("the coefficients cancel")
         ridge = min(max(_RIDGE / largest, 1e-13 * size), _RIDGE * size)
         self.table[5] = ridge + penalty.ridge / self.table[3]
-        self.slack = 100 * largest / _FREEDOM if learner.intercept else 0.0
-        constants = (size, _FREEDOM / largest) if learner.intercept else (0.0, 0.0)
+        constant = constant_of(learner)
+        self.slack = constant.rank * 100 * largest / _FREEDOM  # how far Σc = 0 may be missed
+        constants = min(size, constant.variance), min(_FREEDOM / largest, constant.variance)
         needed = self.free + int(np.count_nonzero(self.asked >= self.free))
         self.T = swept(K, places, self.table[5], self.free, needed, *constants)
 

@@ -3,10 +3,12 @@
 import math
 
 import numpy as np
+from numpy.polynomial.hermite_e import hermevander
 from scipy.special import ndtr
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
+from replica_solver.model._gaussian import normal_densities
 from replica_solver.model._penalty import gaussian_averages
 from replica_solver.model._ramp import tail_moments
 from replica_solver.realdata._metrics import ABSOLUTE, RATES, SQUARED
@@ -65,7 +67,7 @@ class Shortfall:
         weights, centre, sigma, chi, mean, spread = (
             each[self.pulled] for each in (self.weights, self.x, self.sigma, self.chi, self.mean, self.spread)
         )
-        density = np.exp(-(_NODES**2) / 2)
+        density = normal_densities(_NODES)
         for z, share in zip(_NODES, density / density.sum(), strict=True):
             x = centre + z * sigma
             left = x - chi * pulls(self.penalty, weights, x, chi)
@@ -103,12 +105,9 @@ class Shortfall:
 
 
 def _cdf_derivatives(a: FloatArray, count: int) -> FloatArray:
-    """Φ′(a), Φ″(a), …"""
+    """Φ′(a), Φ″(a), …, which are Heₙ(−a)·φ(a)."""
     a = np.clip(a, -40, 40)
-    rows = [0 * a, np.exp(-a * a / 2) / math.sqrt(2 * math.pi)]
-    for n in range(count - 1):
-        rows.append(-a * rows[-1] - n * rows[-2])
-    return np.array(rows)[1 : count + 1]
+    return np.asarray(hermevander(-a, count - 1).T * normal_densities(a))
 
 
 def fluctuation(solution: FieldSolution, hermite: FloatArray, weights: FloatArray) -> float:

@@ -7,6 +7,7 @@ from scipy.linalg import blas, lapack
 
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.realdata.theory._local import Fields, Sources
+from replica_solver.training._constant import variance_left
 
 
 class DenseResponse:
@@ -15,7 +16,7 @@ class DenseResponse:
     With S = diag √u, W = (1 + SKS)⁻¹ and T = diag W, Gᵢⱼ = −Wᵢⱼ/√(uᵢuⱼ) off the diagonal. The paper has
     H = G. A cavity field lacks the site's own source: Hᵢⱼ = Gᵢⱼ/Tᵢ, and Hᵢᵢ = 0.
 
-    An intercept is a large `constant` added to K. It enters as a border of W, where it cannot swamp K's digits.
+    The `constant` is added to K. It enters as a border of W, where it cannot swamp K's digits.
     """
 
     def __init__(self, K: FloatArray, u: FloatArray, cavity: bool, constant: float = 0.0) -> None:
@@ -31,13 +32,12 @@ class DenseResponse:
         T = W.diagonal().copy()
         scratch = W * K.T
         G = np.where(T < 0.5, (1 - T) / u, blas.dsymv(1.0, scratch, root, lower=True) / root)
-        if constant:
-            border = blas.dsymv(1.0, W, root, lower=True)
-            response = 1 / (1 / constant + root @ border)  # the intercept's own
-            W = blas.dsyr(-response, border, a=W, lower=True, overwrite_a=True)
-            G += response * (border / root) ** 2
-            T = np.maximum(W.diagonal(), 1e-15)
-            self.log_det += float(np.log(constant / response))
+        border = blas.dsymv(1.0, W, root, lower=True)
+        response = variance_left(constant, total := root @ border)
+        W = blas.dsyr(-response, border, a=W, lower=True, overwrite_a=True)
+        G += response * (border / root) ** 2
+        T = np.maximum(W.diagonal(), 1e-15)
+        self.log_det += float(np.log1p(constant * total))
         np.fill_diagonal(W, 0.0)
         self.u, self.cavity = u, cavity
         self.chi: FloatArray = np.maximum(G / T if cavity else G, 1e-300)

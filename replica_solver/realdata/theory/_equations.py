@@ -17,6 +17,7 @@ from replica_solver.realdata.theory._dense import DenseResponse
 from replica_solver.realdata.theory._local import Fields, Sources, local_step
 from replica_solver.realdata.theory._low_rank import LowRankResponse
 from replica_solver.realdata.theory._sites import Draws, Sites, training_draws
+from replica_solver.training._constant import constant_of
 
 Response: TypeAlias = DenseResponse | LowRankResponse
 Factor: TypeAlias = tuple[FloatArray, FloatArray]  # (Ψᵀ, d)
@@ -125,11 +126,13 @@ def solve_fields(
     tol: float = TOLERANCE,
 ) -> FieldSolution:
     """Solve with the whole kernel matrix, or with a factor of it. Raises NotConvergedError."""
-    constant = FREE_CONSTANT * equations.sites.learner.intercept
+    constant = min(FREE_CONSTANT, constant_of(equations.sites.learner).variance)
     if start is not None:
         with suppress(NotConvergedError):
             return _iterate(equations, low_rank, start, tol, constant)
-    mild = _iterate(equations, low_rank, None, 0.1, _MILD_CONSTANT).fields if constant else None
+    mild = (
+        _iterate(equations, low_rank, None, 0.1, _MILD_CONSTANT).fields if constant > _MILD_CONSTANT else None
+    )
     return _iterate(equations, low_rank, mild, tol, constant)
 
 

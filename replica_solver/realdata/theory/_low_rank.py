@@ -60,11 +60,11 @@ class LowRankResponse:
     def __init__(
         self, factor: FloatArray, left_over: FloatArray, u: FloatArray, cavity: bool, constant: float = 0.0
     ) -> None:
-        if constant:  # An intercept is one more feature.
-            factor = np.vstack([factor, np.full(len(u), np.sqrt(constant))])
         e = 1 / (1 + u * left_over)
         root = np.sqrt(e * u)
-        scaled = (factor * root).T
+        scaled = np.empty((len(factor) + 1, len(u))).T  # The constant is one more feature.
+        np.multiply(factor, root, out=scaled.T[:-1])
+        scaled[:, -1] = np.sqrt(constant) * root
         inner = blas.dsyrk(1.0, scaled, trans=1, lower=True)
         inner.T.ravel()[:: len(inner) + 1] += 1
         triangle, failed = lapack.dpotrf(inner, lower=True, overwrite_a=True)

@@ -11,7 +11,6 @@ from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.theory._equations import Factor, FieldEquations, FieldSolution, solve_fields
 from replica_solver.realdata.theory._local import Fields
 from replica_solver.realdata.theory._low_rank import Nystrom
-from replica_solver.realdata.theory._misses import known_misses, swinging_constant
 from replica_solver.realdata.theory._sites import rate_of, sites_of
 
 _ALWAYS_DENSE, _NEVER_DENSE = 1200, 6000  # sites
@@ -52,11 +51,6 @@ class PoolTheory:
         self._last = solution.fields
         return solution
 
-    def caveats(self, m: int, solution: FieldSolution) -> list[DataCaveat]:
-        """Of the solution that `at` gave last."""
-        known = known_misses(self.pool, self.learner, self.scheme, m)
-        return known + swinging_constant(solution) + self.rank_caveats(m)
-
     def rank_caveats(self, m: int) -> list[DataCaveat]:
         left = self._left_out(self.rank, self._last) if self._last and self.rank < len(self.sites) else 0.0
         note = (
@@ -65,22 +59,22 @@ class PoolTheory:
         )
         return [DataCaveat("the rank is too low", note)] * (left > _ACCEPTED)
 
-    def prices(self, m: int) -> Iterator[float]:
+    def prices(self, m: int, slowing: float) -> Iterator[float]:
         """The seconds that this point will take: at the present rank, and anew whenever that proves too low.
 
         So a caller with another way can leave before the cost is spent. Raises NotConvergedError.
         """
-        yield self.seconds(m)
+        yield self.seconds(m, slowing)
         while self._grow(rate_of(self.scheme, m, len(self.pool))):
-            yield self.seconds(m)
+            yield self.seconds(m, slowing)
 
-    def seconds(self, m: int) -> float:
+    def seconds(self, m: int, slowing: float) -> float:
         """Roughly, for one point on one core."""
         size = len(self.sites)
         if self.rank == size:
             return 7e-3 + 6e-8 * size**2 + 1.5e-10 * size**3
-        # With a kink, the iteration at a low rank slows as m grows. The first starts cold, and its rank may grow.
-        slowness = 1 + 10 * self.learner.penalty.is_kinked * m / len(self.pool) + 2 * (self._last is None)
+        # The iteration at a low rank may slow as m grows. The first starts cold, and its rank may grow.
+        slowness = 1 + slowing * m / len(self.pool) + 2 * (self._last is None)
         return slowness * (7e-3 + 2e-5 * size + 1e-9 * size * self.rank**2)
 
     def _grow(self, rate: float) -> bool:

@@ -1,0 +1,41 @@
+"""Where an intercept is ill defined: no row fixes it in a fit, or too few do so for the theory."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from replica_solver.core._types import FloatArray
+from replica_solver.model._learner import Learner
+from replica_solver.realdata._caveats import LOOSE_INTERCEPT, SWAYS, DataCaveat
+from replica_solver.realdata._pool import Pool
+
+_FEWEST_ROWS = 8
+
+
+def is_loose(learner: Learner, y: FloatArray, coefficients: FloatArray, weights: FloatArray) -> bool:
+    """Whether a machine has an intercept that no coefficient inside its bounds fixes."""
+    g = learner.loss.signs(y) * coefficients / np.maximum(0.999 * weights, 1e-200)
+    lowest, highest = learner.penalty.limits
+    return learner.intercept and not np.any((g != 0) & (lowest < g) & (g < highest))
+
+
+def loose_caveats(
+    pool: Pool, learner: Learner, times: FloatArray, fits: Iterable[tuple[FloatArray, FloatArray]]
+) -> list[DataCaveat]:
+    """Of machines (y, c) that were trained on each row so many times. Balanced weights make the interval wide."""
+    if not learner.is_balanced:
+        return []
+    weights = times * pool.class_weights(learner, times)
+    return [LOOSE_INTERCEPT] * any(c.any() and is_loose(learner, y, c, weights) for y, c in fits)
+
+
+def too_few_rows(learner: Learner, m: int) -> list[DataCaveat]:
+    note = f"Below m = {_FEWEST_ROWS} the theory of an intercept fails; take --method resampling."
+    return [DataCaveat("too few rows for an intercept", note, True)] * (
+        learner.intercept and m < _FEWEST_ROWS
+    )
+
+
+def swaying(learner: Learner, share: float, common: float) -> list[DataCaveat]:
+    """For a kinked loss. The fields have the variance `common` in common, which is this share of all."""
+    return [SWAYS] * (learner.intercept and not learner.is_balanced and share * common**0.5 > 0.03)

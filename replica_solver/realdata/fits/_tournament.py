@@ -1,0 +1,48 @@
+"""Many classes are decided by several machines, each for two sides."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from replica_solver.core._types import BoolArray, FloatArray
+
+
+class Contest(NamedTuple):
+    """What one machine learns: its targets, and the rows that take part."""
+
+    y: FloatArray
+    entered: BoolArray
+
+
+class Tournament(NamedTuple):
+    """Each class meets the rest, or each other class. Two classes, and a quantity, need one machine."""
+
+    classes: int
+    over_pairs: bool = False
+
+    @property
+    def sides(self) -> FloatArray:
+        """Each class's target in each contest, and 0 where it takes no part."""
+        each, (first, second) = np.eye(self.classes), np.nonzero(~np.tri(self.classes, dtype=bool))
+        return each[second] - each[first] if self.over_pairs else 2 * each - 1
+
+    def contests(self, y: FloatArray) -> list[Contest]:
+        if self.classes <= 2:
+            return [Contest(y, np.ones(len(y), dtype=bool))]
+        return [Contest(np.where(side > 0, 1.0, -1.0), side != 0) for side in self.sides[:, y.astype(int)]]
+
+    def decide(self, fields: FloatArray) -> FloatArray:
+        """From a row of fields for each contest: the one machine's field, or the index of the class that wins."""
+        if self.classes <= 2:
+            return np.asarray(fields[0])
+        return np.asarray((self._votes(fields) if self.over_pairs else fields).argmax(axis=0), np.float64)
+
+    def scores(self, fields: FloatArray) -> FloatArray:
+        """Over pairs a class scores its votes, and as in SVC less than a third more or less for their margins."""
+        if not self.over_pairs:
+            return fields
+        margins = self.sides.T @ fields
+        return np.asarray(self._votes(fields) + margins / (3 * (np.abs(margins) + 1)))
+
+    def _votes(self, fields: FloatArray) -> FloatArray:
+        return (self.sides.T @ (1 - 2.0 * (fields < 0)) + self.classes - 1) / 2
