@@ -83,7 +83,10 @@ def main() -> None:
             turns = [[fits(checkout, data, intercept) for checkout, intercept in entrants] for _ in range(2)]
             (_, plain, megabytes), (_, shifted, _), *rest = np.min(turns, axis=0)
             row = f"m = {m:7,}: {plain:.3f} s, {megabytes:.0f} MB; with an intercept {shifted / plain:.2f} of that"
-            row += "".join(f"; the other checkout {other[1]:.3f} s" for other in rest)
+            row += "".join(
+                f"; the other checkout {other[1]:.3f} s, ours {plain / other[1]:.2f} of that"
+                for other in rest
+            )
             if m == SIZES[0] or (options.slow_peers and m in PEERS):
                 theirs = seconds(partial(peer(PEERS[m]).fit, X.astype(np.float64), y), 3 if m < 5000 else 1)
                 row += f"; {PEERS[m]} {theirs:.2f} s, {theirs / shifted:.0f} times ours with an intercept"

@@ -110,7 +110,8 @@ def _balance(c: FloatArray, lower: FloatArray, upper: FloatArray) -> None:
                 low, high = (0.0, upper[i]) if c[i] > 0 else (lower[i], 0.0)
                 c[i] = min(max(c[i] - share, low), high)
     for i in range(len(c)):
-        near = min(4e-15 * size, 1e-6 * (upper[i] - lower[i])) if upper[i] - lower[i] < math.inf else 0.0
+        bound = min(upper[i] or math.inf, -lower[i] or math.inf)
+        near = min(4e-15 * size, 1e-6 * bound) if bound < math.inf else 0.0
         for end in (lower[i], upper[i], 0.0):
             c[i] = end if abs(c[i] - end) <= near else c[i]
 
