@@ -80,7 +80,7 @@ def main() -> None:
             np.savez(data, X=X, y=y)
             entrants = [(here, False), (here, True)] + [(other, False) for other in others]
             # They take turns, so that a drift of the machine meets them all.
-            turns = [[fits(checkout, data, intercept) for checkout, intercept in entrants] for _ in range(2)]
+            turns = [[fits(checkout, data, intercept) for checkout, intercept in entrants] for _ in range(3)]
             (_, plain, megabytes), (_, shifted, _), *rest = np.min(turns, axis=0)
             row = f"m = {m:7,}: {plain:.3f} s, {megabytes:.0f} MB; with an intercept {shifted / plain:.2f} of that"
             row += "".join(

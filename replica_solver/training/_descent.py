@@ -53,6 +53,10 @@ class Descent:
     def run(self, steps: int, tol: float) -> int:
         """Step until the violation is below tol. Returns the number of steps taken."""
         for step in range(steps):
+            if step:  # After the last step, the judge computes the fields.
+                change, image, total = self.previous
+                self.gradient += self.space.fields(image, rough=True) + self.spring * total
+                self.gradient += self.box.ridge * change
             pull = self.box.allowed(self.coefficients, -self.gradient)
             if (step and np.abs(pull).max() <= tol) or not self._step(pull):
                 return max(step, 1)
@@ -94,8 +98,6 @@ class Descent:
                 taken = _Move(landing - self.coefficients, planned.image + image, planned.total + total)
             if self.gradient @ taken.change + self._curvature(taken, taken) / 2 < 0:
                 self.coefficients, self.previous = landing, taken
-                self.gradient += self.space.fields(taken.image, rough=True)
-                self.gradient += self.box.ridge * taken.change + self.spring * taken.total
                 return True
             # The previous step may lead out of the box, however short. The gradient does not.
             if attempt == 1:

@@ -65,14 +65,12 @@ def quadratic_form(bits: Bits, matrix: Reals) -> FloatArray:
 
 def second_moments(bits: Bits, weights: Reals, size: int) -> Reals:
     """Σ weights[e]·x_e x_eᵀ, a matrix of side size = N + 1, in the precision of the weights."""
-    if np.count_nonzero(weights) < _FEW_ROWS:
-        used = weights.nonzero()[0]
+    if len(used := (weights != 0).nonzero()[0]) < _FEW_ROWS:
         x = unpack(bits[used], size).astype(weights.dtype)
         return np.asarray((x.T * weights[used]) @ x)
     padded, table = _workspace(size, weights.dtype)
-    for rows in _calls(len(bits), size):
-        used = rows.start + np.flatnonzero(weights[rows] != 0)
-        _add_moments(bits.take(used, axis=0).view("<u2"), weights[used], table, padded)
+    for part in _calls(len(used), size):
+        _add_moments(bits.take(used[part], axis=0).view("<u2"), weights[used[part]], table, padded)
     return padded[:size, :size]
 
 
@@ -101,10 +99,10 @@ def _look_up(bits: Bits, table: FloatArray, fields: FloatArray) -> None:
 
 @compiled()
 def _fill_buckets(bits: Bits, weights: FloatArray, buckets: FloatArray) -> None:
-    for e in range(len(bits)):
+    for e in range(np.uint64(len(bits))):
         weight = weights[e]
         if weight != 0:
-            for byte in range(len(buckets)):
+            for byte in range(np.uint64(len(buckets))):
                 buckets[byte, bits[e, byte]] += weight
 
 
