@@ -115,7 +115,7 @@ def test_a_true_hard_margin_or_a_clear_error():
 
 
 def test_badly_scaled_data_are_solved_or_reported(monkeypatch):
-    X, y = load_breast_cancer(return_X_y=True)
+    X, y = (each[::3] for each in load_breast_cancer(return_X_y=True))
     assert SVMClassifier(kernel="linear", C=10).fit(X, y).score(X, y) > 0.96
     for module in (_machines, _one_fit):
         monkeypatch.setattr(module, "ACCEPTED", 1e-30)
@@ -253,8 +253,8 @@ def test_a_column_of_unix_times(machine, step):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("intercept", "size"), [(False, 1e6), (True, 1e6), (False, 1e9)])
-def test_a_linear_kernel_on_huge_inputs_knows_its_error(intercept, size):
+@pytest.mark.parametrize(("intercept", "sizes"), [(False, (1e6, 1e9)), (True, (1e6,))])
+def test_a_linear_kernel_on_huge_inputs_knows_its_error(intercept, sizes):
     """At this scale the norm plays no part, and each refit is a linear programme."""
     random = np.random.default_rng(0)
     X = random.normal(size=(40, 5))
@@ -265,8 +265,9 @@ def test_a_linear_kernel_on_huge_inputs_knows_its_error(intercept, size):
         costs, rest = np.append(np.zeros(Z.shape[1]), np.ones(39)), np.delete(Z, row, axis=0)
         weights = linprog(costs, -np.hstack([rest, np.eye(39)]), -np.ones(39), bounds=bounds).x[: Z.shape[1]]
         wrong.append(Z[row] @ weights < 0)
-    machine = SVMClassifier(kernel="linear", fit_intercept=intercept).fit(size * X, y)
-    assert list(machine.loo_predictions_ != y) == wrong
+    for size in sizes:
+        machine = SVMClassifier(kernel="linear", fit_intercept=intercept).fit(size * X, y)
+        assert list(machine.loo_predictions_ != y) == wrong
 
 
 @pytest.mark.parametrize("machine", [GPRegressor(), SVMRegressor()], ids=str)

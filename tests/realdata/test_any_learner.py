@@ -16,6 +16,9 @@ from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, cross_val_pre
 from sklearn.svm import SVC, SVR
 
 import replica_solver as rs
+from replica_solver.model._kernel_choice import as_kernel
+from replica_solver.model._learner import Learner
+from replica_solver.realdata._intercept import is_loose
 from replica_solver.realdata.fits import _tableau
 
 LOGISTIC = rs.Loss(
@@ -133,6 +136,13 @@ def test_any_ramp_with_an_intercept_and_repeated_rows_is_left_out_as_by_training
     options = {"loss": rs.Loss(ramp=ramp, on=on), "C": 0.05, "intercept": True}
     trained_again = rs.data.estimate(X, y, groups=np.arange(21), **options).predictions
     assert rs.data.estimate(X, y, **options).predictions == pytest.approx(trained_again, abs=1e-3)
+
+
+def test_a_loose_intercept_is_told_by_the_bound_on_each_side():
+    learner = Learner(as_kernel("linear"), rs.Loss(ramp=lambda C: (0, -0.25 * C, C)), 1.0, intercept=True)
+    y, weights = np.array([1.0, -1.0, -1.0]), np.ones(3)
+    assert is_loose(learner, y, np.array([1, -1, 0.25]), weights)
+    assert not is_loose(learner, y, np.array([1, -0.25, 0.25]), weights)
 
 
 def test_features_of_a_huge_scale_do_not_spoil_the_estimate():

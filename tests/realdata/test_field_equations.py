@@ -9,10 +9,12 @@ import pytest
 from pools import gp_refits, rbf, scaled, table
 
 import replica_solver as rs
+from replica_solver.api.data._machine import family_of
 from replica_solver.api.data._request import read_request
+from replica_solver.model._row_kernels import row_kernel
 from replica_solver.realdata import _gram
 from replica_solver.realdata._metrics import row_errors
-from replica_solver.realdata._pool import SCHEMES
+from replica_solver.realdata._pool import SCHEMES, make_pool
 from replica_solver.realdata.theory import _equations, _pool_theory
 from replica_solver.realdata.theory._averages import Shortfall, fluctuation
 from replica_solver.realdata.theory._equations import FieldEquations, solve_fields
@@ -190,9 +192,14 @@ def test_the_iteration_converges_on_stress_pools(kind):
         if learner.get("C") == math.inf and width == 200:
             X = np.column_stack([X, y])  # With so wide a kernel, rounding could otherwise hide the margin.
         sizes = (3, 9 * rows // 10) if seed % 2 else (1, rows // 3)
-        result = rs.data.curve(X, y, m=sizes, l2=width * features, scheme=SCHEMES[scheme], **learner)
-        if not np.isfinite(result.error).all():
-            failed.append((seed, learner, width, SCHEMES[scheme], list(result.status)))
+        family = family_of(2 * ("C" in learner), **learner)
+        pool = make_pool(X, y, family.classes, scaled=np.full(X.shape[1], True))
+        machine = family.learner(row_kernel("rbf", width * features, X), *learner.values())
+        theory = _pool_theory.PoolTheory(pool, machine, SCHEMES[scheme])
+        try:
+            assert all(np.isfinite(Shortfall(theory.at(m)).errors("squared")).all() for m in sizes)
+        except rs.NotConvergedError:
+            failed.append((seed, learner, width, SCHEMES[scheme]))
     assert not failed
 
 

@@ -6,7 +6,7 @@ import mpmath
 import numpy as np
 import pytest
 from pools import gp_refits, rbf, scaled, table
-from scipy import stats
+from scipy import optimize, stats
 
 import replica_solver as rs
 from replica_solver.realdata import _pool
@@ -77,10 +77,14 @@ def test_the_evidence_is_the_gaussian_density():
     result = rs.data.select(X, y, l2=(2, 8), sigma2="log:0.01:1:5", criterion="profiled-evidence")
     for i in (0, 7):
         K = rbf(X, result.l2[i]) + result.sigma2[i] * np.eye(60)
-        scales = [1, *np.geomspace(0.1, 30, 400)]
-        costs = [-stats.multivariate_normal.logpdf(scaled(y), cov=scale * K) for scale in scales]
-        assert result.negative_log_evidence[i] == pytest.approx(costs[0])
-        assert result.profiled_evidence[i] == pytest.approx(min(costs), abs=1e-3)
+
+        def cost(scale, K=K):
+            return -stats.multivariate_normal.logpdf(scaled(y), cov=scale * K)
+
+        assert result.negative_log_evidence[i] == pytest.approx(cost(1))
+        assert result.profiled_evidence[i] == pytest.approx(
+            optimize.minimize_scalar(cost, bounds=(0.1, 30)).fun
+        )
     assert result.best.argmax() == result.profiled_evidence.argmin()
 
 
