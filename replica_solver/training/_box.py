@@ -64,10 +64,8 @@ class Box(NamedTuple):
     def rescaled(self, coefficients: FloatArray, norm2: float) -> FloatArray:
         """The best multiple in the box of coefficients with this cᵀKc. After a change of C, bounds stay bounds."""
         c = coefficients
-        gain, curvature = (
-            float(self.target @ c - self.tube * np.abs(c).sum()),
-            norm2 + float(self.ridge * c @ c),
-        )
+        gain = float(self.target @ c - self.tube * np.abs(c).sum())
+        curvature = norm2 + float(self.ridge * c @ c)
         used = c != 0
         room = float((np.where(c > 0, self.upper, self.lower)[used] / c[used]).min(initial=math.inf))
         factor = min(gain / curvature, room) if gain > 0 < curvature else 1.0
@@ -96,11 +94,8 @@ def _balance(c: FloatArray, lower: FloatArray, upper: FloatArray) -> None:
     for _ in range(len(c) + 1):
         excess, size, free, positive, negative = 0.0, 0.0, 0, 0, 0
         for i in range(len(c)):
-            excess, size, free = (
-                excess + c[i],
-                size + abs(c[i]),
-                free + (lower[i] < c[i] < upper[i] and c[i] != 0),
-            )
+            excess, size = excess + c[i], size + abs(c[i])
+            free += lower[i] < c[i] < upper[i] and c[i] != 0
             positive, negative = positive + (c[i] > 0), negative + (c[i] < 0)
         if not abs(excess) > 1e-15 * size:
             break

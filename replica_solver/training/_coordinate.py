@@ -33,9 +33,8 @@ def coordinate_descent(judge: Judge, problem: TrainingProblem, found: Trained) -
     # A heavy example has far to go, and so is visited more often.
     m, weights = len(index), problem.weights
     order = np.arange(m).repeat(np.ceil(0.99 * m / weights.sum() * weights).astype(int))
-    visits = min(
-        (_VISITS if are_features else _MAX_SWEEPS) * len(order), _ENTRIES_PER_CALL // matrix.shape[1]
-    )
+    sweeps = _VISITS if are_features else _MAX_SWEEPS
+    visits = min(sweeps * len(order), _ENTRIES_PER_CALL // matrix.shape[1])
     c = found.coefficients.copy()
     image = c[used] @ matrix[index[used]] if len(used := c.nonzero()[0]) else np.zeros(matrix.shape[1])
     state = c, factor * image, found.intercept, float(c.sum())

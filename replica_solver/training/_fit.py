@@ -40,7 +40,6 @@ def expand(kernel: Kernel, X: NDArray[Any] | Rows, coefficients: FloatArray, int
     degree = low_degree(kernel)
     if degree is None or (degree == 2 and len(used) < rows.N):
         return Expansion(kernel, rows.take(used), coefficients[used], None, intercept)
-    weights = metric(kernel, rows.N) * (rows.first_moments if degree == 1 else rows.second_moments)(
-        coefficients
-    )
+    moments = rows.first_moments if degree == 1 else rows.second_moments
+    weights = metric(kernel, rows.N) * moments(coefficients)
     return Expansion(kernel, rows.take(used[:0]), np.zeros(0), weights, intercept)

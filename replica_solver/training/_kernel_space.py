@@ -25,11 +25,12 @@ class GramSpace(KernelOperator):
     method = "gram"
 
     def lift(self, coefficients: FloatArray, rough: bool = False) -> FloatArray:
-        if len(self.gram) > 300 and 2 * np.count_nonzero(coefficients) > len(self.gram):
-            spread = np.zeros(len(self.gram))  # The symmetric product reads only half of the matrix.
-            spread[self.index] = coefficients
-            return np.asarray(blas.dsymv(1.0, self.gram.T, spread)[self.index])
-        return _combine_rows(self.gram, self.index, coefficients)
+        sums = np.zeros(len(self.gram))
+        if len(sums) > 300 and 2 * np.count_nonzero(coefficients) > len(sums):
+            sums[self.index] = coefficients  # The symmetric product reads only half of the matrix.
+            return np.asarray(blas.dsymv(1.0, self.gram.T, sums)[self.index])
+        _add_rows(self.gram, self.index, coefficients, sums)
+        return sums[self.index]
 
     def take(self, rows: IntArray) -> "GramSpace":
         return GramSpace(self.gram, self.index[rows], self.diagonal[rows])
@@ -42,9 +43,8 @@ class GramSpace(KernelOperator):
         sample = self.gram[self.index[:: 1 + len(self.index) // 4]]
         sample -= lenient * sample.sum() / sample.size
         crowding = np.vdot(sample, sample) / len(sample) * len(self.index)
-        return (
-            StoredRows(self.gram, self.index, False) if crowding < 8 * self.diagonal @ self.diagonal else None
-        )
+        dominant = crowding < 8 * self.diagonal @ self.diagonal
+        return StoredRows(self.gram, self.index, False) if dominant else None
 
 
 def gram_space(K: FloatArray) -> GramSpace:
@@ -53,17 +53,13 @@ def gram_space(K: FloatArray) -> GramSpace:
     return GramSpace(gram, np.arange(len(gram)), gram.diagonal().copy())
 
 
-@compiled()
-def _combine_rows(gram: FloatArray, index: IntArray, coefficients: FloatArray) -> FloatArray:
-    sums, fields = np.zeros(len(gram)), np.empty(len(index))
+@compiled(allocates=False)
+def _add_rows(gram: FloatArray, index: IntArray, coefficients: FloatArray, sums: FloatArray) -> None:
     for i in range(len(index)):
         row, c = gram[index[i]], coefficients[i]
         if c != 0:
             for j in range(len(sums)):
                 sums[j] += c * row[j]
-    for i in range(len(index)):
-        fields[i] = sums[index[i]]
-    return fields
 
 
 @dataclass(frozen=True)

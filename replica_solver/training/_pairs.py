@@ -134,26 +134,27 @@ def _exchange(
 def _walk(
     factor: FloatArray,
     pull: FloatArray,
-    normal: FloatArray,
+    ones: FloatArray,
     c: FloatArray,
     lower: FloatArray,
     upper: FloatArray,
 ) -> None:
     """Follow Newton's direction. A coefficient that meets its bound stays there, and the rest go on.
 
-    The matrix is UᵀU with the upper triangle U of `factor`. The pull and the normal of the condition on Σc come
-    multiplied by U⁻ᵀ. Rotations take a coefficient's row out of all three, and its diagonal entry becomes 0.
+    The matrix is UᵀU with the upper triangle U of `factor`. The pull comes multiplied by U⁻ᵀ, and so does
+    `ones`, the normal of the condition on Σc. Rotations take a coefficient's row out of all three, and its
+    diagonal entry becomes 0.
     """
     size = len(c)
     direction = np.zeros(size)
     for _ in range(size):
         along = norm = 0.0
         for k in range(size):
-            along, norm = along + normal[k] * pull[k], norm + normal[k] * normal[k]
+            along, norm = along + ones[k] * pull[k], norm + ones[k] * ones[k]
         length, stop = 1.0, -1
         for k in range(size - 1, -1, -1):
             if factor[k, k] != 0:
-                pull[k] -= normal[k] * (along / norm if norm > 0 else 0.0)
+                pull[k] -= ones[k] * (along / norm if norm > 0 else 0.0)
                 rest = pull[k]
                 for n in range(np.uint64(k + 1), np.uint64(size)):
                     rest -= factor[k, n] * direction[n]
@@ -176,8 +177,5 @@ def _walk(
                 for n in range(np.uint64(k), np.uint64(size)):
                     row[n], spare[n] = cos * row[n] + sin * spare[n], cos * spare[n] - sin * row[n]
                 pull[k], pull[stop] = cos * pull[k] + sin * pull[stop], cos * pull[stop] - sin * pull[k]
-                normal[k], normal[stop] = (
-                    cos * normal[k] + sin * normal[stop],
-                    cos * normal[stop] - sin * normal[k],
-                )
-        factor[stop, stop] = direction[stop] = pull[stop] = normal[stop] = 0.0
+                ones[k], ones[stop] = cos * ones[k] + sin * ones[stop], cos * ones[stop] - sin * ones[k]
+        factor[stop, stop] = direction[stop] = pull[stop] = ones[stop] = 0.0

@@ -47,9 +47,8 @@ class DistinctExamples(NamedTuple):
         coefficients[self.present] = parts
         if len(self.present) == len(self.counts):
             return trained._replace(coefficients=coefficients, fields=trained.fields[self.stand_in])
-        return trained._replace(
-            coefficients=coefficients, fields=space.apply(coefficients) + trained.intercept
-        )
+        fields = space.apply(coefficients) + trained.intercept
+        return trained._replace(coefficients=coefficients, fields=fields)
 
 
 @compiled()
@@ -77,9 +76,8 @@ def distinct_examples(
         if len(ties) > _RARE * len(present):
             one, other = present[order[ties]], present[order[ties + 1]]
             leads = np.ones(len(present), bool)
-            leads[ties + 1] = (X.take(one, axis=0) != X.take(other, axis=0)).any(axis=1) | (
-                y[one] != y[other]
-            )
+            differ = (X.take(one, axis=0) != X.take(other, axis=0)).any(axis=1)
+            leads[ties + 1] = differ | (y[one] != y[other])
             first[order] = np.minimum.reduceat(order, np.flatnonzero(leads))[np.cumsum(leads) - 1]
             kept = first == np.arange(len(present))
             return DistinctExamples(present[kept], present, (np.cumsum(kept) - 1)[first], counts)

@@ -62,9 +62,8 @@ class RealRows:
 
     def first_moments(self, weights: FloatArray) -> FloatArray:
         moments = np.concatenate((weights @ self.X, weights.sum(keepdims=True)))
-        if moments[:-1] @ moments[:-1] < _CANCELLED**2 * (weights @ weights) * np.vdot(
-            self.X[:8], self.X[:8]
-        ):
+        terms = (weights @ weights) * np.vdot(self.X[:8], self.X[:8])
+        if moments[:-1] @ moments[:-1] < _CANCELLED**2 * terms:
             return np.asarray(weights.astype(np.longdouble) @ self.with_constant(), np.float64)
         return moments
 
@@ -119,11 +118,9 @@ class SignRows:
             return _forms.second_moments(self.bits, weights, self.N + 1)
         last = self._last.get("moments")
         if last is None or not np.array_equal(last[0], weights):
-            last = self._last["moments"] = (
-                weights.copy(),
-                _forms.second_moments(self.bits, weights, self.N + 1),
-            )
-            last[1].flags.writeable = False
+            moments = _forms.second_moments(self.bits, weights, self.N + 1)
+            moments.flags.writeable = False
+            last = self._last["moments"] = weights.copy(), moments
         return last[1]
 
     @cached_property

@@ -53,9 +53,8 @@ def solve(
         raise not_a_kernel()
     guess = examples.total(np.zeros(len(y)) if start is None else start.coefficients)
     if isinstance(problem, RampProblem):
-        trained = _solve_ramp(
-            judge, problem, guess if start is None else problem.box.rescaled(guess, start.norm2)
-        )
+        guess = guess if start is None else problem.box.rescaled(guess, start.norm2)
+        trained = _solve_ramp(judge, problem, guess)
     else:
         assert isinstance(problem, SmoothProblem)
         trained = _solve_smooth(judge, problem, guess, start.intercept if start else 0.0)

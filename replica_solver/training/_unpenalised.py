@@ -40,7 +40,7 @@ class _Span:
         kept = values > max(features.shape) * _EPSILON * largest
         basis, border = basis[:, kept] / root, problem.constant.columns(len(root)) / np.linalg.norm(root)
         self.basis = np.hstack([basis - self.shares @ basis, border])
-        self.values = np.append(values[kept], np.full(border.shape[1], math.inf))
+        self.values = np.append(values[kept], np.full(problem.constant.rank, math.inf))
 
     def project(self, fields: FloatArray) -> FloatArray:
         return np.asarray(self.basis @ (self.weights * fields @ self.basis))
@@ -158,9 +158,8 @@ def _from_products(space: FeatureSpace, problem: RampProblem) -> Trained:
 
     def solve(operator: LinearOperator, right: FloatArray) -> FloatArray:
         accuracy = 1e-7 * problem.tol / (np.abs(y - shares @ y).max() or 1.0)
-        return np.asarray(
-            lsqr(operator, right, atol=accuracy, btol=accuracy, conlim=0, iter_lim=MAX_STEPS)[0]
-        )
+        found = lsqr(operator, right, atol=accuracy, btol=accuracy, conlim=0, iter_lim=MAX_STEPS)
+        return np.asarray(found[0])
 
     coefficients = transposed(solve(features.T, solve(features, centred(y))))
     products = space.apply(coefficients)

@@ -29,9 +29,8 @@ def decompose(judge: Judge, box: Box, found: Trained) -> Trained:
         if judge.satisfied:
             break
         coefficients = found.coefficients.copy()
-        finished = _run_rounds(
-            judge, box, coefficients, box.pull(coefficients, found.fields - found.intercept)
-        )
+        pull = box.pull(coefficients, found.fields - found.intercept)
+        finished = _run_rounds(judge, box, coefficients, pull)
         found = judge.check(coefficients, "working sets")
         if not finished:  # Coefficients that have run away are a worse start than none.
             limit = HUGE * (1e-4 if judge.problem.penalty.is_hard else 1)
