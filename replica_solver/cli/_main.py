@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import logging
 import os
 import sys
 import warnings
@@ -48,6 +47,8 @@ class _BadInput(click.ClickException):
 
 @contextmanager
 def _messages() -> Iterator[None]:
+    import logging  # --help does without it.
+
     said: set[str] = set()
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
