@@ -14,6 +14,7 @@ from replica_solver.core._errors import InputError, NotConvergedError, NotSepara
 from replica_solver.core._plotting import line
 from replica_solver.core._result import NOT_CONVERGED, OK, Result
 from replica_solver.core._types import FloatArray
+from replica_solver.model._loss import LINES, MARGIN, RESIDUAL
 from replica_solver.model._sizes import as_scale, as_sizes
 from replica_solver.saddle._caveat_kinds import warn_of
 from replica_solver.saddle._caveats import caveats
@@ -113,8 +114,7 @@ def margins(
     if runs and not scale.N:
         raise InputError("runs", "needs --N, the size at which to train")
     solution = _solved(Theory(model.task, model.learner, scale, samples[0]), samples)
-    # The shortfall is 1 − y·f for labels, and y − f itself for real targets.
-    origin, direction = (1.0, -1.0) if model.task.labels.are_classes else (0.0, 1.0)
+    origin, direction = LINES[MARGIN if model.task.labels.are_classes else RESIDUAL]
     corners = model.learner.penalty.corners
     edges = np.sort(origin + direction * _edges(*likely_range(solution), bins, corners))
     below = just_beside(solution, (edges - origin) * direction)[::-1]

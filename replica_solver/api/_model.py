@@ -149,7 +149,7 @@ class Model:
         )
         return {
             "_machine": machine,
-            "loss": BAYES if loss == BAYES else machine.loss.name if isinstance(loss, str) else machine.loss,
+            "loss": BAYES if loss == BAYES else machine.loss.option,
             "C": BEST if best else machine.C,
             "intercept": machine.intercept,
             "class_weight": None if machine.class_weight == 1 else machine.class_weight,
@@ -158,7 +158,7 @@ class Model:
     @property
     def _has_own_functions(self) -> bool:
         """Whether the kernel, the link or the loss is a user's, whose globals may have changed by the next call."""
-        return bool(self.link.fingerprint) or not isinstance(self.loss, str) or not self._machine.kernel.named
+        return bool(self.link.fingerprint) or not (self._machine.loss.named and self._machine.kernel.named)
 
     @property
     def task(self) -> Task:
@@ -197,7 +197,7 @@ class Model:
             if name in values and values[name] != _DEFAULTS[name]:
                 described[name] = getattr(values[name], "name", values[name])
         described["kernel"] = self.kernel and self.kernel.name
-        described["loss"] = getattr(self.loss, "name", self.loss)
+        described["loss"] = BAYES if self.loss == BAYES else self._machine.loss.name
         described["C"] = "inf" if math.inf == self.C else self.C
         return described
 

@@ -1,6 +1,5 @@
 """The machine that learns: it minimises ½‖f‖²_K + C·Σ wᵢ·ℓ(yᵢ, f(xᵢ) + intercept)."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -30,11 +29,6 @@ class Learner:
     @cached_property
     def penalty(self) -> Penalty:
         return self.loss.penalty(self.C)
-
-    @property
-    def constant_weight(self) -> float:
-        """An intercept is a constant that is added to the kernel with an infinite weight."""
-        return math.inf if self.intercept else 0.0
 
     @property
     def is_balanced(self) -> bool:

@@ -22,6 +22,7 @@ from replica_solver.model._smooth import SmoothPenalty
 from replica_solver.model._user_function import fingerprint, function_name
 
 MARGIN, RESIDUAL = "margin", "residual"
+LINES = {MARGIN: (1.0, -1.0), RESIDUAL: (0.0, 1.0)}  # t = origin + direction·x at the shortfall x
 _FOLDER = "replica_solver.model.losses"
 _SIGNATURE = "UniTuple(float64, 2)(float64)"
 
@@ -79,6 +80,9 @@ class Loss:
     on: str = MARGIN
     name: str = ""
     fingerprint: str = field(init=False, repr=False)  # of what the loss computes, whatever its name
+    named: bool = field(
+        init=False, repr=False, compare=False, default=False
+    )  # whether its name determines it
     is_even: bool = field(init=False, repr=False)  # in the shortfall
     _jumps: bool = field(init=False, repr=False)
     _scale: float = field(init=False, repr=False)
@@ -101,8 +105,8 @@ class Loss:
             check_pieces(name, self.value, penalties, *self._line)  # type: ignore[arg-type]
             samples = np.array(list(penalties.values()))
             even = bool(np.all(samples[:, 1] == -samples[:, 2]))
-        functions = filter(None, (self.derivatives, self.value))
-        digest = fingerprint(np.concatenate([samples.ravel(), self._line, *map(samples_of, functions)]))
+        values = samples_of(self.value or _unknown, bends)
+        digest = fingerprint(np.concatenate([samples.ravel(), self._line, values.ravel()]))
         derived = {
             "bends": bends,
             "name": name,
@@ -115,9 +119,13 @@ class Loss:
         self.__dict__.update(derived)
 
     @property
+    def option(self) -> "LossLike":
+        """What a user would give to get this loss."""
+        return self.name if self.named else self
+
+    @property
     def _line(self) -> tuple[float, float]:
-        """t = origin + direction·x at the shortfall x."""
-        return (1.0, -1.0) if self.on == MARGIN else (0.0, 1.0)
+        return LINES[self.on]
 
     @cached_property
     def fades(self) -> bool:
@@ -267,4 +275,6 @@ def as_loss(loss: LossLike) -> Loss:
 def _named_loss(text: str) -> Loss:
     name = choice("loss", text.partition(":")[0], loss_names())
     loss: Loss = build_plugin("loss", _FOLDER, text)
-    return loss if loss.name.startswith(f"{name}:") else replace(loss, name=name)
+    loss = replace(loss, name=loss.name if loss.name.startswith(f"{name}:") else name)
+    loss.__dict__["named"] = True
+    return loss

@@ -83,25 +83,28 @@ def check_derivatives(
     return 1 / max(float((steepness / peaks).max()) / 0.4, 1.0)
 
 
-def samples_of(function: Callable[[float], Any]) -> FloatArray:
-    """Values, near and far, that tell one function from another."""
-    found = []
-    for t in (*_GRID[::3].tolist(), *_FAR, *(-t for t in _FAR)):
-        with suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):
-            found.append(function(t))
-    return np.array(found, float).ravel()
+def samples_of(function: Callable[[float], Any], bends: tuple[float, ...]) -> FloatArray:
+    """Values at t and at −t, near, far and round each bend, that tell one function from another. NaN where it fails."""
+    between = np.convolve(bends or (0.0,), (0.382, 0.618))
+    places = np.concatenate([_DISTANCES, _FAR, between, *(bend + _BESIDE_A_BEND[::2] for bend in bends)])
+    found = np.full((2, len(places), np.size(function(1.0))), math.nan)
+    with np.errstate(all="ignore"):
+        for side, j in np.ndindex(found.shape[:2]):
+            with suppress(ArithmeticError, ValueError):
+                found[side, j] = function(float(-places[j] if side else places[j]))
+    return found
 
 
 def sampled_derivatives(
     derivatives: Callable[[float], Any], bends: tuple[float, ...]
 ) -> tuple[FloatArray, bool, float, bool]:
     """Samples that tell one loss from another, whether ℓ″ jumps, the largest |ℓ′|, and whether ℓ is even."""
-    samples = np.array([derivatives(t) for t in _GRID.tolist()], float)
+    samples = samples_of(derivatives, bends)
     sides = [[derivatives(bend + side * 1e-9)[1] for side in (-1, 1)] for bend in bends]
     jumps = any(abs(left - right) > 1e-6 * (left + right) for left, right in sides)
-    far, steepest = max(abs(samples[0, 0]), abs(samples[-1, 0])), np.abs(samples[[1, -2], 0]).max()
-    even = np.allclose(samples[:, 0], -samples[::-1, 0], rtol=1e-13, atol=0)
-    return np.append(samples, bends), jumps, far if far < 1.1 * steepest else math.inf, even
+    nearer, far = np.abs(samples[:, len(_DISTANCES) - 2 : len(_DISTANCES), 0]).max(axis=0).tolist()
+    even = np.allclose(samples[0, :, 0], -samples[1, :, 0], rtol=1e-13, atol=0, equal_nan=True)
+    return np.append(samples, bends), jumps, far if far < 1.1 * nearer else math.inf, even
 
 
 def check_pieces(

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeAlias
 from replica_solver.core._errors import InputError
 from replica_solver.model._inputs import Cube, Gaussian, Sphere
 from replica_solver.model._learner import Learner
-from replica_solver.model._loss import Loss
 from replica_solver.model._spectrum import Spectrum
 from replica_solver.model._task import Task
 from replica_solver.montecarlo._labels import Labeller, labeller_for
@@ -27,13 +26,13 @@ _ENSEMBLES: dict[str, type[Ensemble]] = {
     Gaussian.name: GaussianEnsemble,
     Spectrum.name: FeatureEnsemble,
 }
-# In a store's key these losses go by their names alone, as long as they compute what these fingerprints say.
-_KEYED_BY_NAME = {
-    "hard": "c54b75f44ed9e420",
-    "hinge": "bcfca19fcc5911b1",
-    "squared-hinge": "5722f23131d64177",
-    "square": "69903f5d6bb5399f",
-    "logistic": "6afe118311b88841",
+# What a store's key says of these losses besides their names, as long as they have these fingerprints
+_RELEASED: dict[tuple[str, str], dict[str, Any]] = {
+    ("hard", "7fc6a33c18f040db"): {"C": None},
+    ("hinge", "6a805df6d2612340"): {},
+    ("squared-hinge", "3abc5fa9fbbe2047"): {},
+    ("square", "f840d2af6fb6f595"): {},
+    ("logistic", "eef71d1cd9f1adaa"): {},
 }
 _DIGITS = 3  # of the margins after training
 _WIDEST_GAP = 1000.0
@@ -64,6 +63,7 @@ class Setup:
 
     def key(self, options: Mapping[str, Any]) -> str:
         """The text under which a store keeps the runs of these options. Its form is part of the format."""
+        loss = self.learner.loss
         description = {
             "revision": REVISION,
             "seed": self.seed,
@@ -73,15 +73,9 @@ class Setup:
             **options,
             **self.inputs.identity(),
             **self.labeller.identity(),
-            **_loss_identity(self.learner.loss),
+            **_RELEASED.get((loss.name, loss.fingerprint), {"loss_definition": loss.fingerprint}),
         }
         return json.dumps(description, sort_keys=True, separators=(",", ":"), allow_nan=False)
-
-
-def _loss_identity(loss: Loss) -> dict[str, Any]:
-    if _KEYED_BY_NAME.get(loss.name) == loss.fingerprint:
-        return {"C": None} if loss.name == "hard" else {}
-    return {"loss_definition": loss.fingerprint}
 
 
 def make_setup(task: Task, learner: Learner, N: int, seed: int, test_size: int) -> Setup:

@@ -1,15 +1,26 @@
-"""Where an intercept is ill defined: no row fixes it in a fit, or too few do so for the theory."""
+"""What an intercept changes on a table. It is ill defined where no row fixes it, or too few for the theory."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from replica_solver.core._types import FloatArray
+from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._caveats import LOOSE_INTERCEPT, SWAYS, DataCaveat
 from replica_solver.realdata._pool import Pool
+from replica_solver.realdata.fits._tournament import Tournament
 
 _FEWEST_ROWS = 8
+
+
+def usual_tournament(learner: Learner, classes: int) -> Tournament:
+    """Machines with an intercept vote over pairs, as scikit-learn's SVC does."""
+    return Tournament(classes, classes > 2 and learner.intercept)
+
+
+def felt_rows(learner: Learner, y: FloatArray, coefficients: FloatArray, weights: FloatArray) -> BoolArray:
+    """A row without weight matters only where it bounds an intercept that no row on the margin fixes."""
+    return np.asarray((coefficients != 0) | is_loose(learner, y, coefficients, weights))
 
 
 def is_loose(learner: Learner, y: FloatArray, coefficients: FloatArray, weights: FloatArray) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._caveats import BOTH_LABELS, SWINGS, TOO_LOW, DataCaveat
-from replica_solver.realdata._intercept import swaying
+from replica_solver.realdata._intercept import swaying, usual_tournament
 from replica_solver.realdata._pool import Pool
 from replica_solver.realdata._prox import noise_variance
 from replica_solver.realdata.fits._least_squares import least_squares_fits
@@ -38,8 +38,7 @@ class CurvedKind:
     _slowing = 0.0  # of the theory's iteration at a low rank, as m grows to the pool's size
 
     def tournament(self, classes: int) -> Tournament:
-        """Machines with an intercept vote over pairs, as scikit-learn's SVC does."""
-        return Tournament(classes, classes > 2 and self.learner.intercept)
+        return usual_tournament(self.learner, classes)
 
     def trainer(self, pool: Pool, tol: float = ACCEPTED, space: KernelOperator | None = None) -> PoolTrainer:
         return self._trainer(pool, self.learner, self.tournament(pool.classes), tol, space)

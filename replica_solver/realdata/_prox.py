@@ -32,3 +32,8 @@ def pulls(penalty: Penalty, weights: FloatArray, x: FloatArray, chi: FloatArray)
         if weights[j] > 0:
             out[j] = dual(penalty, weights[j], x[j], chi[j])
     return out
+
+
+def on_the_corner(penalty: Penalty, lack: FloatArray, g: FloatArray, give: FloatArray) -> FloatArray:
+    """A row that does not give at all lies exactly on the margin, or on the tube."""
+    return np.where(give == 0, np.sign(g) * max(penalty.corners, default=0.0), lack)

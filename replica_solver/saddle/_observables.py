@@ -9,6 +9,7 @@ from replica_solver.model._penalty import duals
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._averages import log_probabilities, mean_losses
 from replica_solver.saddle._equations import workspace
+from replica_solver.saddle._intercept import unbounded
 from replica_solver.saddle._law import FACTOR, Law
 from replica_solver.saddle._solution import Part
 
@@ -29,9 +30,8 @@ def field_moments(part: Part) -> FloatArray:
     R = settled(part, at.heads(part.rows).T)
     if part.gain != 1:
         R = R * np.where(R == 0, 0.0, part.gain)
-    chi = settled(part, part.rows[:, at.CHI])
+    chi = unbounded(settled(part, part.rows[:, at.CHI]))
     offset = np.zeros(len(chi)) if part.halved else R[0]
-    chi = np.where(chi > 1e18, math.inf, chi)  # the intercept's, without examples
     return np.array([offset, R[1], R[0] ** 2, (R[2:] ** 2).sum(axis=0), R[1] ** 2, scatter(part) ** 2, chi])
 
 

@@ -17,7 +17,7 @@ class Posed:
     def __init__(self, task: Task, learner: Learner, scale: Scale, largest: float) -> None:
         self.task, self.learner, self.scale, self.largest = task, learner, scale, largest
         self.setting = setting_of(
-            task.inputs, task.teacher, learner.kernel, learner.constant_weight, scale, largest
+            task.inputs, task.teacher, learner.kernel, learner.intercept, scale, largest
         )
         penalty = learner.penalty
         # Without a ridge and without a hard margin, the scale of C is arbitrary: a huge one stands in.

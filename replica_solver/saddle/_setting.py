@@ -14,9 +14,9 @@ from replica_solver.model._levels import KernelLevels
 from replica_solver.model._sizes import Scale
 from replica_solver.model._teacher import Teacher
 from replica_solver.saddle._closure import Levels, response
+from replica_solver.saddle._intercept import with_constant
 
 VANISHING = 1e-32  # stands for a sample, a size or a ridge of 0
-_FREE = 1e20  # stands for an infinite weight at finite N
 _NEGLIGIBLE = 1e-10  # An order is left out if its h̄ is below this share of the largest.
 
 
@@ -27,7 +27,7 @@ class Setting:
     inputs: Inputs
     teacher: Teacher
     kernel: Kernel
-    constant_weight: float  # beyond the kernel's own
+    intercept: bool
     scale: Scale
     largest: float
 
@@ -46,8 +46,7 @@ class Setting:
         # The domain's largest m sets the cut, so that a point does not depend on the others in its list.
         largest = max(self.largest, 1e8 * self.scale.unit) if N else 0.0
         weight, size, drive, rest = self.inputs.levels(self.kernel, N, order, self.cosines, largest)
-        drive = np.append(drive[0] + min(self.constant_weight, _FREE if N else math.inf), drive[1:])
-        return KernelLevels(weight, size, drive, rest)
+        return KernelLevels(weight, size, with_constant(drive, self.intercept, N), rest)
 
     @cached_property
     def is_saturated(self) -> bool:

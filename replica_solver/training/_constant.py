@@ -11,9 +11,14 @@ import numpy as np
 
 from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._learner import Learner
-from replica_solver.training._box import Box
+from replica_solver.training._box import Box, midpoint
 
 Solver: TypeAlias = Callable[[FloatArray], FloatArray]
+Response: TypeAlias = Callable[
+    [float], tuple[FloatArray, FloatArray]
+]  # b ↦ the coefficients, and their stiffness
+
+_FARTHEST = 1e3  # A loss that is straight this far beyond every example is taken to be straight for ever.
 
 
 class Constant:
@@ -50,6 +55,18 @@ class Constant:
         """x = solve(right − b) and b. An intercept makes Σx = total."""
         return solve(right), 0.0
 
+    def free_rise(self, coefficients: FloatArray, residuals: FloatArray) -> float:
+        """The step of b where no coefficient feels its field. A line search finds where that ends."""
+        return 0.0
+
+    def centred(self, b: float, respond: Response, residuals: FloatArray, is_optimal: bool) -> float:
+        """The middle of the range of optimal b. The `residuals` are those without b."""
+        return b
+
+    def endless_label(self, y: FloatArray, fades: bool) -> float:
+        """The one label of all examples, if b would grow towards it for ever, and else 0."""
+        return 0.0
+
 
 class Intercept(Constant):
     rank, lowest, highest, variance = 1, -math.inf, math.inf, math.inf
@@ -68,11 +85,39 @@ class Intercept(Constant):
         b = float((x.sum() - total) / unit.sum())
         return x - b * unit, b
 
+    def free_rise(self, coefficients: FloatArray, residuals: FloatArray) -> float:
+        reach = 1 + np.abs(residuals).max()
+        return math.copysign(reach, coefficients.sum()) if self.imbalance(coefficients) else 0.0
+
+    def centred(self, b: float, respond: Response, residuals: FloatArray, is_optimal: bool) -> float:
+        if not is_optimal or respond(b)[1].any():
+            return b
+        reach = _FARTHEST + float(np.abs(residuals - b).max())
+        return b + midpoint(_flat_end(respond, b, -reach), _flat_end(respond, b, reach))
+
+    def endless_label(self, y: FloatArray, fades: bool) -> float:
+        return float(y[0]) if fades and y.min() == y.max() else 0.0
+
+
+def _flat_end(respond: Response, b: float, bent: float) -> float:
+    """How far b can move towards b + bent before any coefficient responds."""
+    here, flat = respond(b)[0], 0.0
+    if np.array_equal(respond(b + bent)[0], here):
+        return bent * math.inf
+    for _ in range(60):
+        middle = (flat + bent) / 2
+        flat, bent = (middle, bent) if np.array_equal(respond(b + middle)[0], here) else (flat, middle)
+    return flat
+
 
 def variance_left(variance: float, total: float | FloatArray) -> FloatArray:
     """What is left of the variance of b, where 1ᵀW1 = total. Adding b to K takes that times W11ᵀW off its inverse W."""
     return np.asarray(1 / (total + (1 / variance if variance else math.inf)))
 
 
+def constant_term(intercept: bool) -> Constant:
+    return Intercept() if intercept else Constant()
+
+
 def constant_of(learner: Learner) -> Constant:
-    return Intercept() if learner.intercept else Constant()
+    return constant_term(learner.intercept)

@@ -5,7 +5,6 @@ A smooth loss is minimised directly. A ramp is solved by the proximal method of 
 steps, then the centre moves to the solution and χ shrinks. A step factorises only the examples on the margin.
 """
 
-import math
 from collections.abc import Callable
 from functools import partial
 
@@ -103,13 +102,10 @@ class _Iterate:
         rows = np.flatnonzero(coupling + constant.shares(stiffness) > 1e-18)  # The others feel no field.
         guess = (called_for - self.coefficients) / (1 + coupling)
         aim = np.where(coupling > 1, self.coefficients + guess, called_for - coupling * guess)
-        total = -float(aim.sum())
-        if not len(rows):  # The loss is linear in the intercept here. The line search finds where that ends.
-            if not constant.imbalance(aim):
-                return aim, 0.0
-            return aim, math.copysign(1 + np.abs(self.problem.y - self.fields).max(), -total)
+        if not len(rows):
+            return aim, constant.free_rise(aim, self.problem.y - self.fields)
         right = (space.diagonal * guess - space.apply(guess))[rows]
-        rest, rise = self._solve(rows, 1 / stiffness[rows], right, total, accuracy)
+        rest, rise = self._solve(rows, 1 / stiffness[rows], right, -float(aim.sum()), accuracy)
         aim[rows] += rest
         return aim, rise
 

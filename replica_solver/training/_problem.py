@@ -21,8 +21,6 @@ from replica_solver.model._smooth import SmoothPenalty, derivatives
 from replica_solver.training._box import Box, midpoint
 from replica_solver.training._constant import Constant, constant_of
 
-_FARTHEST = 1e3  # A loss that is straight this far beyond every example is taken to be straight for ever.
-
 
 class CalledFor(NamedTuple):
     """The coefficients that some fields call for, and minus their derivatives by the fields."""
@@ -112,25 +110,14 @@ class SmoothProblem(TrainingProblem):
             violation = float((excess / (stiffness + 1e-290)).max(initial=0.0))
         # Restoring the balance moves no field by more than this.
         drift = self.constant.imbalance(coefficients) * (scale + 1 / (float(stiffness.sum()) + 1e-290))
-        if (violation := max(violation, drift)) <= self.tol and not stiffness.any():
-            ends = (self._flat_end(products + intercept, way) for way in (-1.0, 1.0))
-            intercept = self.constant.nearest(intercept + midpoint(*ends))
+        violation = max(violation, drift)
+        intercept = self.constant.centred(
+            intercept, lambda b: self.response(products + b), self.y - products, violation <= self.tol
+        )
         return intercept, math.inf if math.isnan(violation) else violation
 
     def response(self, fields: FloatArray) -> CalledFor:
         return CalledFor(*_smooth_response(self.penalty, self.weights, self.signs, self.y - fields))
-
-    def _flat_end(self, fields: FloatArray, way: float) -> float:
-        """How far all fields can move together before any coefficient responds."""
-        here = self.response(fields).coefficients
-        flat, bent = 0.0, way * (_FARTHEST + float(np.abs(self.y - fields).max()))
-        if np.array_equal(self.response(fields + bent).coefficients, here):
-            return way * math.inf
-        for _ in range(60):
-            middle = (flat + bent) / 2
-            same = np.array_equal(self.response(fields + middle).coefficients, here)
-            flat, bent = (middle, bent) if same else (flat, middle)
-        return flat
 
 
 _KINDS: dict[type, type[TrainingProblem]] = {RampPenalty: RampProblem, SmoothPenalty: SmoothProblem}

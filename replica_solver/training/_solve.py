@@ -92,9 +92,8 @@ def _solve_ramp(judge: Judge, problem: RampProblem, guess: FloatArray) -> Traine
 
 def _solve_smooth(judge: Judge, problem: SmoothProblem, guess: FloatArray, intercept: float) -> Trained:
     y, constant = problem.y, problem.constant
-    if problem.fades and y.min() == y.max() == constant.nearest(y[0]):
-        # The intercept would grow for ever. It stops at the margin 1, as for the hinge.
-        return Trained(np.zeros(len(y)), float(y[0]), y.copy(), 0.0, "a constant")
+    if label := constant.endless_label(y, problem.fades):  # It stops at the margin 1, as for the hinge.
+        return Trained(np.zeros(len(y)), label, y.copy(), 0.0, "a constant")
     if problem.is_unpenalised:
         return least_loss(judge.space, problem)
     if guess.any():

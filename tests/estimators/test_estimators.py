@@ -320,3 +320,16 @@ def test_a_precomputed_matrix_may_be_in_single_precision():
         for each in (K.astype(np.float32), K)
     )
     assert single.decision_function(K) == pytest.approx(double.decision_function(K), abs=1e-3)
+
+
+def test_a_smooth_loss_is_left_out_as_well_in_small_units():
+    def derivatives(e):
+        root = np.hypot(1, e / 0.001)
+        return e / root, root**-3
+
+    random = np.random.default_rng(0)
+    X = random.standard_normal((30, 2))
+    y = 0.01 * (np.sin(X[:, 0]) + 0.5 * random.standard_normal(30))
+    machine = SVMRegressor(loss=rs.Loss(derivatives=derivatives, on="residual"), C=10, l2=2.0)
+    refits = [clone(machine).fit(np.delete(X, i, 0), np.delete(y, i)).predict(X[[i]])[0] for i in range(30)]
+    assert machine.fit(X, y).loo_error_ == pytest.approx(np.mean((refits - y) ** 2), rel=0.01)

@@ -235,3 +235,18 @@ def test_support_vectors_are_those_with_weight_where_the_hinge_is_moved():
     # Doubling f turns it into the hinge at twice the C.
     expected = rs.curve(loss="hinge", C=6, alpha=2).support_fraction
     assert rs.curve(loss=moved, C=3, alpha=2).support_fraction == pytest.approx(expected, rel=1e-9)
+
+
+def clipped(low, high, bends):
+    """The loss whose slope rises as t from low to high."""
+    return rs.Loss(derivatives=lambda t: (min(max(t, low), high), float(low < t < high)), bends=bends)
+
+
+def test_losses_are_told_apart_between_their_bends_and_beyond_them():
+    def rounded_hinge(h):
+        return rs.Loss(
+            derivatives=lambda t: (-min(max((1 - t) / h, 0), 1), (1 - h < t < 1) / h), bends=(0.8, 0.9, 1)
+        )
+
+    assert rounded_hinge(0.1).fingerprint != rounded_hinge(0.2).fingerprint
+    assert [clipped(-50, high, (-50, high)).is_even for high in (50, 100)] == [True, False]

@@ -105,3 +105,10 @@ def test_a_sweep_takes_an_infinite_C_and_maps_numbers_only():
     assert result.grid()[1] == pytest.approx(rs.curve(alpha="1,2").error)
     with pytest.raises(rs.InputError, match="column"):
         result.plot(column="status")
+
+
+@pytest.mark.parametrize(("share", "floor"), [(0.5, "0.158655"), (0.2, "0.112067")])
+def test_the_floor_of_two_clusters_is_that_of_the_likelier_class(share, floor):
+    """π·Φ(b − 1) + (1 − π)·Φ(−b − 1) at b = ln((1 − π)/π)/2."""
+    task = {"inputs": "gaussian", "kernel": "linear", "separation": 1, "positive_fraction": share}
+    assert rs.curve(**task, loss="square", target_error=0.01).reason[0].endswith(floor)

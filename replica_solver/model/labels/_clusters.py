@@ -26,6 +26,11 @@ class Clusters(ClassLabels):
         share = self.positive_fraction if y > 0 else 1 - self.positive_fraction
         return math.log(share) + log_density(u - y * self.separation)
 
+    def turns(self) -> list[float]:
+        """Where the likelier class changes."""
+        odds = (1 - self.positive_fraction) / self.positive_fraction
+        return [math.log(odds) / (2 * self.separation)] if self.separation else []
+
     def check_inputs(self, inputs: Inputs, teacher: Teacher) -> None:
         if not inputs.are_gaussian_along(teacher):
             raise InputError(

@@ -12,7 +12,7 @@ from replica_solver.model._penalty import by_kind
 from replica_solver.model._ramp import RampPenalty
 from replica_solver.model._smooth import SmoothPenalty
 from replica_solver.realdata._gram import GRAM_ROWS
-from replica_solver.realdata._intercept import is_loose
+from replica_solver.realdata._intercept import felt_rows
 from replica_solver.realdata._prox import compliances, pulls
 from replica_solver.realdata.fits._machines import PoolTrainer
 from replica_solver.realdata.fits._row_fit import DROWNED, EXACT, SIGNS, mend_isolated
@@ -26,7 +26,8 @@ from replica_solver.training._constant import constant_of
 from replica_solver.training._judge import Trained
 
 _RANK = 1000  # of the kernel matrix, for a smooth loss on a large pool
-_LONG_STEP, _DOUBT = 0.5, 0.3  # a Newton step, and the share of it within which the field's sign is in doubt
+# A long Newton step on the loss's own scale, and the share of it within which the field's sign is in doubt
+_LONG_STEP, _DOUBT = 0.5, 0.3
 
 
 class ContestPath:
@@ -72,10 +73,7 @@ class ContestPath:
         self._by_training(machine)
 
     def _affected(self, fit: FittedRows) -> BoolArray:
-        """A row without weight matters only where it bounds an intercept that no row on the margin fixes."""
-        affected: BoolArray = self.asked & (
-            (fit.c != 0) | is_loose(self.trainer.learner, fit.y, fit.c, fit.weight)
-        )
+        affected = self.asked & felt_rows(self.trainer.learner, fit.y, fit.c, fit.weight)
         # Leaving a row out cannot mend its miss.
         return affected & (fit.y * fit.f >= 0) if self.wanted == SIGNS else affected
 
@@ -104,7 +102,7 @@ def _by_pivots(
         mend_isolated(path.left_out, faint, K, fit.c, constant_of(learner))
     if not bounded:
         path.settled_from = learner.C
-    elif path.start and following and penalty.ridge == 0 and learner.C < following < 20 * learner.C:
+    elif path.start and following and tableau.reaches(following / learner.C):
         path.start = path.start._replace(coefficients=tableau.coefficients_at(following / learner.C))
 
 
@@ -127,7 +125,7 @@ def _by_newton(
     unseen = f - chi * c
     found = unseen + chi * sign * pulls(penalty, twins, sign * (y - unseen), chi)
     stride = np.abs(found - f)
-    doubt = (stride > _LONG_STEP) & ((np.abs(found) < _DOUBT * stride) | (pool.classes == 0))
+    doubt = (stride > _LONG_STEP * penalty.scale) & ((np.abs(found) < _DOUBT * stride) | (pool.classes == 0))
     settled = asked[entered] & ~doubt
     path.left_out[entered[settled]] = found[settled]
 

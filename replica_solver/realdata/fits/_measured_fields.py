@@ -9,11 +9,10 @@ from scipy.linalg import lapack
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._learner import Learner
-from replica_solver.model._penalty import Penalty
 from replica_solver.realdata._gram import require_memory
 from replica_solver.realdata._kinds import kind_of
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata._prox import compliances, pulls
+from replica_solver.realdata._prox import compliances, on_the_corner, pulls
 from replica_solver.realdata.fits._splits import splits
 from replica_solver.realdata.theory._equations import FREE_CONSTANT
 from replica_solver.realdata.theory._local import Fields
@@ -52,7 +51,7 @@ def split_fits(pool: Pool, learner: Learner, m: int, runs: int, seed: int) -> It
         held, both = give < 1e30, np.append(train, test)
         K = pool.block(learner.kernel, train[held], both)
         chi = response_at(K[:, :m][:, held], give[held], K, diagonal[both], constant_of(learner))
-        fitted = y - sign * _on_the_corner(learner.penalty, lack, sign * c, give)
+        fitted = y - sign * on_the_corner(learner.penalty, lack, sign * c, give)
         yield SplitFit(train, c, fitted, chi[:m] * (give > 0), test, machine.fields[test], chi[m:])
 
 
@@ -73,11 +72,6 @@ def response_at(
     return np.asarray(np.maximum(chi, _JITTER * diagonal))
 
 
-def _on_the_corner(penalty: Penalty, lack: FloatArray, g: FloatArray, give: FloatArray) -> FloatArray:
-    """A row that does not give at all lies exactly on the margin, or on the tube."""
-    return np.where(give == 0, np.sign(g) * max(penalty.corners, default=0.0), lack)
-
-
 def after_training(
     pool: Pool, learner: Learner, rows: BoolArray, field: FloatArray, chi: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
@@ -87,7 +81,7 @@ def after_training(
     lack = sign * (y - field) - chi * g
     give = compliances(learner.penalty, weights, g, lack)
     with np.errstate(divide="ignore"):
-        return y - sign * _on_the_corner(learner.penalty, lack, g, give), chi / (1 + chi / give)
+        return y - sign * on_the_corner(learner.penalty, lack, g, give), chi / (1 + chi / give)
 
 
 class FieldSums:

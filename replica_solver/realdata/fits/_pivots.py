@@ -13,6 +13,7 @@ import numpy as np
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._ramp import RampPenalty, ramp_dual
+from replica_solver.realdata.fits._midpoint import to_midpoint
 from replica_solver.realdata.fits._swept import Swept, copy_row
 
 _Index: TypeAlias = int | np.int64  # A literal int would make numba compile the callee once more.
@@ -87,12 +88,8 @@ def withdraw(
             reach, k = _advance(walk, move)
             c, f, lack = c + reach, f + reach * chi, lack - reach * chi
             if k < 0:
-                if slack > 0:
-                    up = down = math.inf
-                    if twins > 0:
-                        e = lack - penalty.ridge / twins * c
-                        up, down = _room(stairs.ends[i], twins / weight, c, e, slack)
-                    f += _to_midpoint(stairs.ends, walk, i, slack, up, down)
+                e = lack - penalty.ridge / twins * c
+                f += to_midpoint(stairs.ends, step, place, i, twins / weight, c, e, slack)
                 break
             if count == _MOST_PIVOTS:
                 f = math.nan
@@ -179,30 +176,3 @@ def _apply(column: FloatArray, index: _Index, pivot: FloatArray, k: _Index, turn
         for j in range(len(column)):
             column[j] -= ratio * pivot[j]
         column[k] = turn * ratio
-
-
-@compiled(inner=True, allocates=False)
-def _room(ends: FloatArray, share: float, c: float, e: float, slack: float) -> tuple[float, float]:
-    """How far the intercept may rise and fall before twins, which keep this share of a row's box, leave a bound."""
-    if c >= max(share * ends[-2, 1] - slack, 0.0):
-        return max(e - ends[-1, 0], 0.0), math.inf
-    if c <= min(share * ends[1, 0] + slack, 0.0):
-        return math.inf, max(ends[0, 1] - e, 0.0)
-    return 0.0, 0.0
-
-
-@compiled(inner=True, allocates=False)
-def _to_midpoint(ends: FloatArray, walk: Walk, out: int, slack: float, up: float, down: float) -> float:
-    """If no row is left inside its box, a whole interval of intercepts is optimal. The trainers take its middle."""
-    for j in range(len(ends)):
-        at, e = walk.step[j], walk.place[j]
-        if j == out:
-            continue
-        if at % 2:
-            if min(e - ends[j, at, 0], ends[j, at, 1] - e) > slack:
-                return 0.0
-            upper = e - ends[j, at, 0] > slack
-            at += 1 if upper else -1
-            e = ends[j, at, 0 if upper else 1]
-        up, down = min(up, e - ends[j, at, 0]), min(down, ends[j, at, 1] - e)
-    return (up - down) / 2 if up + down < math.inf else 0.0

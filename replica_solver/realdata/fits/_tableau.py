@@ -88,6 +88,10 @@ class Tableau:
         fields[self.rows[places]] = found
         return fields, bounded or self.penalty.ridge > 0 or int(np.count_nonzero(self.fit.c)) > self.free
 
+    def reaches(self, growth: float) -> bool:
+        """Whether a path leads to the fit at so many times this C, which then changes the bounds alone."""
+        return self.penalty.ridge == 0 and 1 < growth < 20
+
     def coefficients_at(self, growth: float) -> FloatArray:
         """Nearly those of the fit whose bounds are so many times wider, as a start for the trainer.
 

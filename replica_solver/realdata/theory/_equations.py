@@ -126,14 +126,15 @@ def solve_fields(
     tol: float = TOLERANCE,
 ) -> FieldSolution:
     """Solve with the whole kernel matrix, or with a factor of it. Raises NotConvergedError."""
-    constant = min(FREE_CONSTANT, constant_of(equations.sites.learner).variance)
+    variance = constant_of(equations.sites.learner).variance
+    *milder, constant = sorted({min(stage, variance) for stage in (_MILD_CONSTANT, FREE_CONSTANT)})
     if start is not None:
         with suppress(NotConvergedError):
             return _iterate(equations, low_rank, start, tol, constant)
-    mild = (
-        _iterate(equations, low_rank, None, 0.1, _MILD_CONSTANT).fields if constant > _MILD_CONSTANT else None
-    )
-    return _iterate(equations, low_rank, mild, tol, constant)
+    start = None
+    for stage in milder:
+        start = _iterate(equations, low_rank, start, 0.1, stage).fields
+    return _iterate(equations, low_rank, start, tol, constant)
 
 
 def _iterate(

@@ -47,24 +47,32 @@ def separating_field(field: FieldLaw, labels: Labels, free: IntArray, rarest: fl
     return found[0]
 
 
+def _field_of_boundary(part: Part, free: IntArray) -> tuple[FloatArray, float] | None:
+    """The R_k and their gain, for a loss that fades."""
+    solver = part.solver
+    loss, labels = solver.learner.loss, solver.task.labels
+    if not loss.fades or solver.needs_overlap:
+        return None
+    R = separating_field(part.field, labels, free, -60 if solver.penalty.is_sparse else -150)
+    return None if R is None else (R, _gain(labels, loss, solver.C, _chi(part)))
+
+
+def _chi(part: Part) -> float:
+    weight, size, _, rest = part.solver.setting.kernel_levels
+    return float(rest + weight[size > 0].sum())
+
+
 def perfect_field(part: Part) -> bool:
     """Fill the rows and return True if the teacher is learnt exactly."""
-    solver, levels = part.solver, part.system.levels
-    loss, labels = solver.learner.loss, solver.task.labels
+    levels, rows = part.system.levels, part.rows
     free = levels.orders[levels.share[:, levels.resistance > VANISHING**0.5].sum(axis=1) == 0]
-    if loss.fades and not solver.needs_overlap:
-        R = separating_field(part.field, labels, free, -60 if solver.penalty.is_sparse else -150)
-    else:
-        R = field_in_tube(part, free)
-    if R is None:
-        return False
-    weight, size, _, rest = solver.setting.kernel_levels
-    rows, chi = part.rows, rest + weight[size > 0].sum()
-    rows[:, at.LOG_SIGMA :] = 0.0
-    rows[:, at.LOG_SIGMA], rows[:, at.CHI] = math.log(VANISHING), chi
-    at.heads(rows)[:, : np.flatnonzero(R)[-1] + 1] = np.trim_zeros(R, "b")
-    part.perfect, part.gain = True, _gain(labels, loss, solver.C, chi) if loss.fades else 1.0
-    return True
+    for R, gain in filter(None, (find(part, free) for find in (_field_of_boundary, field_in_tube))):
+        rows[:, at.LOG_SIGMA :] = 0.0
+        rows[:, at.LOG_SIGMA], rows[:, at.CHI] = math.log(VANISHING), _chi(part)
+        at.heads(rows)[:, : np.flatnonzero(R)[-1] + 1] = np.trim_zeros(R, "b")
+        part.perfect, part.gain = True, gain
+        return True
+    return False
 
 
 def _gain(labels: Labels, loss: Loss, C: float, chi: float) -> float:

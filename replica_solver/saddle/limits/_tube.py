@@ -19,11 +19,11 @@ def _has_tube(system: System) -> bool:
     return len(system.edges) == 2
 
 
-def field_in_tube(part: Part, free: IntArray) -> FloatArray | None:
-    """The R_k of a target without noise, if the `free` orders express it. Ever more examples must fit into the tube."""
+def field_in_tube(part: Part, free: IntArray) -> tuple[FloatArray, float] | None:
+    """The R_k and gain of a target without noise that the `free` orders express. All of it must fit into the tube."""
     target = part.solver.task.labels.target
     exact = target and target.is_identity and not part.system.law.noise_variance and 1 in free
-    return np.array([0.0, 1.0]) if exact and _has_tube(part.system) else None
+    return (np.array([0.0, 1.0]), 1.0) if exact and _has_tube(part.system) else None
 
 
 def _is_grazing(system: System, rows: FloatArray) -> BoolArray:
