@@ -33,7 +33,9 @@ _ROUNDED = ("training_error", "support_fraction", "R")
 def is_answered(result: rs.Curve) -> bool:
     names = ["error", "log_error", "clean_error"]
     if result.model["loss"] != "bayes":
-        names += ["training_error", "norm2_per_example", "q", "chi"]
+        names += ["training_error", "q", "chi"]
+        # A hard margin that learns exactly, with no gap and no ridge, has a norm without a limit.
+        names += ["norm2_per_example"] * (not (math.isinf(result.q[0]) and result.chi[0] == 0))
     return bool(result.status[0] == "ok") and not any(math.isnan(result[name][0]) for name in names)
 
 

@@ -183,7 +183,7 @@ class SimulationPlan:
             )
         rows = [
             summarise([records[Trial(m, run)] for run in range(self.runs)], setup.inputs.levels, alpha)
-            for m, alpha in zip(map(int, sizes.m), sizes.alpha, strict=True)
+            for m, alpha in zip(map(int, sizes.m), sizes.m / sizes.scale.unit, strict=True)
         ]
         return Simulation(
             self.model.to_dict() | sizes.scale.to_dict(),

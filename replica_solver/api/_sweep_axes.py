@@ -71,6 +71,12 @@ def changed_option(name: str) -> str:
 
 def options_at(model: Model | None, fixed: Mapping[str, Any], point: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords of `curve` at a point of the grid."""
+    parts = [name for name in point if changed_option(name) != name]
+    if len(set(map(changed_option, parts))) < len(parts) and "share" in "".join(parts):
+        raise InputError(
+            "y", f"a share rescales the other terms, so {' and '.join(parts)} cannot be swept together; "
+            f"give a list of whole values of {changed_option(parts[0])} instead"
+        )  # fmt: skip
     options = {**fixed, **{name: value for name, value in point.items() if changed_option(name) == name}}
     for name, value in point.items():
         if (option := changed_option(name)) != name:

@@ -1,6 +1,5 @@
 """What the estimators share: from their parameters to a learner, fitting, pickling, and the fields."""
 
-import inspect
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -14,6 +13,7 @@ from replica_solver.core._checks import choice, number_list
 from replica_solver.core._errors import InputError, ReplicaError
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.estimators._one_fit import fit_once, kernel_sums, left_out_fields
+from replica_solver.estimators._pickles import completed
 from replica_solver.model._kernel import Kernel
 from replica_solver.model._kernel_choice import as_kernel
 from replica_solver.model._learner import Learner, truth
@@ -154,9 +154,7 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         return dict(super().__getstate__())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """What an older pickle lacks has its default."""
-        defaults = {name: each.default for name, each in inspect.signature(type(self)).parameters.items()}
-        super().__setstate__(defaults | ({"intercept_": 0.0} if "dual_coef_" in state else {}) | state)
+        super().__setstate__(completed(type(self), state))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "dual_coef_")

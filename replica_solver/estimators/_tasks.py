@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from replica_solver.api.data._advice import advise_on_raw_targets
+from replica_solver.api.data._intercept_advice import advise_on_raw_targets
 from replica_solver.core._checks import number
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
@@ -19,7 +19,7 @@ from replica_solver.estimators._base import KernelMachine, is_word
 from replica_solver.estimators._one_fit import with_factors
 from replica_solver.realdata._metrics import SQUARED, ZERO_ONE
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata.fits._tournament import Tournament
+from replica_solver.realdata.fits._tournament import Tournament, tournament
 
 
 def coded(labels: Any) -> tuple[NDArray[Any], FloatArray, int]:
@@ -94,7 +94,7 @@ class Classifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
 
     @property
     def _tournament(self) -> Tournament:
-        return Tournament(len(self.classes_), self._over_pairs)
+        return tournament(len(self.classes_), self._over_pairs)
 
     def _labels(self, fields: FloatArray) -> NDArray[Any]:
         winners = fields > 0 if fields.ndim == 1 else self._tournament.decide(fields.T)

@@ -57,7 +57,7 @@ class Kernel(ABC):
 
         Raises an InputError if a weight is negative, for then k is not a kernel.
         """
-        return _checked_weights(self, N, top, CUBE if N is None else space)
+        return _checked_weights(self, N, top, space)
 
     def raw_weights(self, N: int | None, top: int, space: Space) -> FloatArray:
         """Λ_0 … Λ_top and then the rest, for a top that the space has. A weight that vanishes is exactly 0."""

@@ -92,7 +92,7 @@ class Labels(ABC):
         return []
 
     def boundary(self) -> Boundary | None:
-        """Where the clean label changes, if u alone decides it."""
+        """Where the clean label changes, if u alone decides it and no label is flipped."""
         return None
 
     def check_inputs(self, inputs: Inputs, teacher: Teacher) -> None:  # noqa: B027

@@ -11,7 +11,7 @@ from numpy.polynomial.hermite_e import hermeval
 
 from replica_solver.core._checks import number
 from replica_solver.core._errors import InputError
-from replica_solver.core._types import FloatArray
+from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._user_function import evaluate, fingerprint, function_name
 
 _PROBE = np.arange(-400, 401) / 40
@@ -31,6 +31,15 @@ class Link:
 
     def __call__(self, u: FloatArray) -> FloatArray:
         return u if self.is_identity else evaluate("link", "u", self.function, u)
+
+    def exceeds(self, u: FloatArray, level: float, rounding: float) -> BoolArray:
+        """Whether link(u) > level, by more than that `rounding` of u explains. A flat link's small values count."""
+        excess = self(u) - level
+        above = excess > 4e-16 * abs(level)
+        if (close := above & (excess < 1e3 * rounding)).any():
+            beside = np.array([self(u[close] + step) for step in (-rounding, rounding)]) - level
+            above[close] = excess[close] > np.abs(beside - excess[close]).max(axis=0)
+        return above
 
     @property
     def is_odd(self) -> bool:

@@ -6,6 +6,7 @@ One recurrence, z·P_l = (1 − b_l)·P_(l+1) + b_l·P_(l−1), gives the polyno
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,11 @@ class Space(ABC):
     def overlap_rule(self, N: int, top: int, mp: Any) -> list[tuple[Any, Any]]:
         """Nodes z and weights in proportion to their probability, to the precision of the context `mp`."""
 
-    def exponential_weights(self, rate: float, N: int, top: int) -> FloatArray | None:
-        """Λ_0 … Λ_top of exp(rate·(z − 1)) and the rest, if they have a closed form."""
-        return None
+    def exponential_weights(
+        self, rate: float, N: int, top: int, by_series: Callable[[], FloatArray]
+    ) -> FloatArray:
+        """Λ_0 … Λ_top of exp(rate·(z − 1)) and the rest. A space may know a quicker way than the Taylor series."""
+        return by_series()
 
     def level_size(self, N: int, level: int) -> float:
         return float(min(self.level_count(N, level), 1e300))
@@ -65,7 +68,9 @@ class _Cube(Space):
     def level_count(self, N: int, level: int) -> int:
         return math.comb(N, level)
 
-    def exponential_weights(self, rate: float, N: int, top: int) -> FloatArray:
+    def exponential_weights(
+        self, rate: float, N: int, top: int, by_series: Callable[[], FloatArray]
+    ) -> FloatArray:
         """The kernel is a product over places, so they are binomial."""
         from scipy import special
 

@@ -17,7 +17,9 @@ from replica_solver.montecarlo._gap import Gap
 from replica_solver.montecarlo._scores import ClassScore, Score, TargetScore
 from replica_solver.montecarlo.inputs._ensemble import Examples
 
-_LEVEL = 1e-9  # A link that comes this close to the threshold lies on it, and that is the class −1.
+_ROUNDING = (
+    1e-9  # of u. A link that lies on the threshold gives the class −1, unless a gap has removed such ties.
+)
 
 
 class Labelled(NamedTuple):
@@ -71,7 +73,7 @@ class _Thresholder(Labeller):
         self, examples: Examples, noise: np.random.Generator, chance: np.random.Generator
     ) -> Labelled:
         v = self.link(examples.u) - self._threshold
-        clean = v > (0.0 if self.gap else _LEVEL)  # The gap has removed the ties.
+        clean = v > 0 if self.gap else self.link.exceeds(examples.u, self._threshold, _ROUNDING)
         added = self._noise(len(v), noise)
         return Labelled(
             _signs(clean), _flipped(clean if added is None else v + added > 0, self._flip, chance)

@@ -8,14 +8,14 @@ from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._caveats import LOOSE_INTERCEPT, SWAYS, DataCaveat
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata.fits._tournament import Tournament
+from replica_solver.realdata.fits._tournament import Tournament, tournament
 
 _FEWEST_ROWS = 8
 
 
 def usual_tournament(learner: Learner, classes: int) -> Tournament:
     """Machines with an intercept vote over pairs, as scikit-learn's SVC does."""
-    return Tournament(classes, classes > 2 and learner.intercept)
+    return tournament(classes, learner.intercept)
 
 
 def felt_rows(learner: Learner, y: FloatArray, coefficients: FloatArray, weights: FloatArray) -> BoolArray:

@@ -66,7 +66,10 @@ def _weights(solution: Solution) -> Group:
     if solution.peak.any():
         infinite = np.isinf(_field(solution)["q"]) & solution.peak
         values[0, infinite], values[1:, infinite] = math.inf, values[1:, infinite] * 0
-    return {"norm2_per_example": values[0]} | {f"cosine_{n}": values[n] for n in range(1, cosines + 1)}
+    margin = observe.margin(solution.scale.alpha_and_m(solution.samples)[0], values[0])
+    return {"norm2_per_example": values[0], "margin": margin} | {
+        f"cosine_{n}": values[n] for n in range(1, cosines + 1)
+    }
 
 
 def modes(solution: Solution) -> FloatArray:

@@ -1,6 +1,7 @@
 """What follows from the solved rows of one part, for labels and targets alike. Each row gets a value."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -106,7 +107,14 @@ def weights_by_level(part: Part) -> FloatArray:
         shares > 0
     )
     if part.perfect:
-        return np.vstack([np.zeros(len(rows)), np.where(present, np.ones(len(rows)), math.nan)])
+        # Without a gap or a ridge, the norm depends on how N grows: on its parity, and on the teacher's weights.
+        unbounded_pull = part.solver.penalty.is_hard and math.isinf(part.gain) and setting.is_saturated
+        return np.vstack(
+            [
+                np.full(len(rows), math.nan if unbounded_pull else 0.0),
+                np.where(present, np.ones(len(rows)), math.nan),
+            ]
+        )
     inverse_drive, d = (
         levels.resistance[:, None] / rows[:, at.SAMPLE],
         np.tile(rows[:, at.D], (len(levels.size), 1)),
@@ -124,3 +132,9 @@ def weights_by_level(part: Part) -> FloatArray:
     along = (r[levels.orders == 1].sum(axis=0) * h)[1 : count + 1] * np.sqrt(shares)
     cosines = np.clip(along / np.sqrt(q[1 : count + 1] + 1e-300), -1, 1)
     return settled(part, np.vstack([norm, np.where(present, cosines, math.nan)]))
+
+
+def margin(alpha: Any, norm2_per_example: Any) -> Any:
+    """Gardner's κ. At finite N, α is that of the whole number of examples."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return 1 / np.sqrt(alpha * norm2_per_example)

@@ -82,7 +82,8 @@ class Part:
 
 
 class Solution:
-    def __init__(self, solver: Posed, count: int) -> None:
+    def __init__(self, solver: Posed, samples: FloatArray) -> None:
+        self.scale, self.samples, count = solver.scale, samples, len(samples)
         self.labels, self.cosines, self.count = solver.task.labels, solver.setting.cosines, count
         self.C: Any = math.inf if solver.penalty.is_hard else solver.learner.C  # of all points, or of each
         self.parts: list[Part] = []

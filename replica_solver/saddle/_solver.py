@@ -56,13 +56,17 @@ class Solver(Posed):
 
     def solve(self, samples: FloatArray) -> Solution:
         """`samples` are m, or α in the limit, and increase."""
-        solution, stand_ins = Solution(self, len(samples)), self.setting.stand_ins(samples)
+        solution, stand_ins = Solution(self, samples), self.setting.stand_ins(samples)
         for index, (field, system) in enumerate(self._systems):
             rows = at.blank_rows(stand_ins, len(system.law.beta) - 1)
             part = Part(self, field, system, rows, 1 / len(self._systems))
             if self.needs_overlap:
                 solution.separable |= samples <= self.capacities[index]
-            if not (self.setting.has_infinite_drive and perfect_field(part)):
+            if self.penalty.is_hard and self.setting.is_saturated:
+                solution.inseparable |= samples >= self.capacities[index]
+            if not (
+                self.setting.has_infinite_drive and not solution.inseparable.any() and perfect_field(part)
+            ):
                 self._solve_rows(part, samples, index, solution)
             solution.plain.append(part)
             if self._may_fluctuate(system) and (blend := share_to_average(part)).any():
@@ -80,8 +84,7 @@ class Solver(Posed):
             solution.peak |= peak
         work, places = workspace(*system[:2]), np.log(rows[:, at.SAMPLE])
         first, stop = int(solution.separable.sum()) if self.needs_overlap else 0, len(rows)
-        if self.penalty.is_hard and self.setting.is_saturated:
-            solution.inseparable |= samples >= self.capacities[index]
+        if self.setting.is_saturated:
             stop = int(np.count_nonzero(~solution.inseparable))
         for now in failures(system, rows, places, first, stop, work):
             if self.penalty.is_hard and samples[now] >= self.capacities[index]:

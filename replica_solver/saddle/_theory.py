@@ -26,35 +26,16 @@ class Prediction(LazyColumns):
     """The columns of a curve, and the caveats that apply somewhere on it. None stands for a column not yet read."""
 
     def __init__(
-        self,
-        columns: Group,
-        compute: Callable[[str], Group],
-        found: dict[Caveat, Any],
-        count: int,
-        order: Any,
+        self, columns: Group, compute: Callable[[str], Group], found: dict[Caveat, Any], order: Any
     ) -> None:
-        self._columns, self._compute, self.caveats, self._count, self._order = (
-            columns,
-            compute,
-            found,
-            count,
-            order,
-        )
+        self._columns, self._compute, self.caveats, self._order = columns, compute, found, order
 
     def __getitem__(self, name: str) -> Any:
         if self._columns[name] is None:
-            if name == "margin":  # Gardner's κ
-                with np.errstate(divide="ignore", invalid="ignore"):
-                    self._columns[name] = 1 / np.sqrt(self["alpha"] * self["norm2_per_example"])
-            else:
-                group = (
-                    {name: caveat_column(self.caveats, self._count)}
-                    if name == "caveat"
-                    else self._compute(name)
-                )
-                self._columns.update(
-                    group if self._order is None else {n: c[self._order] for n, c in group.items()}
-                )
+            group = self._compute(name)
+            self._columns.update(
+                group if self._order is None else {n: c[self._order] for n, c in group.items()}
+            )
         return super().__getitem__(name)
 
 
@@ -82,7 +63,12 @@ class Theory:
         ordered = len(samples) == 1 or bool((samples[1:] > samples[:-1]).all())
         increasing, order = (samples, None) if ordered else np.unique(samples, return_inverse=True)
         columns = {**sizes, **dict.fromkeys(column_names(self.solver.setting.cosines))}
-        return Prediction(columns, *self._increasing(increasing), len(increasing), order)
+        compute, found = self._increasing(increasing)
+
+        def group(name: str) -> Group:
+            return {name: caveat_column(found, len(increasing))} if name == "caveat" else compute(name)
+
+        return Prediction(columns, group, found, order)
 
     def note_the_task(self) -> None:
         """Say what users may not have meant."""

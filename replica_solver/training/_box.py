@@ -10,6 +10,7 @@ import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
+from replica_solver.training._tube import edges, stops, tolls
 
 
 class Box(NamedTuple):
@@ -29,19 +30,17 @@ class Box(NamedTuple):
         """Minus the gradient, without the tube."""
         return self.target - fields - self.ridge * coefficients
 
-    @property
-    def stops(self) -> tuple[FloatArray, FloatArray]:
-        """The first corners that a coefficient meets when it falls from above 0, and when it rises from below."""
-        return (np.zeros(len(self.lower)),) * 2 if self.tube else (self.lower, self.upper)
-
     def is_free(self, coefficients: FloatArray) -> BoolArray:
         """Off all corners, so that only one field suits the coefficient."""
         return np.asarray(np.equal(*self.demands(coefficients, np.zeros(len(coefficients)))))
 
     def on_side(self, coefficients: FloatArray, direction: FloatArray | float) -> "Box":
         """The programme while no coefficient passes a corner. One that is 0 takes the side of `direction`."""
-        up, (floor, roof) = np.where(coefficients == 0, direction, coefficients) > 0, self.stops
-        target = self.target - np.where(up, self.tube, -self.tube)
+        up, (floor, roof) = (
+            np.where(coefficients == 0, direction, coefficients) > 0,
+            stops(self.lower, self.upper, self.tube),
+        )
+        target = self.target - edges(up, self.tube)
         return Box(target, self.ridge, np.where(up, floor, self.lower), np.where(up, self.upper, roof), 0.0)
 
     def allowed(self, coefficients: FloatArray, direction: FloatArray) -> FloatArray:
@@ -109,14 +108,6 @@ def _balance(c: FloatArray, lower: FloatArray, upper: FloatArray) -> None:
         near = min(4e-15 * size, 1e-6 * bound) if bound < math.inf else 0.0
         for end in (lower[i], upper[i], 0.0):
             c[i] = end if abs(c[i] - end) <= near else c[i]
-
-
-@compiled(inner=True)
-def tolls(c: float, lower: float, upper: float, tube: float) -> tuple[float, float]:
-    """What is added to the pull on a coefficient when it rises, and when it falls. A bound's toll is infinite."""
-    rising = -tube if c >= 0 else tube
-    falling = tube if c <= 0 else -tube
-    return rising if c < upper else -math.inf, falling if c > lower else math.inf
 
 
 @compiled()

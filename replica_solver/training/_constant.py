@@ -63,10 +63,6 @@ class Constant:
         """The middle of the range of optimal b. The `residuals` are those without b."""
         return b
 
-    def endless_label(self, y: FloatArray, fades: bool) -> float:
-        """The one label of all examples, if b would grow towards it for ever, and else 0."""
-        return 0.0
-
 
 class Intercept(Constant):
     rank, lowest, highest, variance = 1, -math.inf, math.inf, math.inf
@@ -94,9 +90,6 @@ class Intercept(Constant):
             return b
         reach = _FARTHEST + float(np.abs(residuals - b).max())
         return b + midpoint(_flat_end(respond, b, -reach), _flat_end(respond, b, reach))
-
-    def endless_label(self, y: FloatArray, fades: bool) -> float:
-        return float(y[0]) if fades and y.min() == y.max() else 0.0
 
 
 def _flat_end(respond: Response, b: float, bent: float) -> float:

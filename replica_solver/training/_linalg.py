@@ -18,14 +18,22 @@ def not_a_kernel() -> InputError:
     )
 
 
+def factor_in_place(matrix: FloatArray, ridge: FloatArray | float, clean: bool = True) -> FloatArray | None:
+    """Cholesky's factor of matrix + diag(ridge), if it has one. Unless `clean`, its upper triangle is arbitrary."""
+    matrix.ravel()[:: len(matrix) + 1] += ridge
+    factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True, clean=clean)
+    return None if failed else factor
+
+
+def inverted_in_place(factor: FloatArray) -> FloatArray:
+    return np.asarray(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
+
+
 def cholesky(matrix: FloatArray, ridge: FloatArray | float) -> FloatArray:
     """The factor of matrix + diag(ridge). The diagonal is raised a little if rounding made it indefinite."""
     for lift in (0.0, 1e-14, 1e-12, 1e-10, 1e-8):
-        shifted = matrix.copy()
-        shifted.ravel()[:: len(matrix) + 1] += ridge + lift * matrix.diagonal()
-        factor, failed = lapack.dpotrf(shifted.T, lower=True, overwrite_a=True, clean=False)
-        if not failed:
-            return np.asarray(factor)
+        if (factor := factor_in_place(matrix.copy(), ridge + lift * matrix.diagonal(), False)) is not None:
+            return factor
     raise not_a_kernel()
 
 

@@ -15,10 +15,11 @@ from scipy.linalg import lapack
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
-from replica_solver.training._box import Box, tolls
+from replica_solver.training._box import Box
 from replica_solver.training._constant import Constant
 from replica_solver.training._judge import RESOLUTION
 from replica_solver.training._linalg import cholesky, gather
+from replica_solver.training._tube import stops, tolls
 
 MAX_ROWS = 4096
 _INDEX = MAX_ROWS - 1  # the bits of a key that hold its row
@@ -36,7 +37,7 @@ def optimise_block(
     largest = float(diagonal.max()) or 1.0
     is_hard = not box.ridge.any() and math.isinf(box.upper[0] - box.lower[0])
     steps = size // 2 + _walk_cost(int(np.count_nonzero(box.is_free(c)))) // size
-    corners, phantom = box.stops, (constant.lowest, constant.highest)
+    corners, phantom = stops(box.lower, box.upper, box.tube), (constant.lowest, constant.highest)
     for _ in range(_MAX_WALKS):
         steps = min(steps, _ENTRIES_PER_CALL // size)
         if _exchange(gram, diagonal, *box[1:], *corners, *phantom, c, pull, tol, 1e-16 * largest, steps):

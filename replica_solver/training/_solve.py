@@ -1,6 +1,7 @@
 """The way in, and the order in which the algorithms are tried: a cheap one first, then Newton's method."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from replica_solver.training._descent import descend
 from replica_solver.training._judge import Judge, Trained, not_converged, not_separable
 from replica_solver.training._linalg import not_a_kernel
 from replica_solver.training._newton import minimise_ramp, minimise_smooth
+from replica_solver.training._one_class import unless_endless
 from replica_solver.training._primal import minimise_weights
 from replica_solver.training._problem import RampProblem, SmoothProblem, pose
 from replica_solver.training._repeats import distinct_examples
@@ -57,7 +59,9 @@ def solve(
         trained = _solve_ramp(judge, problem, guess)
     else:
         assert isinstance(problem, SmoothProblem)
-        trained = _solve_smooth(judge, problem, guess, start.intercept if start else 0.0)
+        trained = unless_endless(
+            problem, partial(_solve_smooth, judge, problem, guess, start.intercept if start else 0.0)
+        )
     if not examples.are_all:
         trained = examples.restore(trained, space, learner, y)
     if not trained.violation <= (limit := problem.tol * ((accept or tol) / tol)):
@@ -92,8 +96,6 @@ def _solve_ramp(judge: Judge, problem: RampProblem, guess: FloatArray) -> Traine
 
 def _solve_smooth(judge: Judge, problem: SmoothProblem, guess: FloatArray, intercept: float) -> Trained:
     y, constant = problem.y, problem.constant
-    if label := constant.endless_label(y, problem.fades):  # It stops at the margin 1, as for the hinge.
-        return Trained(np.zeros(len(y)), label, y.copy(), 0.0, "a constant")
     if problem.is_unpenalised:
         return least_loss(judge.space, problem)
     if guess.any():

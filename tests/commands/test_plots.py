@@ -144,6 +144,8 @@ def test_machine_and_bound_get_the_same_teacher():
         ("--x gap=1 --gap 1 --alpha 1", "cannot be fixed too"),
         ("--x width=1 --kernel relu --alpha 1", "must be rbf"),
         ("--x coefficient_1=1 --kernel relu --alpha 1", "must be a polynomial"),
+        ("--x share_1=0.6 --y share_2=0.3 --teacher 1,1,1 --alpha 1", "cannot be swept together"),
+        ("--x kernel_share_1=0.6 --y coefficient_2=3 --alpha 1", "cannot be swept together"),
         ("--x share_0=1 --alpha 1", "start at degree 1"),
         ("--x share_1=2 --alpha 1", "between 0 and 1"),
         ("--x share_1=0.5 --teacher linear --alpha 1", "second degree in the teacher"),

@@ -1,6 +1,7 @@
 """Limits in which the equations degenerate. theory/corners.md derives each."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -182,3 +183,29 @@ def test_the_auc_of_a_long_curve_is_that_of_its_single_points():
     ):
         singles = [rs.curve(**task, alpha=load).auc[0] for load in alpha[::37]]
         assert rs.curve(**task, alpha=alpha).auc[::37] == pytest.approx(singles, abs=1e-10)
+
+
+def test_the_norm_of_a_perfect_perceptron_has_no_limit_without_a_gap():
+    task = {"kernel": "linear", "teacher": "linear", "order": 2}
+    odd, even = (rs.curve(**task, alpha=1, N=N).norm2_per_example[0] for N in (10_001, 10_000))
+    assert (odd, even) == pytest.approx((1, 0.25))
+    assert np.isnan(rs.curve(**task, alpha=1).margin[0])
+    assert rs.curve(**task, alpha=1, gap=1).norm2_per_example[0] == 0
+    with pytest.raises(rs.InputError, match="no limit on this scale"):
+        rs.capacity(**task, margin=1)
+
+
+def test_the_rarest_wrong_label_ends_a_hard_margin_with_few_features():
+    task = {"kernel": "linear", "teacher": "linear", "order": 2, "gap": 1, "noise": 0.05}
+    assert (rs.curve(**task, alpha=1).status[0], rs.capacity(**task).alpha[0]) == ("not-separable", 0)
+
+
+def test_the_margin_is_that_of_the_whole_number_of_examples():
+    for call in (rs.curve, partial(rs.simulate, runs=2, jobs=1, test_size=10)):
+        assert call(N=21, alpha=0.07).margin == call(N=21, m=1).margin
+
+
+def test_a_flat_link_gives_the_labels_of_its_sign():
+    task = {"inputs": "gaussian", "kernel": "linear", "teacher": "linear", "N": 21, "m": 200}
+    for call in (rs.curve, partial(rs.simulate, runs=2, jobs=1, test_size=500)):
+        assert call(**task, link=lambda u: u**9).error == pytest.approx(call(**task).error, rel=1e-9)

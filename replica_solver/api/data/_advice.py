@@ -2,14 +2,12 @@
 
 import numpy as np
 
+from replica_solver.api.data._intercept_advice import advise_on_the_origin, missing_intercept
 from replica_solver.api.data._request import Request
 from replica_solver.api.data._result import ErrorResult
 from replica_solver.core._errors import warn
-from replica_solver.core._types import FloatArray
 from replica_solver.realdata._metrics import RATES, Metric
 from replica_solver.tables._messages import quoted
-
-_FAR_FROM_ZERO = 3.0  # standard deviations of the target
 
 
 def advise(request: Request, metric: Metric, result: ErrorResult, point: int) -> None:
@@ -18,31 +16,19 @@ def advise(request: Request, metric: Metric, result: ErrorResult, point: int) ->
     error, constant = result.error[point], result.baseline[point]
     shares = np.bincount(pool.labels) / len(pool)
     unequal = bool(shares.max() > 1.25 * shares.min())
-    remedies = ["--intercept"] * (pool.classes > 0 and not learner.intercept)
     weighted = learner.class_weight != 1.0 or learner.penalty.is_hard
     rebalance = ["--class-weight balanced with --metric balanced"] * (unequal and not weighted)
     if error >= constant - 0.02 * abs(constant):
-        remedies += [*rebalance, "another kernel or other features"]
+        remedies = [*missing_intercept(request), *rebalance, "another kernel or other features"]
         warn(
             f"The machine does not beat the baseline: its error is {error:.3g}, and the best constant prediction "
             f"has {constant:.3g}. Try {', or '.join(remedies)}."
         )
         return
-    through_origin = learner.kernel.coefficients is not None and not any(learner.kernel.coefficients[::2])
-    if remedies and through_origin and (unequal or pool.classes > 2):
-        warn("This kernel has no constant, so its boundary passes through the origin. Try --intercept.")
+    advise_on_the_origin(request, unequal)
     errors = [column[point] for column in result.class_errors.values()]
     if metric in RATES and rebalance and max(errors) > 0.5 and shares[np.argmax(errors)] < 0.5 * shares.max():
         warn(
             f"The machine misses {max(errors):.0%} of the class {quoted(request.model['classes'][np.argmax(errors)])}"
             f". If that class matters, try {rebalance[0]}."
-        )
-
-
-def advise_on_raw_targets(targets: FloatArray, fit_intercept: bool) -> None:
-    """For an estimator, which does not centre them."""
-    if not fit_intercept and abs(targets.mean()) > _FAR_FROM_ZERO * targets.std():
-        warn(
-            f"The target's mean, {targets.mean():.3g}, is far from 0 for its spread of {targets.std():.3g}, "
-            "and the machine pulls its predictions towards 0. Give fit_intercept=True."
         )

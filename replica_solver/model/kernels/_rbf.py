@@ -33,9 +33,10 @@ class RadialKernel(Kernel):
             levels = np.arange(top + 1)
             weights = np.exp(levels * np.log(rate) - rate - special.gammaln(levels + 1))
             return np.append(weights, special.pdtrc(top, rate))
-        if (closed := space.exponential_weights(rate, N, top)) is not None:
-            return closed
-        if (terms := top + 60 + int(4 * rate)) > 2000:
+        return space.exponential_weights(rate, N, top, lambda: self._by_series(N, top, space))
+
+    def _by_series(self, N: int, top: int, space: Space) -> FloatArray:
+        if (terms := top + 60 + int(8 / self.width)) > 2000:
             return super().raw_weights(N, top, space)
         return series_weights(self.raw_weights(None, terms, space)[:-1], N, top, space)
 

@@ -35,10 +35,10 @@ class Thresholded(ClassLabels):
         """ln P(y = 1) for a positive blur."""
 
     def log_weight(self, y: float, u: FloatArray, log_density: Function) -> FloatArray:
-        v = self.link(u) - self.threshold
         if self.blur:
-            return log_density(u) + self.log_chance(y * v)
-        return np.where((v > (0 if self.link.is_identity else 1e-15)) == (y > 0), log_density(u), -math.inf)
+            return log_density(u) + self.log_chance(y * (self.link(u) - self.threshold))
+        above = u > self.threshold if self.link.is_identity else self.link.exceeds(u, self.threshold, 1e-15)
+        return np.where(above == (y > 0), log_density(u), -math.inf)
 
     @property
     def excluded(self) -> tuple[float, float] | None:
@@ -59,7 +59,9 @@ class Thresholded(ClassLabels):
         )
         return self.threshold == 0 and self.link.is_odd and not lopsided
 
-    def boundary(self) -> Boundary:
+    def boundary(self) -> Boundary | None:
+        if self.flip:
+            return None
         far = self.link(np.array([10.0 + abs(self.threshold)]))[0]
         return Boundary(self.link.crossings(self.threshold), 1.0 if far > self.threshold else -1.0)
 

@@ -47,9 +47,6 @@ class CubeEnsemble(TeacherEnsemble):
     def identity(self) -> dict[str, Any]:
         return {"kernel": self.kernel.name}
 
-    def reach(self) -> float:
-        return sum(math.sqrt(self.teacher.shares[level - 1] * count) for level, count in self.counts.items())
-
     def passing_share(self) -> float:
         if self.gap is not None and self.in_tails:
             return 1 / (1 + math.sqrt(2 * math.pi) * self.gap.inner)

@@ -1,6 +1,5 @@
 """What a run needs from its inputs, whatever kind they are."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -73,10 +72,10 @@ class Ensemble(ABC):
 
     kernel: Kernel  # on the columns that are drawn
     varying_weight: float  # the variance of f under the kernel's prior, without its constant
-    levels: int  # the number of columns `cosine_…`
 
     def __init__(self, task: Task, kernel: Kernel, N: int, gap: Gap | None) -> None:
         self.teacher, self.kernel, self.N, self.gap = task.teacher, kernel, N, gap
+        self.levels = task.inputs.reported_levels(task.teacher)  # the number of columns `cosine_…`
 
     @abstractmethod
     def draw(self, m: int, rng: np.random.Generator) -> Sample: ...
@@ -101,10 +100,6 @@ class Ensemble(ABC):
     def passing_share(self) -> float:
         """The share of the candidates for an input that are kept."""
         return 1.0
-
-    def reach(self) -> float:
-        """No |u| exceeds this."""
-        return math.inf
 
     def identity(self) -> dict[str, Any]:
         """What a store's key needs beside the options, where their names do not determine them."""

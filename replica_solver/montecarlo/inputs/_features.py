@@ -18,7 +18,6 @@ from replica_solver.montecarlo.inputs._ensemble import Ensemble, Examples, Overl
 from replica_solver.training._judge import Trained
 
 _BLOCK = 1 << 18
-_MOST_COSINES = 32
 
 
 class FeatureEnsemble(Ensemble):
@@ -26,7 +25,6 @@ class FeatureEnsemble(Ensemble):
         super().__init__(task, kernel, N, gap)
         self.spectrum = spectrum = as_spectrum(task.inputs)
         self.varying_weight = float(np.dot(spectrum.eigenvalue, spectrum.multiplicity))
-        self.levels = min(len(spectrum.share), _MOST_COSINES)
 
     def draw(self, m: int, rng: np.random.Generator) -> "FeatureSample":
         return FeatureSample(self, m, rng)

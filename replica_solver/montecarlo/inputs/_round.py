@@ -35,10 +35,6 @@ class RoundEnsemble(TeacherEnsemble):
         """The law of ‖x‖/√N."""
 
     @abstractmethod
-    def mean_square(self, level: int) -> Fraction:
-        """E x_S² for a monomial of this degree."""
-
-    @abstractmethod
     def rescale(self, X: FloatArray, u: FloatArray | float) -> None:
         """Turn standard normal rows into the part of an input that is orthogonal to a component u."""
 
@@ -72,11 +68,6 @@ class SphereEnsemble(RoundEnsemble):
     def mean_square(self, level: int) -> Fraction:
         return Fraction(self.N**level, math.prod(range(self.N, self.N + 2 * level, 2)))
 
-    def reach(self) -> float:
-        """On each level, Σ_S x_S² is at most C(N, l)."""
-        shares = self.teacher.shares
-        return sum(math.sqrt(shares[k - 1] * count / self.mean_square(k)) for k, count in self.counts.items())
-
     def rescale(self, X: FloatArray, u: FloatArray | float) -> None:
         X *= np.sqrt((self.N - u * u) / np.einsum("ij,ij->i", X, X))[:, None]
 
@@ -98,8 +89,8 @@ class GaussianEnsemble(RoundEnsemble):
         halves, weights = gauss_rule(2 * k + self.N / 2, np.sqrt(k * (k + self.N / 2 - 1))[1:])
         return Rule(np.sqrt(2 * halves / self.N), weights)
 
-    def mean_square(self, level: int) -> Fraction:
-        return Fraction(1)
+    def reach(self) -> float:
+        return math.inf
 
     def rescale(self, X: FloatArray, u: FloatArray | float) -> None:
         pass

@@ -73,7 +73,6 @@ class TeacherEnsemble(Ensemble):
 
     def __init__(self, task: Task, kernel: Kernel, N: int, gap: Gap | None) -> None:
         super().__init__(task, kernel, N, gap)
-        self.levels = max(2, len(self.teacher.shares))
         self.counts = {level: math.comb(N, level) for level in _levels(self.teacher)}
         self.terms = sum(self.counts.values())
         if self.terms > MAX_WEIGHTS:
@@ -99,6 +98,15 @@ class TeacherEnsemble(Ensemble):
     def in_tails(self) -> bool:
         """Whether candidates are drawn with |u| > `gap.inner` directly, as they can be for a linear teacher."""
         return self.teacher.is_linear and self.gap is not None and self.gap.inner > _TAIL_FROM
+
+    def mean_square(self, level: int) -> Fraction:
+        """E x_S² for a monomial of this degree."""
+        return Fraction(1)
+
+    def reach(self) -> float:
+        """No |u| exceeds this, since on each level Σ_S x_S² is at most C(N, l)."""
+        shares = self.teacher.shares
+        return sum(math.sqrt(shares[k - 1] * count / self.mean_square(k)) for k, count in self.counts.items())
 
     def passing_share(self) -> float:
         return 0.5 if self.in_tails else (self.gap or NO_GAP).normal_share

@@ -19,7 +19,7 @@ from replica_solver.realdata.fits._row_fit import DROWNED, EXACT, SIGNS, mend_is
 from replica_solver.realdata.fits._tableau import FittedRows, Tableau
 from replica_solver.realdata.fits._tournament import Contest
 from replica_solver.realdata.theory._dense import DenseResponse
-from replica_solver.realdata.theory._equations import FREE_CONSTANT
+from replica_solver.realdata.theory._free_constant import constant_weight
 from replica_solver.realdata.theory._low_rank import LowRankResponse, Nystrom
 from replica_solver.realdata.theory._sites import sites_of
 from replica_solver.training._constant import constant_of
@@ -117,7 +117,7 @@ def _by_newton(
     sign, c, f, weight, twins, y = (part[entered] for part in fit)
     u = np.maximum(1 / compliances(penalty, weight, sign * c, sign * (y - f)), 1e-30)
     sites = sites_of(replace(pool, X=pool.X[entered], y=y, classes=0), trainer.unweighted)
-    constant = min(FREE_CONSTANT, constant_of(learner).variance) * float(sites.diagonal.mean())
+    constant = constant_weight(learner) * float(sites.diagonal.mean())
     if len(entered) <= GRAM_ROWS // 2 and not trainer.has_few_features:
         chi = DenseResponse(pool.block(learner.kernel, entered, entered), u, True, constant).chi
     else:

@@ -7,13 +7,13 @@ y_g − W_gg⁻¹·c_g. An intercept takes W·11ᵀ·W/1ᵀW1 off W.
 import math
 
 import numpy as np
-from scipy.linalg import lapack
 
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.realdata._gram import require_memory, require_semidefinite
 from replica_solver.realdata.fits._row_fit import DROWNED, RowFit, mend_isolated
 from replica_solver.training._constant import Constant, variance_left
+from replica_solver.training._linalg import factor_in_place, inverted_in_place
 
 
 def least_squares_fits(
@@ -49,14 +49,11 @@ def least_squares_fits(
 
 def _factored(K: FloatArray, weights: FloatArray, sigma2: float) -> tuple[FloatArray, FloatArray, FloatArray]:
     """(B, gains, −ln det W), where W = Bᵀ·diag(gain)·B for each row of gains."""
-    shifted = K.copy()
-    shifted.ravel()[:: len(K) + 1] += sigma2 / weights
-    factor, failed = lapack.dpotrf(shifted.T, lower=True, overwrite_a=True)
-    if failed:
+    if (factor := factor_in_place(K.copy(), sigma2 / weights)) is None:
         require_semidefinite(K, "this function")
         raise InputError("sigma2", f"{sigma2:g} is lost in the rounding of this kernel's matrix; raise it")
     log_det = 2 * np.log(factor.diagonal()).sum(keepdims=True)
-    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0], np.ones((1, len(K))), log_det
+    return inverted_in_place(factor), np.ones((1, len(K))), log_det
 
 
 def _diagonalised(

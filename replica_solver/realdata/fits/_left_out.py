@@ -67,7 +67,7 @@ def by_row(
     """The trainer has the pool's distinct rows."""
     site, first = pool.site_of_row, ~pool.repeats_row
     counts = np.bincount(site).astype(np.float64)
-    if wanted == SIGNS and pool.classes > 2 and not trainer.tournament.over_pairs:
+    if wanted == SIGNS and not trainer.tournament.goes_by_signs:
         wanted = VALUES  # The largest field wins.
     paths = [
         ContestPath(trainer, each, counts, weights[first], asked[first], wanted) for each in trainer.contests

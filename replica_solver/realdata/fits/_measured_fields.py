@@ -14,7 +14,7 @@ from replica_solver.realdata._kinds import kind_of
 from replica_solver.realdata._pool import Pool
 from replica_solver.realdata._prox import compliances, on_the_corner, pulls
 from replica_solver.realdata.fits._splits import splits
-from replica_solver.realdata.theory._equations import FREE_CONSTANT
+from replica_solver.realdata.theory._free_constant import FREE_CONSTANT
 from replica_solver.realdata.theory._local import Fields
 from replica_solver.training._constant import Constant, constant_of, variance_left
 from replica_solver.training._linalg import cholesky

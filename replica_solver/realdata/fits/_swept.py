@@ -7,12 +7,12 @@ where G = L⁻¹·[−1, B] and A = LLᵀ. An intercept is a large constant adde
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.training._constant import variance_left
-from replica_solver.training._linalg import gather
+from replica_solver.training._linalg import factor_in_place, gather, inverted_in_place
 
 
 class Swept(NamedTuple):
@@ -42,12 +42,9 @@ def swept(
     T, G, border = np.empty((size, size)), np.empty((free, size)), np.ones(size)
     border[:free] = 0.0
     if free:
-        A = gather(K, places[:free]) + shift
-        A.ravel()[:: free + 1] += added[:free]
-        factor, failed = lapack.dpotrf(A.T, lower=True, overwrite_a=True)
-        if failed:
+        if (factor := factor_in_place(gather(K, places[:free]) + shift, added[:free])) is None:
             raise FloatingPointError("the free rows' matrix is not positive definite")
-        inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        inverse = inverted_in_place(factor)
         B = K.take(places[:free], axis=0).take(places[free:], axis=1) + shift
         G[:, :free] = -inverse
         if free < size:

@@ -14,6 +14,7 @@ from replica_solver.realdata.fits._pivots import Stairs, push, walk_from, withdr
 from replica_solver.realdata.fits._row_fit import EXACT, SIGNS
 from replica_solver.realdata.fits._swept import swept
 from replica_solver.training._constant import constant_of
+from replica_solver.training._tube import edges
 
 _RIDGE, _RIDGE_ALLOWED = 1e-7, 1e-3  # what a ridge against repeated inputs should, and may, do to a field
 _FREEDOM = 1e6  # how far the largest coefficient would move the intercept by itself
@@ -98,7 +99,7 @@ class Tableau:
         Wider bounds are the same as targets that shrink.
         """
         S, (_, c, f), walk = slice(self.free), self.table[:3], walk_from(self.stairs)
-        edge = self.penalty.tube * np.sign(np.where(c == 0, walk.place, c))
+        edge = edges(np.where(c == 0, walk.place, c) > 0, self.penalty.tube)
         drive = f - (self.fit.y[self.rows] - edge) / growth
         drive[self.free :] += (walk.place - edge)[self.free :]
         walk.rates[:] = -self.T.free_rows_times(drive[S])

@@ -1,6 +1,7 @@
 """Many classes are decided by several machines, each for two sides."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,17 +15,22 @@ class Contest(NamedTuple):
     entered: BoolArray
 
 
-class Tournament(NamedTuple):
-    """Each class meets the rest, or each other class. Two classes, and a quantity, need one machine."""
+@dataclass(frozen=True)
+class Tournament:
+    """Each class meets the rest. Two classes, and a quantity, need one machine."""
 
     classes: int
-    over_pairs: bool = False
+    over_pairs: ClassVar[bool] = False
+
+    @property
+    def goes_by_signs(self) -> bool:
+        """Whether the signs of the fields tell the winner."""
+        return self.classes <= 2
 
     @property
     def sides(self) -> FloatArray:
         """Each class's target in each contest, and 0 where it takes no part."""
-        each, (first, second) = np.eye(self.classes), np.nonzero(~np.tri(self.classes, dtype=bool))
-        return each[second] - each[first] if self.over_pairs else 2 * each - 1
+        return np.asarray(2 * np.eye(self.classes) - 1)
 
     def contests(self, y: FloatArray) -> list[Contest]:
         if self.classes <= 2:
@@ -35,14 +41,37 @@ class Tournament(NamedTuple):
         """From a row of fields for each contest: the one machine's field, or the index of the class that wins."""
         if self.classes <= 2:
             return np.asarray(fields[0])
-        return np.asarray((self._votes(fields) if self.over_pairs else fields).argmax(axis=0), np.float64)
+        return np.asarray(self._votes(fields).argmax(axis=0), np.float64)
 
     def scores(self, fields: FloatArray) -> FloatArray:
-        """Over pairs a class scores its votes, and as in SVC less than a third more or less for their margins."""
-        if not self.over_pairs:
-            return fields
+        return fields
+
+    def _votes(self, fields: FloatArray) -> FloatArray:
+        return fields
+
+
+class PairTournament(Tournament):
+    """Each of three or more classes meets each other."""
+
+    over_pairs = True
+
+    @property
+    def goes_by_signs(self) -> bool:
+        return True
+
+    @property
+    def sides(self) -> FloatArray:
+        each, (first, second) = np.eye(self.classes), np.nonzero(~np.tri(self.classes, dtype=bool))
+        return np.asarray(each[second] - each[first])
+
+    def scores(self, fields: FloatArray) -> FloatArray:
+        """A class scores its votes, and as in SVC less than a third more or less for their margins."""
         margins = self.sides.T @ fields
         return np.asarray(self._votes(fields) + margins / (3 * (np.abs(margins) + 1)))
 
     def _votes(self, fields: FloatArray) -> FloatArray:
         return (self.sides.T @ (1 - 2.0 * (fields < 0)) + self.classes - 1) / 2
+
+
+def tournament(classes: int, over_pairs: bool) -> Tournament:
+    return (PairTournament if over_pairs and classes > 2 else Tournament)(classes)

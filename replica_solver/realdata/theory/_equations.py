@@ -14,10 +14,10 @@ from replica_solver.core._types import FloatArray
 from replica_solver.realdata._pool import PAPER
 from replica_solver.realdata.theory._anderson import Visit, anderson
 from replica_solver.realdata.theory._dense import DenseResponse
+from replica_solver.realdata.theory._free_constant import constant_weight, first_guess
 from replica_solver.realdata.theory._local import Fields, Sources, local_step
 from replica_solver.realdata.theory._low_rank import LowRankResponse
 from replica_solver.realdata.theory._sites import Draws, Sites, training_draws
-from replica_solver.training._constant import constant_of
 
 Response: TypeAlias = DenseResponse | LowRankResponse
 Factor: TypeAlias = tuple[FloatArray, FloatArray]  # (Ψᵀ, d)
@@ -26,9 +26,7 @@ TOLERANCE = 1e-4
 _STAGES = ((25, 1.0), (75, 0.5))  # (steps, damping): near-duplicate rows need the second
 _PLAIN_STEPS, _PLAIN_DAMPING = 1500, 0.2
 _NEWTON_STEPS = 10
-_SMALLEST_CHI = 1e-14  # times the mean of K(x, x)
-# An intercept is a constant added to K. In the same unit: one that leaves it free, and one to start from.
-FREE_CONSTANT, _MILD_CONSTANT = 1e8, 3.0
+_SMALLEST_CHI = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,15 +124,12 @@ def solve_fields(
     tol: float = TOLERANCE,
 ) -> FieldSolution:
     """Solve with the whole kernel matrix, or with a factor of it. Raises NotConvergedError."""
-    variance = constant_of(equations.sites.learner).variance
-    *milder, constant = sorted({min(stage, variance) for stage in (_MILD_CONSTANT, FREE_CONSTANT)})
+    learner = equations.sites.learner
     if start is not None:
         with suppress(NotConvergedError):
-            return _iterate(equations, low_rank, start, tol, constant)
-    start = None
-    for stage in milder:
-        start = _iterate(equations, low_rank, start, 0.1, stage).fields
-    return _iterate(equations, low_rank, start, tol, constant)
+            return _iterate(equations, low_rank, start, tol, constant_weight(learner))
+    start = first_guess(learner, lambda constant: _iterate(equations, low_rank, None, 0.1, constant).fields)
+    return _iterate(equations, low_rank, start, tol, constant_weight(learner))
 
 
 def _iterate(

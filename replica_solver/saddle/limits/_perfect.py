@@ -41,7 +41,7 @@ def _boundary(field: FieldLaw, labels: Labels) -> tuple[FloatArray, float] | Non
 
 def separating_field(field: FieldLaw, labels: Labels, free: IntArray, rarest: float) -> FloatArray | None:
     """That polynomial, if the `free` orders express it and wrong labels are rarer than e^rarest."""
-    found = _boundary(field, labels) if len(free) and not labels.flip else None
+    found = _boundary(field, labels) if len(free) else None
     if found is None or found[1] > rarest or not set(np.flatnonzero(found[0])) <= set(free):
         return None
     return found[0]

@@ -24,7 +24,7 @@ def solve_at_best(solver: Solver, samples: FloatArray) -> Solution:
     unlimited, becomes_hard = _at_infinity(solver, samples)
     decades, grid, badness = _scan(solver, samples, far=becomes_hard)
     limit = np.full(len(samples), math.nan) if unlimited is None else _badness(unlimited)
-    solution, best_C = Solution(solver, len(samples)), np.full(len(samples), math.nan)
+    solution, best_C = Solution(solver, samples), np.full(len(samples), math.nan)
     for i in range(len(samples)):
         if _has_gap(badness[: len(_DECADES), i], limit[i]):
             continue  # The minimum could hide there: not converged.

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from replica_solver.core._errors import NotConvergedError
-from replica_solver.saddle._observables import weights_by_level
+from replica_solver.core._errors import InputError, NotConvergedError
+from replica_solver.saddle._columns import group_of
 from replica_solver.saddle._solver import Solver
 
 
@@ -19,10 +19,12 @@ def sample_at_margin(solver: Solver, kappa: float) -> float:
         sample = math.exp(log_sample)
         if sample >= min(solver.capacities) * (1 - 1e-7):
             return 1.0
-        norm = float(solver.solve(np.array([sample])).mean(weights_by_level)[0, 0])
-        if math.isnan(norm):
+        solution = solver.solve(np.array([sample]))
+        if not solution.solved()[0]:
             raise NotConvergedError(f"the search for the margin did not converge at α = {sample / unit:.6g}")
-        return 1 - 2 / (1 + sample / unit * norm * kappa**2)
+        if math.isnan(reached := float(group_of(solution, "margin")["margin"][0])):
+            raise InputError("margin", "has no limit on this scale; give N, or take a lower order")
+        return 2 / (1 + (reached / kappa) ** 2) - 1
 
     high = math.log(unit)
     while excess(high) < 0:
