@@ -26,7 +26,7 @@ from replica_solver.saddle.questions._margins import just_beside, likely_range
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_TRAINED_TO = 2e-3  # A trained margin this close to an atom belongs to it.
+_TRAINED_TO = 1e-6  # A trained margin within twice this of an atom belongs to it.
 
 
 class Margins(Result):
@@ -124,10 +124,10 @@ def margins(
     shares = -np.diff(just_beside(solution, np.array(corners)), axis=0).ravel()
     atoms = [{"at": origin + direction * p, "share": float(s)} for p, s in zip(corners, shares, strict=True)]
     if runs:
-        trained = pooled_margins(model, int(samples[0]), scale.N, runs, seed)
+        trained = pooled_margins(model, int(samples[0]), scale.N, runs, seed, _TRAINED_TO)
         free = np.ones(len(trained), dtype=bool)
         for atom in atoms:
-            near = np.abs(trained - atom["at"]) < _TRAINED_TO
+            near = free & (np.abs(trained - atom["at"]) < 2 * _TRAINED_TO)
             atom["training"], free = float(near.mean()), free & ~near
         columns["training_density"] = np.histogram(trained[free], edges)[0] / (len(trained) * np.diff(edges))
     size = {"alpha": float(sizes.alpha[0]), "m": int(samples[0]) if scale.N else None}

@@ -1,5 +1,6 @@
 """`simulate`: real machines, trained on random tasks."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -208,10 +209,12 @@ def _checked_setup(model: Model, scale: Scale, seed: int, test_size: int, m: flo
     return setup
 
 
-def pooled_margins(model: Model, m: int, N: int | None, runs: int, seed: int = 0) -> FloatArray:
+def pooled_margins(
+    model: Model, m: int, N: int | None, runs: int, seed: int = 0, tolerance: float = 1e-3
+) -> FloatArray:
     """The training margins y·f, or the residuals y − f, of the runs of `simulate` at one size, run after run.
 
-    They are right to the trainer's tolerance, which is at most 1e-3. A run without a solution raises its error.
+    They are right to the tolerance or better. A run without a solution raises its error.
     """
     m, runs = whole("m", m, 1), whole("runs", runs, 1, _limits.MAX_RUNS)
     if m * runs > _limits.MAX_M:
@@ -220,4 +223,5 @@ def pooled_margins(model: Model, m: int, N: int | None, runs: int, seed: int = 0
         )
     setup = _checked_setup(model, as_scale(model.task, N, None, CHAPTER_N), seed, 1, m, "m")
     _limits.affordable_jobs(setup, m, 1, "m")
+    setup = replace(setup, tolerance=min(setup.tolerance, tolerance))
     return np.concatenate([training_margins(setup, Trial(m, run)) for run in range(runs)])

@@ -104,6 +104,8 @@ def sweep(
     """
     axes = dict(as_axis(option, axis) for option, axis in {"x": x, "y": y}.items() if axis or option == "x")
     fixed: dict[str, Any] = {"alpha": alpha, "m": m, "target_error": target_error, "N": N, "order": order}
+    defaults: Any = {name: None for name, value in options.items() if value is None}
+    model = model and as_model(model, defaults)
     fixed = {name: value for name, value in (fixed | options).items() if value is not None}
     size = _checked_size(axes, fixed, 2 if y else 1)
     fixed |= _one_teacher(model, fixed, axes)

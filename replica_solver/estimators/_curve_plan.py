@@ -72,7 +72,7 @@ class CurvePlan:
         if not design.learns_from_y:
             machine._pose(self._whole, design.y, self.pool.groups)
             machine = machine._decided()
-            if design.steps and design.machine.l2 is None:
+            if design.machine.l2 is None:
                 machine.set_params(l2=None)
         return lambda _: clone(machine)
 

@@ -16,6 +16,7 @@ from replica_solver.core._checks import number
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
 from replica_solver.estimators._base import KernelMachine, is_word
+from replica_solver.estimators._intercept import scores_poorly
 from replica_solver.estimators._one_fit import with_factors
 from replica_solver.realdata._metrics import SQUARED, ZERO_ONE
 from replica_solver.realdata._pool import Pool
@@ -68,10 +69,9 @@ class Classifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         return self._left_out("loo_error_")
 
     def __sklearn_tags__(self) -> Any:
-        """A plane through the origin cannot favour one class everywhere."""
         tags = super().__sklearn_tags__()
         may_be_plane = is_word(self.kernel, "linear") or tags.input_tags.pairwise
-        tags.classifier_tags.poor_score = may_be_plane and self.fit_intercept is False
+        tags.classifier_tags.poor_score = scores_poorly(may_be_plane, self.fit_intercept)
         return tags
 
     def _targets(self, y: Any) -> tuple[FloatArray, int]:

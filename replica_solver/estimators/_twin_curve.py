@@ -9,6 +9,7 @@ from replica_solver.core._types import FloatArray
 from replica_solver.estimators._base import is_word
 from replica_solver.estimators._design import Design
 from replica_solver.estimators._drift import drift
+from replica_solver.estimators._intercept import centred
 from replica_solver.estimators._one_fit import fit_once
 from replica_solver.estimators._retraining import Retrainer
 from replica_solver.estimators._scoring import PRECISION, Scoring
@@ -38,10 +39,9 @@ class TwinCurve:
 
     def __init__(self, design: Design, whole: FloatArray, targets: Pool, scoring: Scoring, seed: int) -> None:
         assert design.twin is not None
-        machine, X, y = design.twin(whole), whole, design.y
-        # The constant term absorbs a shift of the target, and with the linear kernel one of the features.
-        X = X - machine._constant.absorbed(X) if is_word(machine.kernel, "linear") else X
-        y = y if targets.classes else y - machine._constant.absorbed(y)
+        machine = design.twin(whole)
+        self._constant = machine._constant
+        X, y = centred(self._constant, whole, design.y, is_word(machine.kernel, "linear"), targets.classes)
         self.pool, self.learner = machine._pose(X, y, targets.groups)
         self.design, self.scoring, self.seed = design, scoring._replace(precision=PRECISION), seed
         self._whole, self._targets = whole, targets
@@ -84,7 +84,7 @@ class TwinCurve:
         if self._drifts_up_to < m < self._steady_from:
             # One odd group can move the kernel and escape the probes, so with groups any drift counts.
             limit = _STEADY[bool(self.pool.classes)] if self.pool.groups is None else 1e-9
-            if drift(self.design, self._whole, self._targets, m, self.seed) <= limit:
+            if drift(self.design, self._constant, self._whole, self._targets, m, self.seed) <= limit:
                 self._steady_from = m
             self._drifts_up_to = m
         return m < self._steady_from

@@ -170,13 +170,18 @@ class Loss:
         return y if self.on == MARGIN else np.ones(len(y))
 
     def at_shortfalls(self, x: FloatArray) -> FloatArray:
-        """ℓ, or NaN if the loss has no `value`."""
+        """ℓ. All are NaN if the loss has no `value`, and ∞ if one overflows."""
         if self.value is None:
             return np.full(x.shape, math.nan)
         origin, direction = self._line
         if self.ramp is not None:  # The pieces were checked against the value, and take whole arrays.
             return RampPenalty(*Ramp(*self.ramp(1.0))).cost(x) + self.constant
-        return np.array([self.value(t) for t in (origin + direction * x).ravel().tolist()]).reshape(x.shape)
+        try:
+            return np.array([self.value(t) for t in (origin + direction * x).ravel().tolist()]).reshape(
+                x.shape
+            )
+        except ArithmeticError:
+            return np.full(x.shape, math.inf)
 
     def check(self, C: float, regression: bool) -> None:
         """Refuse a kind of target, or an infinite C, for which the loss has no meaning."""

@@ -38,10 +38,7 @@ class Score(ABC):
 
     def _losses(self, y: FloatArray, f: FloatArray) -> float:
         loss = self._learner.loss
-        try:
-            return float(loss.at_shortfalls(loss.signs(y) * (y - f)).sum())
-        except ArithmeticError:
-            return math.inf
+        return float(loss.at_shortfalls(loss.signs(y) * (y - f)).sum())
 
     def add_test(self, clean: FloatArray, y: FloatArray, f: FloatArray) -> None:
         self._add("error", self._errors(y, f), len(y))
@@ -60,7 +57,11 @@ class Score(ABC):
             self._add("support_fraction", int(np.count_nonzero(coefficients)), m)
 
     def measures(self) -> dict[str, float]:
-        return {name: float(total / count) for name, (total, count) in self._tallies.items() if count}
+        """Those that have a value. A loss has none where it is not known, or overflows."""
+        found = {name: float(total / count) for name, (total, count) in self._tallies.items() if count}
+        return {
+            name: mean for name, mean in found.items() if math.isfinite(mean) or not name.endswith("_loss")
+        }
 
     def resolution(self) -> float:
         """The size of the differences in f on which the measures rest."""

@@ -26,7 +26,6 @@ _FAILURES: dict[type[Exception], str] = {
     SeparableError: SEPARABLE,
     NotConvergedError: NOT_CONVERGED,
 }
-_MAY_BE_EMPTY = ("test_loss", "training_loss")  # for a loss without a value, or one that overflows
 # Each run has independent generators for these.
 _TASK, _TEST_INPUTS, _TRAINING_LABELS, _TEST_LABELS = (0,), (1,), (2, 3), (4, 5)
 
@@ -80,9 +79,9 @@ def _measure(setup: Setup, trial: Trial) -> dict[str, float]:
         measures.pop("support_fraction", None)
         R, q, offset, cosines = sample.overlaps(np.zeros(0), 0.0)
     measures |= {"R": R, "q": q, "offset": offset} | {f"cosine_{level}": c for level, c in cosines.items()}
-    if not all(math.isfinite(value) or name in _MAY_BE_EMPTY for name, value in measures.items()):
+    if not all(map(math.isfinite, measures.values())):
         raise NotConvergedError("the machine's weights are beyond the range of floating point")
-    return {name: float(value) for name, value in measures.items() if math.isfinite(value)}
+    return {name: float(value) for name, value in measures.items()}
 
 
 def _train(setup: Setup, trial: Trial, sample: Sample, y: FloatArray) -> tuple[Trained, Score]:

@@ -17,7 +17,7 @@ from replica_solver.saddle._law import FACTOR, MASS, SIGN
 from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle.limits._perfect import perfect_field
-from replica_solver.saddle.limits._tube import graze
+from replica_solver.saddle.limits._tube import edges_of, graze
 from replica_solver.saddle.numerics._driver import failures, rescue
 from replica_solver.saddle.questions._capacity import largest_sample
 
@@ -40,8 +40,9 @@ class Solver(Posed):
             branches[:, FACTOR] = np.where(branches[:, SIGN] > 0, *learner.class_factors(branches[0, MASS]))
             law = law._replace(branches=branches)
         cut = 37.0 if penalty.is_sparse and learner.loss.fades else 0.0
-        edges = np.array((0.0,) if learner.is_balanced else penalty.edges)  # Var g needs the whole of g.
-        return System(law, self.levels(mirrored), penalty, cut, edges, learner.is_balanced)
+        return System(
+            law, self.levels(mirrored), penalty, cut, edges_of(learner, penalty), learner.is_balanced
+        )
 
     @cached_property
     def _systems(self) -> list[tuple[FieldLaw, System]]:

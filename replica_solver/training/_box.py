@@ -10,7 +10,7 @@ import numpy as np
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
-from replica_solver.training._tube import edges, stops, tolls
+from replica_solver.training._tube import bounds_beside, edges, tolls
 
 
 class Box(NamedTuple):
@@ -36,12 +36,8 @@ class Box(NamedTuple):
 
     def on_side(self, coefficients: FloatArray, direction: FloatArray | float) -> "Box":
         """The programme while no coefficient passes a corner. One that is 0 takes the side of `direction`."""
-        up, (floor, roof) = (
-            np.where(coefficients == 0, direction, coefficients) > 0,
-            stops(self.lower, self.upper, self.tube),
-        )
-        target = self.target - edges(up, self.tube)
-        return Box(target, self.ridge, np.where(up, floor, self.lower), np.where(up, self.upper, roof), 0.0)
+        edge = edges(coefficients, direction, self.tube)
+        return Box(self.target - edge, self.ridge, *bounds_beside(edge, self.lower, self.upper), 0.0)
 
     def allowed(self, coefficients: FloatArray, direction: FloatArray) -> FloatArray:
         """The direction without the parts that point out of the box from its faces."""
@@ -50,15 +46,6 @@ class Box(NamedTuple):
     def demands(self, coefficients: FloatArray, pull: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Each coefficient is optimal if the intercept is at least the first of these and at most the second."""
         return _demands(coefficients, pull, self.lower, self.upper, self.tube)
-
-    def balanced(self, coefficients: FloatArray) -> FloatArray:
-        """Nearby coefficients in the box with Σc = 0. The free ones give way first.
-
-        One that only rounding keeps off a bound is put on it, or it would pin the intercept.
-        """
-        c = self.clip(coefficients)
-        _balance(c, self.lower, self.upper)
-        return c
 
     def rescaled(self, coefficients: FloatArray, norm2: float) -> FloatArray:
         """The best multiple in the box of coefficients with this cᵀKc. After a change of C, bounds stay bounds."""
@@ -71,12 +58,6 @@ class Box(NamedTuple):
         return c if 0.9 < factor < 1.1 else c * (factor * (1 + 1e-14))
 
 
-def midpoint(least: float, most: float) -> float:
-    """The middle of a range of intercepts, or its one finite end."""
-    ends = [end for end in (least, most) if math.isfinite(end)]
-    return sum(ends) / max(len(ends), 1)
-
-
 @compiled()
 def _allowed(c: FloatArray, direction: FloatArray, lower: FloatArray, upper: FloatArray) -> FloatArray:
     kept = np.empty(len(c))
@@ -84,30 +65,6 @@ def _allowed(c: FloatArray, direction: FloatArray, lower: FloatArray, upper: Flo
         blocked = ((direction[i] < 0) & (c[i] <= lower[i])) | ((direction[i] > 0) & (c[i] >= upper[i]))
         kept[i] = 0.0 if blocked else direction[i]
     return kept
-
-
-@compiled()
-def _balance(c: FloatArray, lower: FloatArray, upper: FloatArray) -> None:
-    """Share out Σc equally, among the coefficients off 0 and off their bounds, else among those that can shrink."""
-    size = 0.0
-    for _ in range(len(c) + 1):
-        excess, size, free, positive, negative = 0.0, 0.0, 0, 0, 0
-        for i in range(len(c)):
-            excess, size = excess + c[i], size + abs(c[i])
-            free += lower[i] < c[i] < upper[i] and c[i] != 0
-            positive, negative = positive + (c[i] > 0), negative + (c[i] < 0)
-        if not abs(excess) > 1e-15 * size:
-            break
-        share = excess / (free or (positive if excess > 0 else negative))
-        for i in range(len(c)):
-            if (lower[i] < c[i] < upper[i] and c[i] != 0) if free else c[i] * excess > 0:
-                low, high = (0.0, upper[i]) if c[i] > 0 else (lower[i], 0.0)
-                c[i] = min(max(c[i] - share, low), high)
-    for i in range(len(c)):
-        bound = min(upper[i] or math.inf, -lower[i] or math.inf)
-        near = min(4e-15 * size, 1e-6 * bound) if bound < math.inf else 0.0
-        for end in (lower[i], upper[i], 0.0):
-            c[i] = end if abs(c[i] - end) <= near else c[i]
 
 
 @compiled()

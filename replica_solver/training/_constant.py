@@ -9,9 +9,10 @@ from typing import TypeAlias
 
 import numpy as np
 
+from replica_solver.core._jit import compiled
 from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._learner import Learner
-from replica_solver.training._box import Box, midpoint
+from replica_solver.training._box import Box
 
 Solver: TypeAlias = Callable[[FloatArray], FloatArray]
 Response: TypeAlias = Callable[
@@ -43,6 +44,21 @@ class Constant:
         """The shift of each column that b can take over."""
         return np.asarray(self.shares(np.ones(len(values))) @ values)
 
+    def unabsorbed(self, values: FloatArray) -> FloatArray:
+        return np.asarray(values - self.absorbed(values))
+
+    def between(self, least: float, most: float) -> float:
+        """The b that best meets the demands to be at least the one and at most the other."""
+        return 0.0
+
+    def level(self, at_least: FloatArray, at_most: FloatArray) -> float:
+        """A steadier b for these demands of all examples."""
+        return 0.0
+
+    def drag(self, box: Box, coefficients: FloatArray, pull: FloatArray, free: BoolArray) -> float:
+        """The part of the pull that b takes over."""
+        return 0.0
+
     def imbalance(self, coefficients: FloatArray) -> float:
         """By how much they break the condition on Σc, beyond rounding."""
         return 0.0
@@ -70,11 +86,27 @@ class Intercept(Constant):
     def shares(self, weights: FloatArray | BoolArray) -> FloatArray:
         return np.asarray(weights / (weights.sum() or 1.0), np.float64)
 
+    def between(self, least: float, most: float) -> float:
+        """The middle of the range, or its one finite end."""
+        ends = [end for end in (least, most) if math.isfinite(end)]
+        return sum(ends) / max(len(ends), 1)
+
+    def level(self, at_least: FloatArray, at_most: FloatArray) -> float:
+        free = at_least == at_most
+        return float(at_least[free].mean()) if free.any() else self.between(at_least.max(), at_most.min())
+
+    def drag(self, box: Box, coefficients: FloatArray, pull: FloatArray, free: BoolArray) -> float:
+        """The judge's intercept follows two examples. The mean over all that move is steadier."""
+        return float(self.shares(free if free.any() else box.allowed(coefficients, pull) != 0) @ pull)
+
     def imbalance(self, coefficients: FloatArray) -> float:
         return max(abs(float(coefficients.sum())) - 1e-14 * float(np.abs(coefficients).sum()), 0.0)
 
     def feasible(self, box: Box, coefficients: FloatArray) -> FloatArray:
-        return box.balanced(coefficients)
+        """The free ones give way first. One that only rounding keeps off a bound is put on it, or it would pin b."""
+        c = box.clip(coefficients)
+        _balance(c, box.lower, box.upper)
+        return c
 
     def bordered(self, solve: Solver, right: FloatArray, total: float = 0.0) -> tuple[FloatArray, float]:
         x, unit = solve(right), solve(np.ones(len(right)))
@@ -89,7 +121,31 @@ class Intercept(Constant):
         if not is_optimal or respond(b)[1].any():
             return b
         reach = _FARTHEST + float(np.abs(residuals - b).max())
-        return b + midpoint(_flat_end(respond, b, -reach), _flat_end(respond, b, reach))
+        return b + self.between(_flat_end(respond, b, -reach), _flat_end(respond, b, reach))
+
+
+@compiled()
+def _balance(c: FloatArray, lower: FloatArray, upper: FloatArray) -> None:
+    """Share out Σc equally, among the coefficients off 0 and off their bounds, else among those that can shrink."""
+    size = 0.0
+    for _ in range(len(c) + 1):
+        excess, size, free, positive, negative = 0.0, 0.0, 0, 0, 0
+        for i in range(len(c)):
+            excess, size = excess + c[i], size + abs(c[i])
+            free += lower[i] < c[i] < upper[i] and c[i] != 0
+            positive, negative = positive + (c[i] > 0), negative + (c[i] < 0)
+        if not abs(excess) > 1e-15 * size:
+            break
+        share = excess / (free or (positive if excess > 0 else negative))
+        for i in range(len(c)):
+            if (lower[i] < c[i] < upper[i] and c[i] != 0) if free else c[i] * excess > 0:
+                low, high = (0.0, upper[i]) if c[i] > 0 else (lower[i], 0.0)
+                c[i] = min(max(c[i] - share, low), high)
+    for i in range(len(c)):
+        bound = min(upper[i] or math.inf, -lower[i] or math.inf)
+        near = min(4e-15 * size, 1e-6 * bound) if bound < math.inf else 0.0
+        for end in (lower[i], upper[i], 0.0):
+            c[i] = end if abs(c[i] - end) <= near else c[i]
 
 
 def _flat_end(respond: Response, b: float, bent: float) -> float:

@@ -125,9 +125,7 @@ def descend(judge: Judge, whole: Box, found: Trained) -> Trained:
             break
         box = whole.on_side(coefficients, whole.pull(coefficients, found.fields))
         pull = box.pull(coefficients, found.fields)
-        # The judge's intercept follows two examples. The mean over all that move is steadier.
-        moving = free if free.any() else box.allowed(coefficients, pull) != 0
-        pull -= problem.constant.shares(moving) @ pull
+        pull -= problem.constant.drag(box, coefficients, pull, free)
         # An example that the gradient holds at a bound rests. A wider set was found to need more steps.
         rows = np.flatnonzero((box.allowed(coefficients, pull) != 0) | (momentum != 0))
         if not len(rows):

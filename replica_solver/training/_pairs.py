@@ -19,7 +19,7 @@ from replica_solver.training._box import Box
 from replica_solver.training._constant import Constant
 from replica_solver.training._judge import RESOLUTION
 from replica_solver.training._linalg import cholesky, gather
-from replica_solver.training._tube import stops, tolls
+from replica_solver.training._tube import next_stops, tolls
 
 MAX_ROWS = 4096
 _INDEX = MAX_ROWS - 1  # the bits of a key that hold its row
@@ -37,10 +37,10 @@ def optimise_block(
     largest = float(diagonal.max()) or 1.0
     is_hard = not box.ridge.any() and math.isinf(box.upper[0] - box.lower[0])
     steps = size // 2 + _walk_cost(int(np.count_nonzero(box.is_free(c)))) // size
-    corners, phantom = stops(box.lower, box.upper, box.tube), (constant.lowest, constant.highest)
+    phantom = constant.lowest, constant.highest
     for _ in range(_MAX_WALKS):
         steps = min(steps, _ENTRIES_PER_CALL // size)
-        if _exchange(gram, diagonal, *box[1:], *corners, *phantom, c, pull, tol, 1e-16 * largest, steps):
+        if _exchange(gram, diagonal, *box[1:], *phantom, c, pull, tol, 1e-16 * largest, steps):
             return True
         lengths = RESOLUTION * float(np.abs(c) @ np.sqrt(diagonal))
         if not np.abs(c).max() * largest < HUGE or (is_hard and lengths > 1 and c @ gram @ c < lengths**2):
@@ -81,8 +81,6 @@ def _exchange(
     lower: FloatArray,
     upper: FloatArray,
     tube: float,
-    floor: FloatArray,
-    roof: FloatArray,
     lowest: float,
     highest: float,
     c: FloatArray,
@@ -120,8 +118,8 @@ def _exchange(
             j, gain, curvature, row_j = -1, alone, max(own, flat), nothing
         if not gain > tol:
             return True
-        ceiling = math.inf if i < 0 else roof[i] if c[i] < 0 else upper[i]
-        bottom = -math.inf if j < 0 else floor[j] if c[j] > 0 else lower[j]
+        ceiling = math.inf if i < 0 else next_stops(c[i], lower[i], upper[i], tube)[1]
+        bottom = -math.inf if j < 0 else next_stops(c[j], lower[j], upper[j], tube)[0]
         step = min(gain / curvature, min(ceiling - c[i], c[j] - bottom))
         for k, change, end in ((i, step, ceiling), (j, -step, bottom)):
             if k >= 0:
@@ -155,7 +153,7 @@ def _walk(
         length, stop = 1.0, -1
         for k in range(size - 1, -1, -1):
             if factor[k, k] != 0:
-                pull[k] -= ones[k] * (along / norm if norm > 0 else 0.0)
+                pull[k] -= ones[k] * (along / (norm + 1e-300))
                 rest = pull[k]
                 for n in range(np.uint64(k + 1), np.uint64(size)):
                     rest -= factor[k, n] * direction[n]

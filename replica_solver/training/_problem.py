@@ -18,7 +18,7 @@ from replica_solver.model._learner import Learner
 from replica_solver.model._penalty import Penalty
 from replica_solver.model._ramp import RampPenalty, ramp_response
 from replica_solver.model._smooth import SmoothPenalty, derivatives
-from replica_solver.training._box import Box, midpoint
+from replica_solver.training._box import Box
 from replica_solver.training._constant import Constant, constant_of
 
 
@@ -82,7 +82,7 @@ class RampProblem(TrainingProblem):
         least, most = float(at_least.max()), float(at_most.min())
         if math.isnan(least) or math.isnan(most):
             return 0.0, math.inf
-        best = self.constant.nearest(midpoint(least, most))
+        best = self.constant.between(least, most)
         return best, max(least - best, best - most, 0.0)
 
     def response(self, fields: FloatArray, centre: FloatArray, chi: float) -> CalledFor:

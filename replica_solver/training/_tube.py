@@ -5,17 +5,23 @@ import math
 import numpy as np
 
 from replica_solver.core._jit import compiled
-from replica_solver.core._types import BoolArray, FloatArray
+from replica_solver.core._types import FloatArray
 
 
-def stops(lower: FloatArray, upper: FloatArray, tube: float) -> tuple[FloatArray, FloatArray]:
-    """The first corners that a coefficient meets when it falls from above 0, and when it rises from below."""
-    return (np.zeros(len(lower)),) * 2 if tube else (lower, upper)
+def edges(c: FloatArray, direction: FloatArray | float, tube: float) -> FloatArray:
+    """The residual at which each coefficient is free. One that is 0 takes the side of `direction`."""
+    return np.where(np.where(c == 0, direction, c) > 0, tube, -tube)
 
 
-def edges(up: BoolArray, tube: float) -> FloatArray:
-    """The residual at which a coefficient above 0, or below it, is free."""
-    return np.where(up, tube, -tube)
+def bounds_beside(edge: FloatArray, lower: FloatArray, upper: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Of the coefficients while they stay on the side of their edge."""
+    return np.where(edge > 0, 0.0, lower), np.where(edge < 0, 0.0, upper)
+
+
+@compiled(inner=True)
+def next_stops(c: float, lower: float, upper: float, tube: float) -> tuple[float, float]:
+    """The first corners that a coefficient meets when it falls, and when it rises."""
+    return 0.0 if tube and c > 0 else lower, 0.0 if tube and c < 0 else upper
 
 
 @compiled(inner=True)

@@ -8,7 +8,7 @@ exact check.
 import numpy as np
 
 from replica_solver.core._types import FloatArray, IntArray
-from replica_solver.training._box import Box, midpoint
+from replica_solver.training._box import Box
 from replica_solver.training._constant import Constant
 from replica_solver.training._judge import Judge, Trained
 from replica_solver.training._pairs import HUGE, MAX_ROWS, optimise_block
@@ -86,8 +86,7 @@ def _choose(
     count = max(_NEWCOMERS, free // 4)
     if len(chosen) <= min(max(_ALL_AT_ONCE, 1.25 * (free + 2 * count)), MAX_ROWS):
         return np.arange(len(chosen)), False
-    level = float(at_least[chosen].sum()) / free if free else midpoint(at_least.max(), at_most.min())
-    level, crowded = constant.nearest(level), False
+    level, crowded = constant.level(at_least, at_most), False
     if free + 2 * count > MAX_ROWS:
         chosen[:], count = False, MAX_ROWS // 2
     for slack in (level - at_least, at_most - level):

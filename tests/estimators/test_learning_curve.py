@@ -401,3 +401,10 @@ def test_a_balanced_score_weighs_the_classes_of_each_part():
     assert [*train, *test] == pytest.approx(
         [theirs["train_score"].mean(), theirs["test_score"].mean()], abs=0.02
     )
+
+
+def test_a_step_that_only_centres_counts_for_a_machine_without_an_intercept():
+    X = np.random.default_rng(0).standard_normal((300, 10))
+    pipeline = make_pipeline(StandardScaler(with_std=False), KernelRidge(alpha=1e-3))
+    test = with_notes(pipeline, X, 100 + X[:, 0], train_sizes=[20], scoring="neg_mean_squared_error")[1]
+    assert test[0] == pytest.approx(-1e4, rel=0.02)  # Centred features cannot express the mean of y.

@@ -112,3 +112,26 @@ def test_the_floor_of_two_clusters_is_that_of_the_likelier_class(share, floor):
     """π·Φ(b − 1) + (1 − π)·Φ(−b − 1) at b = ln((1 − π)/π)/2."""
     task = {"inputs": "gaussian", "kernel": "linear", "separation": 1, "positive_fraction": share}
     assert rs.curve(**task, loss="square", target_error=0.01).reason[0].endswith(floor)
+
+
+def test_the_bayes_bound_jumps_where_the_outliers_can_be_told():
+    """Knowing them gains (0.6·α − 1)·ln(1/s) for a tiny noise s, which must pay for about α·H(0.4) = 0.67·α."""
+    task = {"regression": True, "teacher": "linear", "outliers": 0.4, "outlier_noise": 0.1, "noise": 1e-6}
+    before, after = rs.curve(**task, loss="bayes", alpha=[1.75, 1.9]).clean_error
+    assert (before > 1e-3, after) == (True, pytest.approx(1e-12 / (0.6 * 1.9 - 1), rel=1e-2))
+
+
+def test_the_atoms_of_a_narrow_tube_are_counted_apart():
+    task = {"regression": True, "kernel": "linear", "teacher": "linear", "noise": 0.1}
+    result = rs.margins(**task, loss="epsilon-insensitive:0.0005", N=51, alpha=2, runs=10)
+    assert list(result.training_atoms.values()) == pytest.approx(list(result.atoms.values()), abs=0.03)
+
+
+def test_none_restores_a_default_in_a_sweep_too():
+    model = rs.Model(loss="hinge", flip=0.2)
+    assert rs.sweep(model, x=("alpha", [2]), flip=None).error == rs.curve(loss="hinge", alpha=2).error
+
+
+def test_the_levels_of_gaussian_inputs_say_that_they_are_approximate():
+    with pytest.warns(rs.ReplicaWarning, match="length of the inputs as fixed"):
+        rs.level_weights(kernel="poly:0,0,0,1", inputs="gaussian", N=10)

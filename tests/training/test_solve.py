@@ -11,6 +11,7 @@ from replica_solver.model._kernel_choice import as_kernel
 from replica_solver.model._learner import as_learner
 from replica_solver.training import _coordinate, _newton, _working_set
 from replica_solver.training._box import Box
+from replica_solver.training._constant import Intercept
 from replica_solver.training._solve import solve
 from replica_solver.training._spaces import gram_space, space_of
 
@@ -90,7 +91,7 @@ def test_the_margins_at_a_huge_C_are_those_of_exact_arithmetic():
 @pytest.mark.parametrize("other_end", [0.0, np.inf])
 def test_a_coefficient_that_rounding_keeps_off_its_bound_is_put_on_it(other_end):
     box = Box(np.zeros(2), np.zeros(2), np.array([-other_end, -3.0]), np.array([3.0, other_end]), 0.0)
-    assert box.balanced(np.nextafter([3.0, -3.0], 0)).tolist() == [3.0, -3.0]
+    assert Intercept().feasible(box, np.nextafter([3.0, -3.0], 0)).tolist() == [3.0, -3.0]
 
 
 def test_more_free_examples_than_a_working_set_holds(monkeypatch):

@@ -99,7 +99,7 @@ class Tableau:
         Wider bounds are the same as targets that shrink.
         """
         S, (_, c, f), walk = slice(self.free), self.table[:3], walk_from(self.stairs)
-        edge = edges(np.where(c == 0, walk.place, c) > 0, self.penalty.tube)
+        edge = edges(c, walk.place, self.penalty.tube)
         drive = f - (self.fit.y[self.rows] - edge) / growth
         drive[self.free :] += (walk.place - edge)[self.free :]
         walk.rates[:] = -self.T.free_rows_times(drive[S])

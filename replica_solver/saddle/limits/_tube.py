@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
+from replica_solver.model._learner import Learner
+from replica_solver.model._penalty import Penalty
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._equations import System, Workspace
 from replica_solver.saddle._law import NOISE
@@ -13,6 +15,11 @@ from replica_solver.saddle.numerics._driver import rescue
 
 _RARE = 1e-4  # the share of the examples outside the tube
 _BLUR = 1e-5  # of the tube's width
+
+
+def edges_of(learner: Learner, penalty: Penalty) -> FloatArray:
+    """`System.edges`. Balanced weights need the variance of the whole of g."""
+    return np.array((0.0,) if learner.is_balanced else penalty.edges)
 
 
 def _has_tube(system: System) -> bool:

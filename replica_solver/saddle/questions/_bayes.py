@@ -2,9 +2,12 @@
 
 The posterior mean ω of the teacher's field has the variance Q, and leaves u ~ N(ω, 1 − Q). With Z_y(ω) the
 likelihood of y, ĉ = Σ_y E[(∂Z_y/∂ω)²/Z_y] and Q = Σ τ_l·s_l·τ_l·ĉ/(1 + s_l·τ_l·ĉ), where s_l = m/n_l.
+Of several stable roots, that with the largest free entropy holds.
 """
 
 import math
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -15,29 +18,57 @@ from replica_solver.model._sizes import Scale
 from replica_solver.model._task import Task
 from replica_solver.saddle.scores._choice import scores_of
 
+_ENDS = 300.0  # of the search in the odds ln(Q/(1 − Q))
+
+
+def _information(labels: Labels, noise: NoiseMixture, odds: float) -> float:
+    return scores_of(labels).information(labels, noise, 1 / (1 + math.exp(-odds)), 1 / (1 + math.exp(odds)))
+
+
+@lru_cache(maxsize=64)
+def _scan(labels: Labels) -> tuple[FloatArray, FloatArray]:
+    """Odds between which the equation has at most one root, and ĉ at each."""
+    noise = labels.noise_mixture()
+    odds = np.array([-_ENDS, *scores_of(labels).odds_between_roots(noise), _ENDS])
+    return odds, np.array([_information(labels, noise, each) for each in odds])
+
 
 def _solve(
     labels: Labels, noise: NoiseMixture, shares: FloatArray, loads: FloatArray
 ) -> tuple[FloatArray, FloatArray, float]:
-    """On each level the parts that are learnt and left, and the residual. The search is in ln(Q/(1 − Q))."""
+    """On each level the parts that are learnt and left, and the residual."""
+    from scipy.integrate import quad
     from scipy.optimize import brentq
 
-    def split(odds: float) -> tuple[FloatArray, FloatArray]:
-        c = scores_of(labels).information(labels, noise, 1 / (1 + math.exp(-odds)), 1 / (1 + math.exp(odds)))
-        drive = np.minimum(loads, 1e150) * shares * c
+    information, finite = partial(_information, labels, noise), np.minimum(loads, 1e150)
+
+    def split(c: Any) -> tuple[FloatArray, FloatArray]:
+        drive = np.multiply.outer(c, finite * shares)
         with np.errstate(divide="ignore"):
-            return 1 / (1 + 1 / drive), np.where(np.isinf(loads) & (c > 0), 0.0, 1 / (1 + drive))
+            return 1 / (1 + 1 / drive), np.where(np.isinf(loads) & (drive > 0), 0.0, 1 / (1 + drive))
 
-    def miss(odds: float) -> float:
-        learnt, left = split(odds)
-        return math.log(shares @ learnt + 1e-200) - math.log(shares @ left + 1e-200) - odds
+    def miss(odds: Any, c: Any) -> Any:
+        learnt, left = split(c)
+        return np.log(learnt @ shares + 1e-200) - np.log(left @ shares + 1e-200) - odds
 
-    if miss(-300) < 0:
+    def free_entropy(odds: float) -> float:
+        """Times 2/m, and up to a constant: (1 − Q)·ĉ + ∫ ĉ dQ − Σ ln(1 + s_l·τ_l·ĉ)/s_l."""
+        c, some = information(odds), np.maximum(finite, 1e-150)
+        gathered = quad(lambda x: information(x) / (2 + 2 * math.cosh(x)), roots[0], odds, limit=200)[0]
+        return float(c / (1 + math.exp(odds)) + gathered - np.log1p(some * shares * c) @ (1 / some))
+
+    places, informations = _scan(labels)
+    rises = miss(places, informations) >= 0
+    if not rises[0]:
         return 0 * shares, 1 + 0 * shares, 0.0
-    if miss(300) > 0:  # Noiseless regression with more examples than weights, or a teacher below the scale
+    if rises[-1]:  # Noiseless regression with more examples than weights, or a teacher below the scale
         return 1 + 0 * shares, 0 * shares, 0.0
-    odds = brentq(miss, -300, 300, xtol=1e-15)
-    return *split(odds), abs(miss(odds))
+    roots = [
+        brentq(lambda odds: miss(odds, information(odds)), places[j], places[j + 1], xtol=1e-15)
+        for j in np.flatnonzero(rises[:-1] & ~rises[1:])
+    ]
+    odds = max(roots, key=free_entropy) if len(roots) > 1 else roots[0]
+    return *split(information(odds)), abs(float(miss(odds, information(odds))))
 
 
 def bayes_columns(task: Task, scale: Scale, samples: FloatArray) -> dict[str, FloatArray]:

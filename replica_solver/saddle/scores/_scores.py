@@ -47,6 +47,10 @@ class Scores(ABC):
     def information(self, labels: Labels, noise: NoiseMixture, Q: float, unknown: float) -> float:
         """ĉ of the Bayes bound, where the posterior mean has the variance Q and leaves `unknown` = 1 − Q."""
 
+    def odds_between_roots(self, noise: NoiseMixture) -> list[float]:
+        """Values of ln(Q/(1 − Q)) that part the roots of its equation, where it can have several."""
+        return []
+
     @abstractmethod
     def bayes_errors(
         self, labels: Labels, noise: NoiseMixture, Q: float, unknown: float

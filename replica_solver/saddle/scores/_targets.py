@@ -63,6 +63,11 @@ class TargetScores(Scores):
             total += share * weights @ (v * (parts @ widths**-2) / parts.sum(axis=1)) ** 2
         return total
 
+    def odds_between_roots(self, noise: NoiseMixture) -> list[float]:
+        """Once the outliers can be told from the rest, 1 − Q may jump down to the size of the smaller noise."""
+        least, most = noise.variances.min() + 1e-30, noise.variances.max() + 1e-30
+        return list(np.arange(-math.log(most) - 4, -math.log(least) + 4, 0.25)) if most > 4 * least else []
+
     def bayes_errors(
         self, labels: Labels, noise: NoiseMixture, Q: float, unknown: float
     ) -> tuple[float, float]:
