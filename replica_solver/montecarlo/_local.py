@@ -18,7 +18,7 @@ from replica_solver.core._errors import InputError, WorkerLostError
 from replica_solver.montecarlo._batches import Batch, Keep, as_records, packed, run_packed
 from replica_solver.montecarlo._limits import run_seconds
 from replica_solver.montecarlo._setup import Setup, Trial
-from replica_solver.montecarlo._trial import run_trials
+from replica_solver.montecarlo._trial import run_trials, thread_pools
 
 _START_SECONDS = 1.0  # what starting the workers costs, roughly
 _IDLE_SECONDS = 30  # for which they then wait for the next call
@@ -98,6 +98,7 @@ def _pool(jobs: int) -> Any:
 
 def _start_workers(jobs: int) -> Future[None]:
     """In a thread of their own, so that this one can work meanwhile and keeps its signal mask."""
+    thread_pools()  # Listing the loaded libraries while another thread loads one can hang both.
 
     def start() -> None:
         if os.name == "posix":

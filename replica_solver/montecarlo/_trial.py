@@ -110,7 +110,7 @@ _limits: list[Any] = []
 
 
 @cache
-def _thread_pools() -> Any:
+def thread_pools() -> Any:
     import scipy.linalg  # noqa: F401  (It brings a BLAS of its own, which must be loaded to be limited.)
     from threadpoolctl import ThreadpoolController
 
@@ -121,7 +121,7 @@ def _thread_pools() -> Any:
 def _one_blas_thread() -> Iterator[None]:
     """Threads would change the order of sums. The limit is the process's, so the last to leave lifts it."""
     with _holding:
-        _limits.append(_thread_pools().limit(limits=1))
+        _limits.append(thread_pools().limit(limits=1))
     try:
         yield
     finally:

@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -35,6 +36,16 @@ def test_workers_give_the_same_digits_and_leave_the_signal_mask(in_workers):
     finally:
         assert signal.pthread_sigmask(signal.SIG_SETMASK, before) == before | {signal.SIGTERM}
     assert 1 <= len(in_workers) <= 2
+
+
+def test_the_libraries_are_listed_before_a_second_thread_can_load_one(monkeypatch):
+    listed = []
+    _trial.thread_pools.cache_clear()
+    monkeypatch.setattr(
+        _local, "ThreadPoolExecutor", lambda _: listed.append(_trial.thread_pools.cache_info()) or Mock()
+    )
+    _local._start_workers(2)
+    assert listed[0].currsize == 1
 
 
 def test_workers_take_a_users_own_functions(in_workers, tmp_path):
