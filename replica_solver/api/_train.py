@@ -1,5 +1,6 @@
 """`train`: one exact fit of a kernel machine."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from replica_solver.api._documented import documented
 from replica_solver.core._checks import number
-from replica_solver.core._errors import InputError, NotConvergedError
+from replica_solver.core._errors import InputError, NotConvergedError, warn
 from replica_solver.core._types import FloatArray
 from replica_solver.model._kernel import KernelLike
 from replica_solver.model._kernel_choice import as_kernel
@@ -147,6 +148,8 @@ def train(
     regression = bool(regression) or _is_regression(targets, as_loss(loss))
     learner = as_learner(function, loss, C, intercept, class_weight, regression=regression)
     rows = as_rows(inputs)
+    if math.isinf(learner.C) and not learner.penalty.is_hard:
+        _note_uneven_columns(inputs)
 
     def as_fit(trained: Trained) -> Fit:
         coefficients, offset, fields, violation, method = trained
@@ -159,6 +162,16 @@ def train(
     except NotConvergedError as error:
         error.fit = as_fit(error.fit)
         raise
+
+
+def _note_uneven_columns(X: NDArray[Any]) -> None:
+    """Without a penalty the faintest direction counts, and the kernel squares the ratio of their sizes."""
+    sizes = np.maximum(X.max(axis=0).astype(float), -X.min(axis=0).astype(float))
+    if sizes.max() > 1e6 * sizes.min(where=sizes > 0, initial=math.inf):
+        warn(
+            "The columns of X differ in size by over a million, so at C = inf the smaller ones may be lost in the "
+            "rounding of the kernel. Standardise them."
+        )
 
 
 def _real_array(option: str, values: ArrayLike, dimensions: int) -> NDArray[Any]:

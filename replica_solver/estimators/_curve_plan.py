@@ -36,6 +36,7 @@ class CurvePlan:
     _reasons: dict[str, list[int]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self.scoring.note_groups(self.pool)
         self._theirs = self.design
         self._is_ours = isinstance(self.design.machine, KernelMachine)
         try:

@@ -28,6 +28,7 @@ _FROM_ROWS: dict[str, tuple[str, Callable[[float, float], float]]] = {
     "neg_root_mean_squared_error": (SQUARED, lambda error, _: -math.sqrt(error)),
     "neg_mean_absolute_error": (ABSOLUTE, lambda error, _: -error),
 }
+_BETWEEN_GROUPS = 0.2
 _DEFAULTS = {ClassifierMixin.score: "accuracy", RegressorMixin.score: "r2"}
 _OF_PROBABILITIES = ("log_loss", "brier", "_ovr", "_ovo")
 
@@ -51,6 +52,15 @@ class Scoring(NamedTuple):
     def score(self, mean: float, pool: Pool) -> float:
         return _FROM_ROWS[str(self.name)][1](mean, float(pool.y.var())) if self.metric else mean
 
+    def note_groups(self, pool: Pool) -> None:
+        if self.name == "r2" and self.metric and pool.groups is not None:
+            means = np.bincount(pool.units, pool.y) / np.bincount(pool.units)
+            if (between := float(means[pool.units].var() / pool.y.var())) > _BETWEEN_GROUPS:
+                warn(
+                    f"r2 refers to the variance of the whole table, of which {between:.0%} lies between the groups. "
+                    "scikit-learn takes that of each test part, and gives less; for that, pass make_scorer(r2_score)."
+                )
+
     def aim(self, mean: float, pool: Pool) -> float:
         """The standard error at which resampling stops. Scores that are no errors lie on a scale up to 1."""
         if self.metric:
@@ -59,8 +69,12 @@ class Scoring(NamedTuple):
         return PRECISION.rate * max(abs(mean), 1) if unitless else PRECISION.relative * abs(mean)
 
     def errors(self, pool: Pool, predictions: FloatArray, split: Split) -> FloatArray:
-        """Of each row. A balanced error weighs the classes of each part, unless the part may well lack one."""
-        errors = row_errors(pool, str(self.metric), predictions)
+        """Of each row. A balanced error weighs the classes of each part, unless the part may well lack one.
+
+        As in `predict`, a field of 0 names the first of two classes.
+        """
+        decided = np.where(predictions > 0, 1.0, -1.0) if pool.classes == 2 else predictions
+        errors = row_errors(pool, str(self.metric), decided)
         if self.metric == BALANCED_ERROR:
             usual = np.bincount(pool.labels) * pool.classes / len(pool)
             for part in (split.times > 0, split.tested)[: 1 + (2 * split.times.sum() <= len(pool))]:

@@ -58,10 +58,18 @@ class TwinCurve:
     def _trainer(self) -> PoolTrainer:
         return kind_of(self.learner).trainer(self.pool)
 
+    @cached_property
+    def _ties(self) -> str:
+        """The theory takes a field of exactly 0 as a coin toss, and `predict` does not."""
+        is_blank = self.pool.classes and not self.learner.kernel.diagonal(self.pool.X).all()
+        return "The kernel is 0 on some rows" if is_blank else ""
+
     def at(self, m: int, method: str) -> tuple[Average | None, str]:
         """And why the theory cannot serve, or nothing. The choice rests on counted work, not on a clock."""
         known = known_misses(self.pool, self.learner, SUBSAMPLE, m)
-        if (reason := out_of_reach(self.pool) or _objection(known, method)) or method == RESAMPLING:
+        if (
+            reason := out_of_reach(self.pool) or self._ties or _objection(known, method)
+        ) or method == RESAMPLING:
             return self._resampled(m), reason
         try:
             for affordable in kind_of(self.learner).price(self._theory, m):

@@ -183,6 +183,11 @@ class Loss:
         except ArithmeticError:
             return np.full(x.shape, math.inf)
 
+    def tally(self, y: FloatArray, f: FloatArray) -> tuple[float, float]:
+        """Σ ℓ and the number of examples. That is NaN, and so voids a mean, where ℓ is not known or overflows."""
+        total = float(self.at_shortfalls(self.signs(y) * (y - f)).sum())
+        return (total, len(y)) if math.isfinite(total) else (0.0, math.nan)
+
     def check(self, C: float, regression: bool) -> None:
         """Refuse a kind of target, or an infinite C, for which the loss has no meaning."""
         if regression and self.on == MARGIN:

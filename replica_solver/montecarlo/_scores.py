@@ -36,32 +36,24 @@ class Score(ABC):
     def _add(self, name: str, total: float, count: float) -> None:
         self._tallies[name] += total, count
 
-    def _losses(self, y: FloatArray, f: FloatArray) -> float:
-        loss = self._learner.loss
-        return float(loss.at_shortfalls(loss.signs(y) * (y - f)).sum())
-
     def add_test(self, clean: FloatArray, y: FloatArray, f: FloatArray) -> None:
         self._add("error", self._errors(y, f), len(y))
         self._add("clean_error", self._errors(clean, f), len(y))
         if not self._penalty.is_hard:
-            self._add("test_loss", self._losses(y, f), len(y))
+            self._add("test_loss", *self._learner.loss.tally(y, f))
 
     def add_training(self, y: FloatArray, f: FloatArray, coefficients: FloatArray) -> None:
         m, (lowest, highest) = len(y), self._penalty.limits
         g = self._learner.loss.signs(y) * coefficients / (_AT_THE_BOUND * self._learner.row_weights(y))
         self._add("training_error", self._errors(y, f), m)
         # A hard margin is met, but for the trainer's tolerance.
-        self._add("training_loss", 0.0 if self._penalty.is_hard else self._losses(y, f), m)
+        self._add("training_loss", *((0.0, m) if self._penalty.is_hard else self._learner.loss.tally(y, f)))
         self._add("bound_fraction", int(np.count_nonzero((g <= lowest) | (g >= highest))), m)
         if self._penalty.is_sparse:
             self._add("support_fraction", int(np.count_nonzero(coefficients)), m)
 
     def measures(self) -> dict[str, float]:
-        """Those that have a value. A loss has none where it is not known, or overflows."""
-        found = {name: float(total / count) for name, (total, count) in self._tallies.items() if count}
-        return {
-            name: mean for name, mean in found.items() if math.isfinite(mean) or not name.endswith("_loss")
-        }
+        return {name: float(total / count) for name, (total, count) in self._tallies.items() if count > 0}
 
     def resolution(self) -> float:
         """The size of the differences in f on which the measures rest."""

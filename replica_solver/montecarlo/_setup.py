@@ -12,6 +12,7 @@ from replica_solver.model._learner import Learner
 from replica_solver.model._spectrum import Spectrum
 from replica_solver.model._task import Task
 from replica_solver.montecarlo._labels import Labeller, labeller_for
+from replica_solver.montecarlo._loss_key import loss_identity
 from replica_solver.montecarlo.inputs._cube import CubeEnsemble
 from replica_solver.montecarlo.inputs._ensemble import Ensemble
 from replica_solver.montecarlo.inputs._features import FeatureEnsemble
@@ -25,14 +26,6 @@ _ENSEMBLES: dict[str, type[Ensemble]] = {
     Sphere.name: SphereEnsemble,
     Gaussian.name: GaussianEnsemble,
     Spectrum.name: FeatureEnsemble,
-}
-# What a store's key says of these losses besides their names, as long as they have these fingerprints
-_RELEASED: dict[tuple[str, str], dict[str, Any]] = {
-    ("hard", "7fc6a33c18f040db"): {"C": None},
-    ("hinge", "6a805df6d2612340"): {},
-    ("squared-hinge", "3abc5fa9fbbe2047"): {},
-    ("square", "f840d2af6fb6f595"): {},
-    ("logistic", "eef71d1cd9f1adaa"): {},
 }
 _DIGITS = 3  # of the margins after training
 _WIDEST_GAP = 1000.0
@@ -63,7 +56,6 @@ class Setup:
 
     def key(self, options: Mapping[str, Any]) -> str:
         """The text under which a store keeps the runs of these options. Its form is part of the format."""
-        loss = self.learner.loss
         description = {
             "revision": REVISION,
             "seed": self.seed,
@@ -73,7 +65,7 @@ class Setup:
             **options,
             **self.inputs.identity(),
             **self.labeller.identity(),
-            **_RELEASED.get((loss.name, loss.fingerprint), {"loss_definition": loss.fingerprint}),
+            **loss_identity(self.learner.loss),
         }
         return json.dumps(description, sort_keys=True, separators=(",", ":"), allow_nan=False)
 

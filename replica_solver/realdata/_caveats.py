@@ -54,6 +54,11 @@ FEW_GROUPS = DataCaveat(
     "few groups",
     "With fewer than five groups the band is little more than a guess. More groups would mend that.",
 )
+LEAKED_MEAN = DataCaveat(
+    "the mean knows the left-out group",
+    "The target is centred on all rows, and single groups move its mean, so the error may be too low. "
+    "With --intercept each training set finds its own mean.",
+)
 CHOSEN_HERE = DataCaveat(
     "too hopeful if the machine was chosen on this table",
     "If the width and the regularisation were chosen on this table, they suit its rows by chance too, and the "

@@ -6,11 +6,12 @@ import numpy as np
 
 from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._learner import Learner
-from replica_solver.realdata._caveats import LOOSE_INTERCEPT, SWAYS, DataCaveat
+from replica_solver.realdata._caveats import LEAKED_MEAN, LOOSE_INTERCEPT, SWAYS, DataCaveat
 from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.fits._tournament import Tournament, tournament
 
 _FEWEST_ROWS = 8
+_LEAK = 0.05  # of the residuals, by which leaving out a group may move the mean
 
 
 def usual_tournament(learner: Learner, classes: int) -> Tournament:
@@ -38,6 +39,14 @@ def loose_caveats(
         return []
     weights = times * pool.class_weights(learner, times)
     return [LOOSE_INTERCEPT] * any(c.any() and is_loose(learner, y, c, weights) for y, c in fits)
+
+
+def leaked_mean(pool: Pool, learner: Learner, left_out: FloatArray) -> list[DataCaveat]:
+    """Without an intercept a machine falls back on the target's mean, to which the left-out group has contributed."""
+    if learner.intercept or pool.classes or pool.groups is None:
+        return []
+    shifts = (np.bincount(pool.units, pool.y) / (len(pool) - np.bincount(pool.units)))[pool.units]
+    return [LEAKED_MEAN] * bool(np.linalg.norm(shifts) > _LEAK * np.linalg.norm(left_out - pool.y))
 
 
 def too_few_rows(learner: Learner, m: int) -> list[DataCaveat]:

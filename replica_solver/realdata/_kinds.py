@@ -120,7 +120,7 @@ class KinkedKind(CurvedKind):
         """A hinge saturates in some training sets and not in others, so the fields are far from Gaussian."""
         if share > 0.65 and common > 0.08**2:
             return [SWINGS]
-        return super().swings(share, common) or swaying(self.learner, share, common)
+        return super().swings(share, common) + swaying(self.learner, share, common)
 
 
 class LinearKind(CurvedKind):

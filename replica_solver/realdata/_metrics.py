@@ -81,9 +81,11 @@ def class_errors(pool: Pool, missed: FloatArray) -> FloatArray:
 
 
 def baseline(pool: Pool, metric: Metric) -> float:
-    """The error of the best constant prediction. A user's metric is tried at a hundred quantiles."""
+    """The error of the best constant prediction. A user's metric is tried at a hundred quantiles, or fields."""
     shares = [0.5] if isinstance(metric, str) else np.linspace(0.005, 0.995, 101)
     constants = np.unique(pool.y) if pool.classes else np.quantile(pool.y, shares)
+    if callable(metric) and pool.classes == 2:
+        constants = np.append(constants, np.sinh(np.linspace(-3, 3, 201)))
     errors = []
     for constant in np.append(constants, [pool.y.mean()] * (pool.classes <= 2)):
         try:

@@ -408,3 +408,17 @@ def test_a_step_that_only_centres_counts_for_a_machine_without_an_intercept():
     pipeline = make_pipeline(StandardScaler(with_std=False), KernelRidge(alpha=1e-3))
     test = with_notes(pipeline, X, 100 + X[:, 0], train_sizes=[20], scoring="neg_mean_squared_error")[1]
     assert test[0] == pytest.approx(-1e4, rel=0.02)  # Centred features cannot express the mean of y.
+
+
+def test_rows_of_zeros_get_the_class_that_predict_gives_them():
+    X = np.random.default_rng(0).standard_normal((200, 3)) * (np.arange(200) >= 60)[:, None]
+    machine, y = LogisticRegression(fit_intercept=False), X[:, 0] > 0
+    test = with_notes(machine, X, y, train_sizes=[160])[1]
+    assert test[0] == pytest.approx(model_selection.cross_val_score(machine, X, y).mean(), abs=0.02)
+
+
+def test_r2_says_when_its_variance_lies_between_the_groups():
+    groups = np.arange(50) % 5
+    y = 10 * groups + np.random.default_rng(0).standard_normal(50)
+    with pytest.warns(rs.ReplicaWarning, match="lies between the groups"):
+        learning_curve(Ridge(), groups[:, None], y, groups=groups, train_sizes=[40])

@@ -321,3 +321,23 @@ def test_repeated_measures_do_not_leak_between_training_and_test():
         np.abs(fixed.error - by_group.error) < 3.5 * np.hypot(fixed.resampled_se, by_group.resampled_se)
     )
     assert np.all(by_group.error_high / by_group.error_low > 2)  # Twenty subjects, not two hundred rows.
+
+
+def test_a_mean_that_knows_the_left_out_group_has_a_caveat_and_an_intercept_mends_it():
+    groups = np.arange(50) % 5
+    X, y = 10 * np.eye(5)[groups] + np.random.default_rng(0).normal(0, 0.01, (50, 5)), 1.5 * groups
+    plain, mended = (rs.data.estimate(X, y, groups=groups, l2=0.01, intercept=each) for each in (False, True))
+    assert "the mean knows" in plain.caveat[0] and "the mean knows" not in mended.caveat[0]
+    assert mended.error[0] == pytest.approx(y.var() * (5 / 4) ** 2, rel=0.01)
+
+
+def test_the_baseline_of_a_users_metric_is_its_best_constant_field():
+    X, y = np.random.default_rng(0).standard_normal((50, 2)), np.arange(50) < 5
+    result = rs.data.estimate(X, y, metric=lambda f, label: np.logaddexp(0, -label * f))
+    assert result.baseline[0] == pytest.approx(-0.1 * math.log(0.1) - 0.9 * math.log(0.9), rel=1e-3)
+
+
+def test_the_margin_refuses_a_hinge_that_is_moved():
+    moved = rs.Loss(value=lambda t: max(0.5 - t, 0), ramp=lambda C: (0, 0, C, 0.5))
+    with pytest.raises(rs.InputError, match="about the hard margin"):
+        rs.data.margin(*unequal(4, 40), loss=moved)

@@ -58,3 +58,9 @@ def test_weighted_least_squares_has_the_least_norm_beside_its_intercept(m, repea
     slopes = np.linalg.pinv(root[:, None] * (X - centre), 1e-10) @ (root * (y - mean))
     fit = rs.train(X, y, "linear", "square", np.inf, intercept=True, class_weight=4)
     assert fit.decision_function(np.eye(12)) == pytest.approx(slopes + mean - centre @ slopes, abs=1e-7)
+
+
+def test_columns_that_rounding_would_hide_get_a_note():
+    X = np.random.default_rng(0).standard_normal((20, 50)) * np.append(1e9, np.ones(49))
+    with pytest.warns(rs.ReplicaWarning, match="differ in size by over a million"):
+        rs.train(X, np.sign(X[:, 1]), "linear", "square", C=np.inf)

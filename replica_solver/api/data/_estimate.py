@@ -15,6 +15,7 @@ from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.realdata._bands import band, band_caveats
 from replica_solver.realdata._caveats import caveat_words, warn_of
 from replica_solver.realdata._gram import GRAM_ROWS
+from replica_solver.realdata._intercept import leaked_mean
 from replica_solver.realdata._kinds import kind_of
 from replica_solver.realdata._metrics import Metric, as_metric, metric_name, misses, row_errors
 from replica_solver.realdata.fits._row_fit import EXACT, VALUES
@@ -131,7 +132,11 @@ def estimate(
     left_out, fitted = map(kind.tournament(pool.classes).decide, (fit.left_out, fit.fitted))
     errors = row_errors(pool, metric, left_out)
     low, high = band(pool, metric, float(errors.mean()), errors)
-    caveats = [*band_caveats(pool, metric, errors), *fit.caveats]
+    caveats = [
+        *band_caveats(pool, metric, errors),
+        *fit.caveats,
+        *leaked_mean(pool, request.learner, left_out),
+    ]
     columns = {
         "m": len(pool),
         "error": errors.mean(),

@@ -82,7 +82,8 @@ def margin(
         )
     request.refuse_what_the_theory_lacks("margin")
     strength = math.inf if options.get("C") is None else request.learner.C
-    if options.get("class_weight") is not None or not request.learner.loss.penalty(strength).is_hard:
+    penalty = request.learner.loss.penalty(strength)
+    if options.get("class_weight") is not None or not penalty.is_hard or any(penalty.corners):
         wrong = next(name for name in ("class_weight", "C", "loss", "sigma2", "learner") if options.get(name))
         raise InputError(wrong, "has no meaning in margin, which is about the hard margin; leave it out")
     refuse_conflicts(request.pool, "remove one of them")
