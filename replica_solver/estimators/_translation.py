@@ -15,7 +15,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC, SVR
 
 from replica_solver.core._types import FloatArray
-from replica_solver.estimators._base import KernelMachine
+from replica_solver.estimators._base import KernelMachine, is_word
 from replica_solver.estimators._machines import GPRegressor, SVMClassifier, SVMRegressor
 from replica_solver.model._row_kernels import PRECOMPUTED
 from replica_solver.model.kernels._poly import MAX_DEGREE
@@ -138,16 +138,27 @@ def _ridge(ridge: Any, X: FloatArray) -> KernelMachine:
     return GPRegressor(sigma2=_alpha(ridge), kernel="linear", fit_intercept=ridge.fit_intercept)
 
 
+def _in_use(estimator: Any, name: str, default: Any) -> Any:
+    """A parameter that scikit-learn is about to remove, or has removed."""
+    value = getattr(estimator, name, default)
+    return default if is_word(value, "deprecated") else value
+
+
 def _logistic(model: Any, X: FloatArray) -> KernelMachine:
-    """liblinear penalises its intercept, which is the weight of one more, constant feature."""
-    _require(model, "solver", model.solver in ("lbfgs", "newton-cg", "newton-cholesky", "liblinear"))
-    _require(model, "penalty", getattr(model, "penalty", "l2") in ("l2", "deprecated"))
+    """liblinear penalises its intercept, which is the weight of one more, constant feature.
+
+    From scikit-learn 1.10 on, alpha = 1/C stands for a C that is not given.
+    """
+    _require(model, "solver", model.solver in ("auto", "lbfgs", "newton-cg", "newton-cholesky", "liblinear"))
+    _require(model, "penalty", _in_use(model, "penalty", "l2") == "l2")
     _require(model, "l1_ratio", not model.l1_ratio)
-    _require(model, "C", math.isfinite(model.C))
+    C = _in_use(model, "C", None) or 1 / _alpha(model)
+    _require(model, "C", math.isfinite(C))
+    scaling = float(_in_use(model, "intercept_scaling", 1.0))
     penalised = model.fit_intercept and model.solver == "liblinear"
     return SVMClassifier(
-        C=model.C,
-        kernel=f"poly:{float(model.intercept_scaling) ** 2!r},{X.shape[1]}" if penalised else "linear",
+        C=C,
+        kernel=f"poly:{scaling**2!r},{X.shape[1]}" if penalised else "linear",
         loss="logistic",
         fit_intercept=model.fit_intercept and not penalised,
         class_weight=model.class_weight,
@@ -162,6 +173,6 @@ _TRANSLATIONS: dict[type, tuple[Callable[[Any, FloatArray], KernelMachine], set[
     Ridge: (_ridge, {"alpha", "fit_intercept", "solver"}),
     LogisticRegression: (
         _logistic,
-        {"C", "class_weight", "fit_intercept", "intercept_scaling", "solver", "penalty", "l1_ratio"},
+        {"C", "alpha", "class_weight", "fit_intercept", "intercept_scaling", "solver", "penalty", "l1_ratio"},
     ),
 }

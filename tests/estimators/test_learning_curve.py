@@ -73,6 +73,7 @@ TRANSLATED = [
     Ridge(alpha=7),
     Ridge(fit_intercept=False),
     LogisticRegression(C=0.2, class_weight="balanced"),
+    *([LogisticRegression(alpha=4.0)] if hasattr(LogisticRegression(), "alpha") else []),
     LogisticRegression(fit_intercept=False, class_weight={"no": 3}),
     LogisticRegression(solver="liblinear", intercept_scaling=0.5),
 ]
