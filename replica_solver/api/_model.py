@@ -158,7 +158,7 @@ class Model:
     @property
     def _has_own_functions(self) -> bool:
         """Whether the kernel, the link or the loss is a user's, whose globals may have changed by the next call."""
-        return bool(self.link.fingerprint) or not (self._machine.loss.named and self._machine.kernel.named)
+        return bool(self.link.fingerprint) or not self._machine.is_named
 
     @property
     def task(self) -> Task:

@@ -40,7 +40,7 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
 
     _metric: ClassVar[str]
     _rule_of_weights: Any  # the class weights, where the learner holds them
-    _over_pairs = False
+    _contests = "rest"
     kernel: Any
     l2: Any
     fit_intercept: bool
@@ -124,7 +124,7 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         self.support_vectors_ = np.empty((0, 0)) if is_word(self.kernel, PRECOMPUTED) else X[self.support_]
         self.dual_coef_ = _by_row(pool, machines.coefficients)[self.support_]
         self.intercept_ = machines.intercepts if pool.classes > 2 else float(machines.intercepts[0])
-        self._over_pairs = kind.tournament(pool.classes).over_pairs
+        self._contests = kind.tournament(pool.classes).name
         return None if machines.left_out is None else _by_row(pool, machines.left_out)
 
     def _fit(self, X: FloatArray, y: Any) -> Self:

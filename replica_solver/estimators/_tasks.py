@@ -20,7 +20,7 @@ from replica_solver.estimators._intercept import scores_poorly
 from replica_solver.estimators._one_fit import with_factors
 from replica_solver.realdata._metrics import SQUARED, ZERO_ONE
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata.fits._tournament import Tournament, tournament
+from replica_solver.realdata.fits._tournament import TOURNAMENTS, Tournament
 
 
 def coded(labels: Any) -> tuple[NDArray[Any], FloatArray, int]:
@@ -94,7 +94,7 @@ class Classifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
 
     @property
     def _tournament(self) -> Tournament:
-        return tournament(len(self.classes_), self._over_pairs)
+        return TOURNAMENTS[self._contests](len(self.classes_))
 
     def _labels(self, fields: FloatArray) -> NDArray[Any]:
         winners = fields > 0 if fields.ndim == 1 else self._tournament.decide(fields.T)

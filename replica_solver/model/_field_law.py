@@ -37,6 +37,10 @@ class FieldLaw:
         """β_0 … β_top, or up to the last polynomial that there is."""
         return np.asarray(np.sqrt(np.arange(top + 1.0)))
 
+    def has_point(self, u: float) -> bool:
+        """Whether u lies on the lattice."""
+        return bool(self.step) and abs(math.remainder(u / self.step - self.phase, 1)) < 1e-11
+
     def times_u(self, top: int) -> FloatArray:
         """The matrix that multiplies a series in ψ_0 … ψ_top by u."""
         beta = self.recurrence(top)[1:]

@@ -31,6 +31,16 @@ class Learner:
         return self.loss.penalty(self.C)
 
     @property
+    def is_named(self) -> bool:
+        """Whether its names determine it, as they do not a user's function."""
+        return self.kernel.named and self.loss.named
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has no option but its kernel, its loss and C."""
+        return self == Learner(self.kernel, self.loss, self.C)
+
+    @property
     def is_balanced(self) -> bool:
         """Whether the weights follow the class counts. No weight changes a hard margin."""
         return self.class_weight == BALANCED and not self.penalty.is_hard

@@ -14,8 +14,16 @@ from replica_solver.core._errors import InputError
 from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._user_function import evaluate, fingerprint, function_name
 
-_PROBE = np.arange(-400, 401) / 40
+FARTHEST = 24.0  # No weight that matters lies further out in u.
 _MAX_DEGREE = 16
+
+
+def probe(low: float, high: float) -> FloatArray:
+    """The u at which a link is looked at. A feature that falls between them may go unseen."""
+    return np.arange(math.ceil(40 * low), math.floor(40 * high) + 1) / 40
+
+
+_PROBE = probe(-10, 10)
 
 
 @dataclass(frozen=True)
@@ -54,13 +62,13 @@ class Link:
         if not self.is_identity:
             raise InputError("link", "the Bayes-optimal error is derived only for the identity link")
 
-    def crossings(self, level: float) -> list[float]:
-        """The u at which link(u) > level begins or ceases to hold, for |u| ≤ 10."""
+    def crossings(self, level: float, reach: float = 10.0) -> list[float]:
+        """The u within this reach at which link(u) > level begins or ceases to hold."""
         if self.is_identity:
             return [level]
-        places = []
-        for j in np.flatnonzero(np.diff(self(_PROBE) > level)):
-            u = _PROBE[j : j + 2]
+        places, grid = [], probe(-reach, reach)
+        for j in np.flatnonzero(np.diff(self(grid) > level)):
+            u = grid[j : j + 2]
             for _ in range(8):
                 u = np.linspace(u[0], u[1], 129)
                 u = u[np.argmax(np.diff(self(u) > level)) :]

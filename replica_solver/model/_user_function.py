@@ -16,8 +16,8 @@ def evaluate(option: str, symbol: str, function: Callable[[Any], Any], points: F
     try:
         with np.errstate(all="ignore"):
             try:
-                values = np.array(np.broadcast_to(function(points.copy()), points.shape), dtype=np.float64)
-            except (TypeError, ValueError):
+                values = np.array(function(points.copy()), dtype=np.float64).reshape(points.shape)
+            except (TypeError, ValueError):  # also if it gave one number for all
                 values = np.vectorize(function, otypes=[np.float64])(points)
     except (TypeError, ValueError, ArithmeticError) as error:
         raise InputError(option, f"the function must map {symbol} to a number; it raised: {error}") from error

@@ -56,8 +56,11 @@ def rows_needed(points: Mapping[int, CurvePoint], law: PowerLaw, rows: int, targ
 
     NaN is beyond the horizon. Where even the smallest size suffices, that size is given.
     """
-    known = {m: point for m, point in points.items() if m <= law.anchor and np.isfinite(point.error)}
-    known |= {m: law.at(m) for m in np.geomspace(law.anchor, HORIZON * rows, 40)[1:]}
+    known = {
+        m: point for m, point in points.items() if point.method != EXTRAPOLATION and np.isfinite(point.error)
+    }
+    last = max(known, default=0)
+    known |= {m: law.at(m) for m in np.geomspace(law.anchor, HORIZON * rows, 40)[1:] if m > last}
     sizes = sorted(known)
     found = np.full(3, math.nan)
     for n, name in enumerate(("error", "error_low", "error_high")):

@@ -8,7 +8,7 @@ from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._caveats import LEAKED_MEAN, LOOSE_INTERCEPT, SWAYS, DataCaveat
 from replica_solver.realdata._pool import Pool
-from replica_solver.realdata.fits._tournament import Tournament, tournament
+from replica_solver.realdata.fits._tournament import PairTournament, Tournament
 
 _FEWEST_ROWS = 8
 _LEAK = 0.05  # of the residuals, by which leaving out a group may move the mean
@@ -16,7 +16,7 @@ _LEAK = 0.05  # of the residuals, by which leaving out a group may move the mean
 
 def usual_tournament(learner: Learner, classes: int) -> Tournament:
     """Machines with an intercept vote over pairs, as scikit-learn's SVC does."""
-    return tournament(classes, learner.intercept)
+    return (PairTournament if learner.intercept and classes > 2 else Tournament)(classes)
 
 
 def felt_rows(learner: Learner, y: FloatArray, coefficients: FloatArray, weights: FloatArray) -> BoolArray:

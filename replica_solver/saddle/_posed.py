@@ -46,6 +46,6 @@ class Posed:
     def omits_a_plane(self) -> bool:
         """Whether the field of a linear teacher can equal a threshold that has no gap around it."""
         field, excluded = self.setting.fields[0], self.task.labels.excluded
-        if not (field.step and self.task.teacher.is_linear and excluded and excluded[0] == excluded[1]):
+        if not (self.task.teacher.is_linear and excluded and excluded[0] == excluded[1]):
             return False
-        return abs(math.remainder(excluded[0] / field.step - field.phase, 1)) < 1e-12
+        return field.has_point(excluded[0])

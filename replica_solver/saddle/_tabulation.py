@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebval
 
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.model._labels import Function, Labels
+from replica_solver.model._link import FARTHEST, probe
 from replica_solver.saddle._law import (
     GREGORY,
     HIGH,
@@ -23,7 +25,6 @@ from replica_solver.saddle._law import (
 )
 
 MAX_GAP = 10.0
-_REACH = 24.0  # No weight that matters lies further out.
 _COARSE = 0.04  # A lattice with a longer step is listed point by point.
 _TIE = 1e-12
 _MOST_FITS = 2000  # of one interval. A jump takes about a hundred.
@@ -53,7 +54,7 @@ def tabulate(field: FieldLaw, labels: Labels, top: int, mirrored: bool, far: boo
     rows: list[FloatArray] = []
     masses: list[float] = []
     halves: list[bool] = []
-    branches, depth = [], _REACH**2 / 2 if far else 37 + 3 * (top - 1)
+    branches, depth = [], FARTHEST**2 / 2 if far else 37 + 3 * (top - 1)
     for branch in labels.branches(mirrored):
         first, log_weight = len(rows), partial(branch.log_weight, log_density=field.log_density)
         for low, high in _intervals(field, labels, branch.start):
@@ -94,7 +95,7 @@ def _in_own_basis(hermite: tuple[float, ...], times_u: FloatArray) -> FloatArray
 
 def _intervals(field: FieldLaw, labels: Labels, start: float) -> Iterator[tuple[float, float]]:
     """The intervals of u in which the law is smooth. On a lattice, each from its first point to its last."""
-    end, excluded = min(field.limit * (1 + _TIE * bool(field.step)), _REACH), labels.excluded
+    end, excluded = min(field.limit * (1 + _TIE * bool(field.step)), FARTHEST), labels.excluded
     start = max(start, -end)
     cuts = sorted({start, end, *(u for u in labels.edges() + labels.turns() if start < u < end)})
     for low, high in itertools.pairwise(cuts):
@@ -186,6 +187,12 @@ def _fit(
         if terms > _TERMS - 4 and length > 1e-13:
             return None
         row[WEIGHT_TERMS + place], row[_SERIES + place * _TERMS :][:terms] = terms, series[:terms]
+    if target is not None and len(
+        between := probe(low + 1e-9, high - 1e-9)
+    ):  # The nodes may miss a narrow bump.
+        fitted = chebval((2 * between - low - high) / length, series[:terms])
+        if np.abs(fitted - target(between)).max() > max(1e-7 * (1 + np.abs(values).max()), 100 * allowed):
+            return None
     series = _TRANSFORM[96] @ np.exp(logs[_TERMS:] - top)
     degree = _degree(series, max(3e-15 * (10 + abs(top)), allowed), abs(top))
     if degree > 88 and length > 1e-6:

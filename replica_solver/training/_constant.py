@@ -59,6 +59,10 @@ class Constant:
         """The part of the pull that b takes over."""
         return 0.0
 
+    def vanishes_with(self, diagonal: FloatArray) -> bool:
+        """Whether every machine is 0 on some example, where the kernel has this diagonal."""
+        return bool(diagonal.min() == 0)
+
     def imbalance(self, coefficients: FloatArray) -> float:
         """By how much they break the condition on Σc, beyond rounding."""
         return 0.0
@@ -85,6 +89,9 @@ class Intercept(Constant):
 
     def shares(self, weights: FloatArray | BoolArray) -> FloatArray:
         return np.asarray(weights / (weights.sum() or 1.0), np.float64)
+
+    def vanishes_with(self, diagonal: FloatArray) -> bool:
+        return False
 
     def between(self, least: float, most: float) -> float:
         """The middle of the range, or its one finite end."""

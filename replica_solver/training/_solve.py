@@ -79,7 +79,7 @@ def _solve_ramp(judge: Judge, problem: RampProblem, guess: FloatArray) -> Traine
     space = judge.space
     if problem.is_unpenalised:
         return least_squares(judge, problem)
-    if problem.penalty.is_hard and space.diagonal.min() + problem.constant.variance == 0:
+    if problem.penalty.is_hard and problem.constant.vanishes_with(space.diagonal):
         raise not_separable(f"every function is 0 on example {space.diagonal.argmin()}")
     found = judge.check(guess, "no step")
     if _suits_weights(space, problem.penalty) and (stored := space.stored_rows()):

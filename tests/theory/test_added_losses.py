@@ -182,6 +182,7 @@ def test_a_model_follows_the_globals_that_its_kernel_reads():
         assert rs.curve(model, alpha=2).error == pytest.approx(
             rs.curve(kernel=f"poly:0,{d},{1 - d}", alpha=2).error
         )
+        assert rs.curve(kernel=model.kernel, alpha=2).error == rs.curve(model, alpha=2).error
 
 
 def pseudo_huber(width):

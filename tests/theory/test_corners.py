@@ -209,3 +209,31 @@ def test_a_flat_link_gives_the_labels_of_its_sign():
     task = {"inputs": "gaussian", "kernel": "linear", "teacher": "linear", "N": 21, "m": 200}
     for call in (rs.curve, partial(rs.simulate, runs=2, jobs=1, test_size=500)):
         assert call(**task, link=lambda u: u**9).error == pytest.approx(call(**task).error, rel=1e-9)
+
+
+PERCEPTRON = {"kernel": "linear", "teacher": "linear", "loss": "square"}
+
+
+def test_a_root_of_the_link_that_no_input_reaches_changes_nothing():
+    far = rs.curve(**PERCEPTRON, link="hermite:0,1,0,-0.02", N=601, alpha=2)
+    assert far.error == pytest.approx(rs.curve(**PERCEPTRON, N=601, alpha=2).error, rel=1e-9)
+
+
+def test_a_narrow_bump_of_a_target_is_seen():
+    result = rs.curve(**PERCEPTRON, regression=True, link=lambda u: 1.0 * (abs(u - 1) < 0.1), alpha=1e8)
+    mass, first = stats.norm.cdf(1.1) - stats.norm.cdf(0.9), stats.norm.pdf(0.9) - stats.norm.pdf(1.1)
+    assert result.error[0] == pytest.approx(mass - first**2, rel=1e-6)
+
+
+def test_roots_of_an_odd_link_on_the_lattice_belong_to_one_class():
+    """u = k/√27, and u³ − 3u is 0 at k = ±9."""
+    k = np.arange(-27, 28, 2)
+    mean_label = stats.binom.pmf((k + 27) // 2, 27, 0.5) @ np.where(k * (k * k - 81) > 0, 1, -1)
+    result = rs.curve(**PERCEPTRON, link="hermite:0,0,0,1", intercept=True, N=27, m=10**6)
+    assert result.offset[0] == pytest.approx(mean_label, rel=1e-4)
+
+
+def test_a_link_for_one_number_is_not_taken_for_a_constant():
+    links = lambda u: np.mean([u, np.tanh(u)]), lambda u: (u + np.tanh(u)) / 2
+    scalar, vector = (rs.curve(**PERCEPTRON, regression=True, link=link, alpha=2).error for link in links)
+    assert scalar == pytest.approx(vector, rel=1e-9)

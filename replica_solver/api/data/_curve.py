@@ -17,7 +17,6 @@ from replica_solver.core._checks import NumberList, choice, number, whole
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._result import NOT_CONVERGED, OK
 from replica_solver.core._types import IntArray
-from replica_solver.model._learner import Learner
 from replica_solver.realdata._caveats import BOTH_LABELS, CHOSEN_HERE, STIFF_CONFLICTS, caveat_words, warn_of
 from replica_solver.realdata._curve import (
     AUTO,
@@ -148,10 +147,7 @@ def _method(asked: str | None, request: Request) -> str:
     if not reason and BOTH_LABELS in known_misses(pool, learner, SUBSAMPLE, len(pool)):
         warn(f"{STIFF_CONFLICTS}, so the curve is resampled.")
         return RESAMPLING
-    plain = learner == Learner(
-        learner.kernel, learner.loss, learner.C
-    )  # as in the paper, with no other option
-    return RESAMPLING if reason else THEORY if plain else GUARDED
+    return RESAMPLING if reason else THEORY if learner.is_plain else GUARDED  # The paper has plain ones only.
 
 
 def _in_whole_groups(pool: Pool, sizes: IntArray) -> IntArray:

@@ -11,7 +11,7 @@ from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.model._labels import Boundary, ClassLabels, Function, Labels, NoiseMixture
-from replica_solver.model._link import Link
+from replica_solver.model._link import FARTHEST, Link
 
 
 class Thresholded(ClassLabels):
@@ -37,7 +37,7 @@ class Thresholded(ClassLabels):
     def log_weight(self, y: float, u: FloatArray, log_density: Function) -> FloatArray:
         if self.blur:
             return log_density(u) + self.log_chance(y * (self.link(u) - self.threshold))
-        above = u > self.threshold if self.link.is_identity else self.link.exceeds(u, self.threshold, 1e-15)
+        above = u > self.threshold if self.link.is_identity else self.link.exceeds(u, self.threshold, 1e-14)
         return np.where(above == (y > 0), log_density(u), -math.inf)
 
     @property
@@ -45,7 +45,7 @@ class Thresholded(ClassLabels):
         return (self.threshold - self.gap, self.threshold + self.gap) if self.link.is_identity else None
 
     def edges(self) -> list[float]:
-        return list(self.excluded or self.link.crossings(self.threshold))
+        return list(self.excluded or self.link.crossings(self.threshold, FARTHEST))
 
     def turns(self) -> list[float]:
         ends = (self.threshold - self.blur, self.threshold + self.blur) if 0 < self.blur < 8 else ()
@@ -53,11 +53,10 @@ class Thresholded(ClassLabels):
         return kinks + [u for end in ends for u in self.link.crossings(end)]
 
     def is_symmetric(self, field: FieldLaw) -> bool:
-        # Under a link, u = 0 on a lattice belongs to the class −1 alone.
-        lopsided = (field.step and not field.phase and not self.excluded) or (
-            self.link.rests_at_zero and not self.blur
-        )
-        return self.threshold == 0 and self.link.is_odd and not lopsided
+        """Where a link is 0 the class is −1 alone, and that counts on a lattice point or on a whole interval."""
+        if self.threshold != 0 or not self.link.is_odd or (self.link.rests_at_zero and not self.blur):
+            return False
+        return bool(self.excluded) or not any(map(field.has_point, [0.0, *self.edges()]))
 
     def boundary(self) -> Boundary | None:
         if self.flip:

@@ -20,7 +20,7 @@ class Tournament:
     """Each class meets the rest. Two classes, and a quantity, need one machine."""
 
     classes: int
-    over_pairs: ClassVar[bool] = False
+    name: ClassVar[str] = "rest"  # which a pickled estimator keeps
 
     @property
     def goes_by_signs(self) -> bool:
@@ -53,7 +53,7 @@ class Tournament:
 class PairTournament(Tournament):
     """Each of three or more classes meets each other."""
 
-    over_pairs = True
+    name = "pairs"
 
     @property
     def goes_by_signs(self) -> bool:
@@ -73,5 +73,4 @@ class PairTournament(Tournament):
         return (self.sides.T @ (1 - 2.0 * (fields < 0)) + self.classes - 1) / 2
 
 
-def tournament(classes: int, over_pairs: bool) -> Tournament:
-    return (PairTournament if over_pairs and classes > 2 else Tournament)(classes)
+TOURNAMENTS = {kind.name: kind for kind in (Tournament, PairTournament)}

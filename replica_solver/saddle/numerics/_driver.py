@@ -34,6 +34,10 @@ def rescue(system: System, rows: FloatArray, now: int, work: Workspace) -> None:
     if math.isnan(row[at.RESIDUAL]):
         row[at.LOG_SIGMA] = math.nan
         bracket(system, row, work)
-    # A sign that was read far from the root may have shut it out. With many orders another search takes minutes.
-    if math.isnan(row[at.RESIDUAL]) and len(system.levels.orders) < 6:
-        bracket(system, row, work)
+    # A sign that was read far from the root, or that rounding gave, may have shut it out. With many orders another
+    # search takes minutes.
+    for shift in (0.0, -0.7) * (len(system.levels.orders) < 6):
+        if math.isnan(row[at.RESIDUAL]):
+            row[at.LOG_SIGMA] += shift
+            row[at.LOG_C] -= shift
+            bracket(system, row, work)
