@@ -94,9 +94,11 @@ def capacity(
     largest = sample_at_margin(solver, kappa) if kappa else float(np.mean(solver.capacities))
     if not kappa:
         _explain(largest, count)
+    elif math.isinf(largest):
+        warn(f"The margin stays above {kappa:g} at every sample size that was searched.")
     if math.isfinite(largest):
         warn_of(caveats(solver, None, np.array([largest])))
-    if math.isinf(count):
+    if math.isinf(count) or (kappa and not count):
         per_feature = math.nan if kappa else math.inf
     else:
         per_feature = largest / count if count else examples_per_feature(solver, solver.setting.fields[0])

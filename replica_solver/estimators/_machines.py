@@ -58,7 +58,8 @@ class SVMClassifier(Classifier, _WithLoss):
         f = Σ dual_coef_·K(·, support_vectors_) + intercept_. With many classes the last two have an entry for
         each class, or for each pair (0, 1), (0, 2), …, whose f is positive for its second class.
     loo_predictions_, loo_decision_, loo_error_
-        How each row would fare if it were left out. They are computed when one is first read.
+        How each row would fare if it were left out. They are computed when one is first read. Under a smooth
+        loss, `loo_decision_` comes from one Newton step wherever that leaves no doubt of its sign.
 
     Examples
     --------

@@ -45,6 +45,11 @@ class Learner:
         """Whether the weights follow the class counts. No weight changes a hard margin."""
         return self.class_weight == BALANCED and not self.penalty.is_hard
 
+    @property
+    def is_impartial(self) -> bool:
+        """Whether (y, f) and (−y, −f) cost the same, where the classes are equally common."""
+        return (self.class_weight == 1 or self.is_balanced or self.penalty.is_hard) and self.loss.is_impartial
+
     def class_factors(self, positive_share: float) -> tuple[float, float]:
         """The factors of C for the classes +1 and −1, where this share of the examples is positive."""
         if not isinstance(self.class_weight, str):

@@ -84,5 +84,7 @@ def _tolerance(learner: Learner, varying_weight: float) -> float:
 
     Whole decades keep the last bit of that weight out of the store's key.
     """
-    size = math.inf if learner.penalty.is_hard else learner.C * varying_weight
+    size = (
+        math.inf if learner.penalty.is_hard else learner.C * min(learner.class_factors(0.5)) * varying_weight
+    )
     return float(f"1e-{_DIGITS + sum(size < bound for bound in (0.316, 0.0316, 0.00316))}")

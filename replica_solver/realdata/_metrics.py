@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from replica_solver.core._checks import choice
 from replica_solver.core._errors import InputError
-from replica_solver.core._types import FloatArray
+from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.realdata._pool import Pool
 
 Metric: TypeAlias = str | Callable[[FloatArray, FloatArray], ArrayLike]
@@ -52,6 +52,11 @@ def misses(pool: Pool, predictions: FloatArray) -> FloatArray:
     if pool.classes > 2:
         return np.asarray(predictions != pool.y, dtype=np.float64)
     return np.asarray((1 - np.sign(predictions) * pool.signs) / 2)
+
+
+def may_change_error(pool: Pool, fields: FloatArray, doubt: FloatArray) -> BoolArray:
+    """Whether a row's error would feel so large a change of its field. For classes only the sign counts."""
+    return np.asarray((np.abs(fields) < doubt) | (pool.classes == 0))
 
 
 def rate_weights(pool: Pool, metric: Metric) -> FloatArray:

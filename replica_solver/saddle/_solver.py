@@ -47,11 +47,8 @@ class Solver(Posed):
     @cached_property
     def _systems(self) -> list[tuple[FieldLaw, System]]:
         """For each class of teachers."""
-        learner = self.learner
-        unweighted = learner.class_weight == 1 or learner.is_balanced or self.penalty.is_hard
-        impartial = unweighted and learner.loss.is_impartial
         return [
-            (field, self.system(field, impartial and self.is_symmetric(field)))
+            (field, self.system(field, self.learner.is_impartial and self.is_symmetric(field)))
             for field in self.setting.fields
         ]
 

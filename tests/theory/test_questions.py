@@ -135,3 +135,13 @@ def test_none_restores_a_default_in_a_sweep_too():
 def test_the_levels_of_gaussian_inputs_say_that_they_are_approximate():
     with pytest.warns(rs.ReplicaWarning, match="length of the inputs as fixed"):
         rs.level_weights(kernel="poly:0,0,0,1", inputs="gaussian", N=10)
+
+
+def test_a_margin_is_not_ignored_where_the_features_lie_below_the_scale():
+    assert np.isnan(rs.capacity(kernel="linear", flip=0.5, margin=1, order=2).examples_per_feature[0])
+
+
+def test_a_tiny_class_weight_is_trained_finely_enough_to_rank():
+    task = {"kernel": "linear", "teacher": "linear", "loss": "hinge", "intercept": True, "N": 51, "m": 100}
+    light, lighter = (rs.simulate(**task, class_weight=w, runs=4, jobs=1).auc for w in (1e-3, 1e-4))
+    assert lighter == pytest.approx(light, abs=0.002)  # In this limit only the size of f − b changes.

@@ -143,3 +143,9 @@ def test_a_users_loss_with_a_flat_part_converges_at_a_large_C():
         for each in (loss, "squared-hinge")
     )
     assert ours.margins == pytest.approx(built_in.margins, abs=1e-5)
+
+
+def test_one_class_reaches_the_end_of_a_loss_beyond_the_margin():
+    loss = rs.Loss(derivatives=lambda t: (2 * min(t - 2, 0.0), 2.0 * (t < 2)), bends=(2.0,))
+    fit = rs.train(sample(20)[0], np.ones(20), "rbf", loss, intercept=True)
+    assert fit.margins == pytest.approx(np.full(20, 2), abs=1e-3)

@@ -13,6 +13,7 @@ from replica_solver.model._ramp import RampPenalty
 from replica_solver.model._smooth import SmoothPenalty
 from replica_solver.realdata._gram import GRAM_ROWS
 from replica_solver.realdata._intercept import felt_rows
+from replica_solver.realdata._metrics import may_change_error
 from replica_solver.realdata._prox import compliances, pulls
 from replica_solver.realdata.fits._machines import PoolTrainer
 from replica_solver.realdata.fits._row_fit import DROWNED, EXACT, SIGNS, mend_isolated
@@ -49,7 +50,7 @@ class ContestPath:
             asked & contest.entered,
         )
         self.weights, self.twins = counts * weights * contest.entered, (counts - 1) * weights
-        self.signs = contest.y if trainer.pool.classes else trainer.pool.signs
+        self.signs = trainer.learner.loss.signs(contest.y)
         self.machine: Trained | None = None
         self.left_out = np.empty(0)
         self.start: Trained | None = None
@@ -125,7 +126,7 @@ def _by_newton(
     unseen = f - chi * c
     found = unseen + chi * sign * pulls(penalty, twins, sign * (y - unseen), chi)
     stride = np.abs(found - f)
-    doubt = (stride > _LONG_STEP * penalty.scale) & ((np.abs(found) < _DOUBT * stride) | (pool.classes == 0))
+    doubt = (stride > _LONG_STEP * penalty.scale) & may_change_error(pool, found, _DOUBT * stride)
     settled = asked[entered] & ~doubt
     path.left_out[entered[settled]] = found[settled]
 
