@@ -132,7 +132,12 @@ class Loss:
         """Whether the loss stops pushing as the margin grows."""
         if self.on != MARGIN or self.derivatives is None:
             return self.on == MARGIN and (self.penalty(1.0).idle or (0.0,))[0] == -math.inf
-        return abs(_far_out(self.derivatives)[0]) < 1e-100
+        return abs(_far_out(self.derivatives)[0]) < 1e-30
+
+    @property
+    def hardens(self) -> bool:
+        """Whether it becomes the hard margin as C → ∞. A loss that fades only as a power does not."""
+        return self.fades and self.tail()[0] < 1e6
 
     @property
     def is_impartial(self) -> bool:
@@ -260,7 +265,7 @@ def _far_out(function: Any) -> tuple[float, float]:
     """At a huge margin, or nearer if the function overflows there."""
     t = 1e150
     while math.isnan((found := _as_floats(function, t))[0]) and t > 1:
-        t = min(t / 2, 5000)
+        t = math.sqrt(t) if t > 1e8 else min(t / 2, 5000)
     return found
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from replica_solver.core._errors import InputError
+from replica_solver.core._errors import InputError, warn
 from replica_solver.core._types import FloatArray
 from replica_solver.model._ramp import RampPenalty
 
@@ -119,6 +119,9 @@ def check_pieces(
         if not (penalty.ridge >= 0 and penalty.lower <= 0 < penalty.upper and penalty.tube >= 0):
             raise _refusal(name, "it is not convex: a ramp needs ridge ≥ 0, lower ≤ 0 < upper and tube ≥ 0")
     if value is None:
+        one, other = (penalty.cost(_GRID) / C for C, penalty in penalties.items())
+        if not np.allclose(one, other, rtol=1e-9, atol=1e-12):
+            warn(f"The pieces of {name} are not C times one loss, so C does not have its usual meaning.")
         return
     t = origin + direction * _GRID
     values = _sampled(name, "value", value, t) - value(origin)

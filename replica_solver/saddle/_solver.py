@@ -20,6 +20,7 @@ from replica_solver.saddle.limits._perfect import perfect_field
 from replica_solver.saddle.limits._tube import edges_of, graze
 from replica_solver.saddle.numerics._driver import failures, rescue
 from replica_solver.saddle.questions._capacity import largest_sample
+from replica_solver.saddle.scores._choice import scores_of
 
 
 class Solver(Posed):
@@ -63,7 +64,9 @@ class Solver(Posed):
             if self.penalty.is_hard and self.setting.is_saturated:
                 solution.inseparable |= samples >= self.capacities[index]
             if not (
-                self.setting.has_infinite_drive and not solution.inseparable.any() and perfect_field(part)
+                self.setting.has_infinite_drive
+                and not solution.inseparable.any()
+                and perfect_field(part, scores_of(self.task.labels).exact_field)
             ):
                 self._solve_rows(part, samples, index, solution)
             solution.plain.append(part)

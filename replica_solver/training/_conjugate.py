@@ -46,7 +46,7 @@ def conjugate_gradients(
     precondition = Preconditioner(space, ridge)
     shares = constant.shares(precondition(np.ones(len(right))))
     x, b = total * shares, 0.0
-    residual = right - space.apply(x) - ridge * x if x.any() else right
+    residual = right - constant.image(lambda start: space.apply(start) + ridge * start, x)
     direction, before = np.zeros(len(right)), 1.0
     for step in range(steps):
         shift = float(shares @ residual)  # With this much in b, a step keeps the condition on Σx.

@@ -63,6 +63,10 @@ class Constant:
         """Whether every machine is 0 on some example, where the kernel has this diagonal."""
         return bool(diagonal.min() == 0)
 
+    def image(self, multiply: Solver, x: FloatArray) -> FloatArray:
+        """Of a multiple of the `shares`, which without an intercept needs no product."""
+        return np.zeros(len(x))
+
     def imbalance(self, coefficients: FloatArray) -> float:
         """By how much they break the condition on Σc, beyond rounding."""
         return 0.0
@@ -90,6 +94,9 @@ class Intercept(Constant):
     def shares(self, weights: FloatArray | BoolArray) -> FloatArray:
         return np.asarray(weights / (weights.sum() or 1.0), np.float64)
 
+    def image(self, multiply: Solver, x: FloatArray) -> FloatArray:
+        return multiply(x)
+
     def vanishes_with(self, diagonal: FloatArray) -> bool:
         return False
 
@@ -112,7 +119,8 @@ class Intercept(Constant):
     def feasible(self, box: Box, coefficients: FloatArray) -> FloatArray:
         """The free ones give way first. One that only rounding keeps off a bound is put on it, or it would pin b."""
         c = box.clip(coefficients)
-        _balance(c, box.lower, box.upper)
+        side = box.on_side(c, 0.0)
+        _balance(c, side.lower, side.upper)
         return c
 
     def bordered(self, solve: Solver, right: FloatArray, total: float = 0.0) -> tuple[FloatArray, float]:
@@ -133,25 +141,24 @@ class Intercept(Constant):
 
 @compiled()
 def _balance(c: FloatArray, lower: FloatArray, upper: FloatArray) -> None:
-    """Share out Σc equally, among the coefficients off 0 and off their bounds, else among those that can shrink."""
+    """Share out Σc equally, among the coefficients off their bounds, else among those that can shrink."""
     size = 0.0
     for _ in range(len(c) + 1):
         excess, size, free, positive, negative = 0.0, 0.0, 0, 0, 0
         for i in range(len(c)):
             excess, size = excess + c[i], size + abs(c[i])
-            free += lower[i] < c[i] < upper[i] and c[i] != 0
+            free += lower[i] < c[i] < upper[i]
             positive, negative = positive + (c[i] > 0), negative + (c[i] < 0)
         if not abs(excess) > 1e-15 * size:
             break
         share = excess / (free or (positive if excess > 0 else negative))
         for i in range(len(c)):
-            if (lower[i] < c[i] < upper[i] and c[i] != 0) if free else c[i] * excess > 0:
-                low, high = (0.0, upper[i]) if c[i] > 0 else (lower[i], 0.0)
-                c[i] = min(max(c[i] - share, low), high)
+            if lower[i] < c[i] < upper[i] if free else c[i] * excess > 0:
+                c[i] = min(max(c[i] - share, lower[i]), upper[i])
     for i in range(len(c)):
         bound = min(upper[i] or math.inf, -lower[i] or math.inf)
         near = min(4e-15 * size, 1e-6 * bound) if bound < math.inf else 0.0
-        for end in (lower[i], upper[i], 0.0):
+        for end in (lower[i], upper[i]):
             c[i] = end if abs(c[i] - end) <= near else c[i]
 
 

@@ -1,8 +1,7 @@
 """A ramp loss on a small stored Gram matrix: sequential minimal optimisation, relieved by Newton's method.
 
 Pairs of coefficients move against each other, chosen by the second-order rule of Fan, Chen and Lin (Working set
-selection using second order information for training support vector machines). One partner may be a phantom with
-no features, which takes up any change of Σc. It demands that the constant term stay within its range.
+selection using second order information for training support vector machines). One partner may be the phantom.
 
 Pairs find the free examples quickly, and settle them slowly if K is ill-conditioned. So whenever they have taken
 as long as a factorisation does, the free coefficients walk to their joint optimum.
@@ -19,7 +18,8 @@ from replica_solver.training._box import Box
 from replica_solver.training._constant import Constant
 from replica_solver.training._judge import RESOLUTION
 from replica_solver.training._linalg import cholesky, gather
-from replica_solver.training._tube import next_stops, tolls
+from replica_solver.training._phantom import falling_partner, move, rising_partner, row_of, stops_of
+from replica_solver.training._tube import tolls
 
 MAX_ROWS = 4096
 _INDEX = MAX_ROWS - 1  # the bits of a key that hold its row
@@ -89,7 +89,7 @@ def _exchange(
     flat: float,
     steps: int,
 ) -> bool:
-    """In each step c[i] rises and c[j] falls by as much. The phantom is −1."""
+    """In each step c[i] rises and c[j] falls by as much."""
     size = len(c)
     rising, falling, nothing = np.empty(size), np.empty(size), np.zeros(size)
     for k in range(size):
@@ -103,9 +103,8 @@ def _exchange(
         if count == steps:
             break
         i = best & _INDEX
-        top, own, row_i = pull[i] + rising[i], diagonal[i], gram[i]
-        if top < lowest:
-            i, top, own, row_i = -1, lowest, 0.0, nothing
+        i, top, own = rising_partner(i, pull[i] + rising[i], diagonal[i], lowest)
+        row_i = row_of(gram, nothing, i)
         best = 0
         for k in range(size):
             gain, curvature = top - pull[k] - falling[k], own + diagonal[k] - 2 * row_i[k]
@@ -113,19 +112,13 @@ def _exchange(
             best = max(best, (int(np.float64(score).view(np.int64)) & ~_INDEX) | k)
         j = best & _INDEX
         gain, curvature = top - pull[j] - falling[j], max(own + diagonal[j] - 2 * row_i[j], flat)
-        row_j, alone = gram[j], top - highest
-        if alone > tol and not (gain > tol and gain * gain * own > alone * alone * curvature):
-            j, gain, curvature, row_j = -1, alone, max(own, flat), nothing
+        j, gain, curvature = falling_partner(j, gain, curvature, top - highest, own, tol, flat)
         if not gain > tol:
             return True
-        ceiling = math.inf if i < 0 else next_stops(c[i], lower[i], upper[i], tube)[1]
-        bottom = -math.inf if j < 0 else next_stops(c[j], lower[j], upper[j], tube)[0]
-        step = min(gain / curvature, min(ceiling - c[i], c[j] - bottom))
+        ceiling, bottom = stops_of(i, c, lower, upper, tube)[1], stops_of(j, c, lower, upper, tube)[0]
+        row_j, step = row_of(gram, nothing, j), min(gain / curvature, min(ceiling - c[i], c[j] - bottom))
         for k, change, end in ((i, step, ceiling), (j, -step, bottom)):
-            if k >= 0:
-                c[k] = end if abs(end - c[k]) <= step * (1 + 1e-14) else c[k] + change
-                pull[k] -= ridge[k] * change
-                rising[k], falling[k] = tolls(c[k], lower[k], upper[k], tube)
+            move(k, change, end, c, pull, rising, falling, ridge, lower, upper, tube)
     return False
 
 

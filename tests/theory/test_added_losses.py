@@ -251,3 +251,16 @@ def test_losses_are_told_apart_between_their_bends_and_beyond_them():
 
     assert rounded_hinge(0.1).fingerprint != rounded_hinge(0.2).fingerprint
     assert [clipped(-50, high, (-50, high)).is_even for high in (50, 100)] == [True, False]
+
+
+def test_a_loss_that_fades_as_a_power_does_not_become_the_hard_margin():
+    power = rs.Loss(
+        derivatives=lambda t: (-1.0, 0.0) if t < 0.5 else (-0.25 / t**2, 0.5 / t**3), bends=(0.5,)
+    )
+    assert (power.fades, power.hardens) == (True, False)
+    assert [as_loss(name).hardens for name in ("logistic", "hinge", "square")] == [True, True, False]
+
+
+def test_pieces_without_a_value_must_still_grow_with_C():
+    with pytest.warns(rs.ReplicaWarning, match="not C times one loss"):
+        rs.Loss(ramp=lambda C: (2 * C, 0, math.inf))

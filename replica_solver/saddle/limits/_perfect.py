@@ -1,7 +1,9 @@
 """A boundary or a target that levels of infinite drive express, with next to no noise: σ = 0 and the error is 0."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +17,8 @@ from replica_solver.saddle._law import END, FIRST, HIGH, LOW, PEAK
 from replica_solver.saddle._setting import VANISHING
 from replica_solver.saddle._solution import Part
 from replica_solver.saddle._tabulation import tabulate
-from replica_solver.saddle.limits._tube import field_in_tube
+
+ExactField: TypeAlias = tuple[FloatArray, float] | None
 
 
 @lru_cache(maxsize=256)
@@ -47,7 +50,7 @@ def separating_field(field: FieldLaw, labels: Labels, free: IntArray, rarest: fl
     return found[0]
 
 
-def _field_of_boundary(part: Part, free: IntArray) -> tuple[FloatArray, float] | None:
+def field_of_boundary(part: Part, free: IntArray) -> ExactField:
     """The R_k and their gain, for a loss that fades."""
     solver = part.solver
     loss, labels = solver.learner.loss, solver.task.labels
@@ -62,17 +65,17 @@ def _chi(part: Part) -> float:
     return float(rest + weight[size > 0].sum())
 
 
-def perfect_field(part: Part) -> bool:
+def perfect_field(part: Part, find: Callable[[Part, IntArray], ExactField]) -> bool:
     """Fill the rows and return True if the teacher is learnt exactly."""
     levels, rows = part.system.levels, part.rows
     free = levels.orders[levels.share[:, levels.resistance > VANISHING**0.5].sum(axis=1) == 0]
-    for R, gain in filter(None, (find(part, free) for find in (_field_of_boundary, field_in_tube))):
-        rows[:, at.LOG_SIGMA :] = 0.0
-        rows[:, at.LOG_SIGMA], rows[:, at.CHI] = math.log(VANISHING), _chi(part)
-        at.heads(rows)[:, : np.flatnonzero(R)[-1] + 1] = np.trim_zeros(R, "b")
-        part.perfect, part.gain = True, gain
-        return True
-    return False
+    if (found := find(part, free)) is None:
+        return False
+    rows[:, at.LOG_SIGMA :] = 0.0
+    rows[:, at.LOG_SIGMA], rows[:, at.CHI] = math.log(VANISHING), _chi(part)
+    R, part.gain, part.perfect = *found, True
+    at.heads(rows)[:, : np.flatnonzero(R)[-1] + 1] = np.trim_zeros(R, "b")
+    return True
 
 
 def _gain(labels: Labels, loss: Loss, C: float, chi: float) -> float:

@@ -57,7 +57,7 @@ def _at_infinity(solver: Solver, samples: FloatArray) -> tuple[Solution | None, 
     loss = solver.learner.loss
     if solver.penalty.is_linear or loss.penalty(math.inf).is_hard:
         return solver.with_learner(C=math.inf).solve(samples), False
-    if loss.fades:
+    if loss.hardens:
         return solver.with_learner(loss=as_loss("hard")).solve(samples), True
     return None, False
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from replica_solver.core._types import FloatArray
+from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.model._gaussian import normal_densities
 from replica_solver.model._labels import Labels, NoiseMixture
@@ -23,6 +23,7 @@ from replica_solver.saddle._observables import (
 )
 from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._solution import Part, Solution
+from replica_solver.saddle.limits._perfect import ExactField, field_of_boundary
 from replica_solver.saddle.numerics._gaussian_rule import gaussian_rule
 from replica_solver.saddle.numerics._interpolation import interpolated
 from replica_solver.saddle.numerics._nodes import WEIGHT, U
@@ -65,6 +66,9 @@ class ClassScores(Scores):
 
     def survival(self, part: Part, level: float) -> FloatArray:
         return left_above(part, level)
+
+    def exact_field(self, part: Part, free: IntArray) -> ExactField:
+        return field_of_boundary(part, free)
 
     def least_error(self, posed: Posed, field: FieldLaw) -> float:
         """E min_y P(y | u)"""

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
-from replica_solver.core._types import FloatArray
+from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.model._labels import Labels, NoiseMixture
 from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._solution import Part, Solution
+from replica_solver.saddle.limits._perfect import ExactField
 
 
 class Scores(ABC):
@@ -38,6 +39,10 @@ class Scores(ABC):
     @abstractmethod
     def survival(self, part: Part, level: float) -> FloatArray:
         """P(shortfall > level) after training."""
+
+    @abstractmethod
+    def exact_field(self, part: Part, free: IntArray) -> ExactField:
+        """The R_k and their gain, if the `free` orders learn the teacher exactly."""
 
     @abstractmethod
     def least_error(self, posed: Posed, field: FieldLaw) -> float:

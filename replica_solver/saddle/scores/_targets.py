@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from replica_solver.core._types import FloatArray
+from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.model._gaussian import normal_densities
 from replica_solver.model._labels import Labels, NoiseMixture
@@ -20,6 +20,8 @@ from replica_solver.saddle._observables import (
 )
 from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._solution import Part, Solution
+from replica_solver.saddle.limits._perfect import ExactField
+from replica_solver.saddle.limits._tube import field_in_tube
 from replica_solver.saddle.numerics._gaussian_rule import gaussian_rule
 from replica_solver.saddle.scores._scores import Scores
 
@@ -50,6 +52,9 @@ class TargetScores(Scores):
         return (
             (above + 1 - left_above(part, -level)) / 2 if part.is_halved else above
         )  # A mirror has −x for x.
+
+    def exact_field(self, part: Part, free: IntArray) -> ExactField:
+        return field_in_tube(part, free)
 
     def least_error(self, posed: Posed, field: FieldLaw) -> float:
         return posed.law(field, False).noise_variance
