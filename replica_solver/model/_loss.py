@@ -140,6 +140,11 @@ class Loss:
         return self.fades and self.tail()[0] < 1e6
 
     @property
+    def settles_for_one(self) -> bool:
+        """Whether it fades with no minimum beyond the margin 1: it has ended by then, or it never ends."""
+        return self.fades and (self.tail()[0] < 1 + 1e-9 or math.isfinite(self.tail()[1]))
+
+    @property
     def is_impartial(self) -> bool:
         """Whether (y, f) and (−y, −f) cost the same."""
         return self.on == MARGIN or self.is_even

@@ -51,6 +51,11 @@ class RampPenalty(NamedTuple):
         return max(self.upper, -self.lower)
 
     @property
+    def cut(self) -> float:
+        """How many widths below its first knot a Gaussian average still counts, or 0 if g does not end there."""
+        return 0.0 if self.lower else 37.0
+
+    @property
     def knots(self) -> tuple[float, ...]:
         """The shortfalls at which g leaves 0."""
         return tuple(sorted({self.tube, -self.tube if self.lower else self.tube}))

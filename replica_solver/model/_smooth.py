@@ -65,6 +65,10 @@ class SmoothPenalty(NamedTuple):
         return -math.inf, math.inf
 
     @property
+    def cut(self) -> float:
+        return 0.0
+
+    @property
     def edges(self) -> tuple[float, ...]:
         return (0.0,)
 

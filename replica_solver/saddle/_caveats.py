@@ -16,7 +16,7 @@ from replica_solver.saddle._intercept import FEWEST_FREE, of_the_constant
 from replica_solver.saddle._observables import scatter
 from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle._solver import Solver
-from replica_solver.saddle.limits._tube import grazes
+from replica_solver.saddle.limits._tube import of_the_tube
 from replica_solver.saddle.questions._capacity import features
 from replica_solver.saddle.scores._choice import scores_of
 
@@ -53,7 +53,7 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
         yield kinds.NO_DRIVE, not solver.setting.has_drive
         if math.isfinite(solver.penalty.bound) and solver.setting.has_infinite_drive:
             yield kinds.SLOW_LIMIT, (solution.mean(_constant_at_large_N, plain=True) > 1) & (samples > 0)
-            yield kinds.RARE_TARGETS, solution.mean(grazes, plain=True) > 0
+            yield from of_the_tube(solution)
         return
     task, target = solver.task, solver.task.labels.target
     if len(orders) and orders[-1] >= max(task.inputs.highest_order - 1, 2):

@@ -40,7 +40,7 @@ class Solver(Posed):
             branches = law.branches.copy()
             branches[:, FACTOR] = np.where(branches[:, SIGN] > 0, *learner.class_factors(branches[0, MASS]))
             law = law._replace(branches=branches)
-        cut = 37.0 if penalty.is_sparse and learner.loss.fades else 0.0
+        cut = penalty.cut
         return System(
             law, self.levels(mirrored), penalty, cut, edges_of(learner, penalty), learner.is_balanced
         )

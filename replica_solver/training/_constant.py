@@ -67,6 +67,14 @@ class Constant:
         """Of a multiple of the `shares`, which without an intercept needs no product."""
         return np.zeros(len(x))
 
+    def reach(self, kernel_sums: FloatArray) -> FloatArray:
+        """How strongly other examples act on each, where the kernel alone gives these sums."""
+        return kernel_sums
+
+    def slack(self, tolerance: float) -> float:
+        """How far the condition on Σc may be missed, or 0 if there is none."""
+        return 0.0
+
     def imbalance(self, coefficients: FloatArray) -> float:
         """By how much they break the condition on Σc, beyond rounding."""
         return 0.0
@@ -96,6 +104,12 @@ class Intercept(Constant):
 
     def image(self, multiply: Solver, x: FloatArray) -> FloatArray:
         return multiply(x)
+
+    def reach(self, kernel_sums: FloatArray) -> FloatArray:
+        return np.full(len(kernel_sums), math.inf)
+
+    def slack(self, tolerance: float) -> float:
+        return tolerance
 
     def vanishes_with(self, diagonal: FloatArray) -> bool:
         return False

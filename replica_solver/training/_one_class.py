@@ -4,15 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from replica_solver.model._loss import Loss
 from replica_solver.training._judge import Trained
 from replica_solver.training._problem import SmoothProblem
 
 
-def unless_endless(problem: SmoothProblem, minimise: Callable[[], Trained]) -> Trained:
-    """It stops at the margin 1 then, as for the hinge. A loss that ends a little further out has a minimum."""
+def unless_endless(problem: SmoothProblem, loss: Loss, minimise: Callable[[], Trained]) -> Trained:
+    """It stops at the margin 1 then, as for the hinge."""
     y = problem.y
-    if problem.fades and y.min() == y.max() == problem.constant.nearest(y[0]):
-        pulls_at_1, pulls_far_out = (problem.response(margin * y).coefficients.any() for margin in (1, 20))
-        if pulls_far_out or not pulls_at_1:
-            return Trained(np.zeros(len(y)), float(y[0]), y.copy(), 0.0, "a constant")
+    if y.min() == y.max() == problem.constant.nearest(y[0]) and loss.settles_for_one:
+        return Trained(np.zeros(len(y)), float(y[0]), y.copy(), 0.0, "a constant")
     return minimise()

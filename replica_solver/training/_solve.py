@@ -60,7 +60,9 @@ def solve(
     else:
         assert isinstance(problem, SmoothProblem)
         trained = unless_endless(
-            problem, partial(_solve_smooth, judge, problem, guess, start.intercept if start else 0.0)
+            problem,
+            learner.loss,
+            partial(_solve_smooth, judge, problem, guess, start.intercept if start else 0.0),
         )
     if not examples.are_all:
         trained = examples.restore(trained, space, learner, y)

@@ -32,9 +32,9 @@ def mend_isolated(
 ) -> None:
     """Of these rows, those that are far from all others get their faint fields, with the right sign, as sums.
 
-    `K_rows` holds their rows of K, and is overwritten. The constant term counts as a part of K.
+    `K_rows` holds their rows of K, and is overwritten.
     """
     own = K_rows[np.arange(len(rows)), rows]
     K_rows[np.arange(len(rows)), rows] = 0.0
-    isolated = np.abs(K_rows).sum(axis=1) + constant.variance <= DROWNED * own
+    isolated = constant.reach(np.abs(K_rows).sum(axis=1)) <= DROWNED * own
     left_out[..., rows[isolated]] = coefficients @ K_rows[isolated].T

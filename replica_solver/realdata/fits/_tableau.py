@@ -66,7 +66,7 @@ class Tableau:
         ridge = min(max(_RIDGE / largest, 1e-13 * size), _RIDGE * size)
         self.table[5] = ridge + penalty.ridge / self.table[3]
         constant = constant_of(learner)
-        self.slack = constant.rank * 100 * largest / _FREEDOM  # how far Σc = 0 may be missed
+        self.slack = constant.slack(100 * largest / _FREEDOM)
         constants = min(size, constant.variance), min(_FREEDOM / largest, constant.variance)
         needed = self.free + int(np.count_nonzero(self.asked >= self.free))
         self.T = swept(K, places, self.table[5], self.free, needed, *constants)

@@ -1,6 +1,7 @@
 """The limits of a loss with a tube. It holds every target, or F grazes its edge and the rarest targets decide."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._learner import Learner
 from replica_solver.model._penalty import Penalty
 from replica_solver.saddle import _state as at
+from replica_solver.saddle._caveat_kinds import RARE_TARGETS, Caveat
 from replica_solver.saddle._equations import System, Workspace
 from replica_solver.saddle._law import NOISE
-from replica_solver.saddle._solution import Part
+from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle.numerics._driver import rescue
 
 _RARE = 1e-4  # the share of the examples outside the tube
@@ -39,10 +41,11 @@ def _is_grazing(system: System, rows: FloatArray) -> BoolArray:
     return np.asarray((rows[..., at.D] < _RARE * system.penalty.bound**2) & pulled)
 
 
-def grazes(part: Part) -> FloatArray:
-    return np.asarray(
-        _is_grazing(part.system, part.rows) * float(_has_tube(part.system) and not part.perfect)
-    )
+def of_the_tube(solution: Solution) -> Iterator[tuple[Caveat, BoolArray]]:
+    def grazes(part: Part) -> FloatArray:
+        return _is_grazing(part.system, part.rows) * float(_has_tube(part.system) and not part.perfect)
+
+    yield RARE_TARGETS, solution.mean(grazes, plain=True) > 0
 
 
 def graze(part: Part, now: int, work: Workspace) -> None:
