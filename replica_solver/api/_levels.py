@@ -8,7 +8,7 @@ import numpy as np
 from replica_solver.api._documented import documented
 from replica_solver.api._model import Model, ModelOptions, as_model
 from replica_solver.core._checks import whole
-from replica_solver.core._errors import InputError, warn
+from replica_solver.core._errors import InputError
 from replica_solver.core._result import Result
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._sizes import as_scale
@@ -58,8 +58,7 @@ def level_weights(
     if model.kernel is None:
         raise InputError("spectrum", "is a list of levels already; give a kernel")
     scale, space, top = as_scale(model.task, N, None), model.task.inputs.space, whole("top", top, 0, 64)
-    if scale.N and not model.task.inputs.has_exact_levels(model.kernel):
-        warn("These weights take the length of the inputs as fixed, as the theory does, and err by O(1/N).")
+    model.task.inputs.note_levels(model.kernel, scale.N)
     weight, rest = model.kernel.level_weights(scale.N, top, space)
     size = np.array([space.level_size(scale.N, level) if scale.N else math.nan for level in range(top + 1)])
     columns = {

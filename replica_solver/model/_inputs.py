@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from replica_solver.core._checks import whole
-from replica_solver.core._errors import InputError
+from replica_solver.core._errors import InputError, warn
 from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw, SphereCoordinate, lattices
 from replica_solver.model._kernel import Kernel
@@ -62,6 +62,12 @@ class Inputs:
     def are_gaussian_along(self, teacher: Teacher) -> bool:
         """Whether u is a Gaussian component of the input, which can be shifted alone."""
         return False
+
+    def note_levels(self, kernel: Kernel, N: int | None) -> None:
+        if N and not self.has_exact_levels(kernel):
+            warn(
+                "These weights take the length of the inputs as fixed, as the theory does, and err by O(1/N)."
+            )
 
     def has_exact_levels(self, kernel: Kernel) -> bool:
         """Whether `levels` is the kernel's true spectrum at finite N."""

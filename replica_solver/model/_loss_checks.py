@@ -123,10 +123,11 @@ def check_pieces(
         if not np.allclose(one, other, rtol=1e-9, atol=1e-12):
             warn(f"The pieces of {name} are not C times one loss, so C does not have its usual meaning.")
         return
-    t = origin + direction * _GRID
+    x = np.concatenate([_GRID, _FAR, np.negative(_FAR)])
+    t = origin + direction * x
     values = _sampled(name, "value", value, t) - value(origin)
     for C, penalty in penalties.items():
-        implied = penalty.cost(_GRID) / C
+        implied = penalty.cost(x) / C
         for j in np.flatnonzero(~np.isclose(implied, values, rtol=1e-9, atol=1e-12)):
             raise _refusal(
                 name,

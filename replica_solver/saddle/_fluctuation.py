@@ -8,9 +8,9 @@ from replica_solver.core._types import FloatArray
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._equations import System, workspace
 from replica_solver.saddle._intercept import firmness
-from replica_solver.saddle._law import MASS, SIGN
 from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle.numerics._driver import failures, rescue
+from replica_solver.saddle.scores._choice import scores_of
 
 # ξ is averaged over where the constant's share of σ² exceeds the first, and fully from the second.
 _ONSET = (0.03, 0.06)
@@ -34,8 +34,9 @@ def share_to_average(plain: Part) -> FloatArray:
 def averaged(plain: Part, system: System, blend: FloatArray, solution: Solution) -> list[Part]:
     """The parts that replace the plain one. `system` is not mirrored, since ξ breaks the symmetry."""
     sides, blocks = (1,) if plain.is_halved else (1, -1), []
+    rarest = scores_of(solution.labels).rarest_share(system.law)
     for point in np.flatnonzero(blend):
-        found = [_pushed(system, plain.rows[point], side) for side in sides]
+        found = [_pushed(system, plain.rows[point], side, rarest) for side in sides]
         if np.isnan([rows[:, at.RESIDUAL] for rows in found]).any():
             blend[point], solution.unaveraged[point] = 0.0, True
         else:
@@ -51,13 +52,9 @@ def averaged(plain: Part, system: System, blend: FloatArray, solution: Solution)
     return [plain.weighted((1 - blend) * plain.weights), pushed]
 
 
-def _pushed(system: System, plain: FloatArray, side: int) -> FloatArray:
+def _pushed(system: System, plain: FloatArray, side: int, rarest: float) -> FloatArray:
     """The rows for the values of ξ on one side, outwards from the plain row."""
     # Beyond this |ξ| a class would be missing, and no constant answers the push.
-    negative = (
-        system.law.branches[:, MASS] @ (system.law.branches[:, SIGN] < 0) or 0.5
-    )  # Else g has either sign.
-    rarest = min(negative, 1 - negative)
     reach = 0.8 * math.sqrt(plain[at.SAMPLE] * rarest / (1 - rarest))
     rows = at.blank_rows(np.full(len(_XI), plain[at.SAMPLE]), len(system.law.beta) - 1)
     known = slice(at.LOG_SIGMA, at.FIELD + len(at.heads(plain)))

@@ -60,6 +60,10 @@ def test_a_smooth_loss_of_the_residual_gives_the_curve_of_the_same_pieces():
         ({"value": softplus, "derivatives": lambda t: (by_scipy(t)[0], 0.25)}, "curvature"),
         ({"value": math.cos, "derivatives": lambda t: (-math.sin(t), -math.cos(t))}, "convex"),
         ({"value": lambda t: max(1 - t, 0), "ramp": lambda C: Ramp(0, 0, 2 * C)}, "pieces"),
+        (
+            {"value": lambda t: max(abs(t) - 100, 0), "ramp": lambda C: (0, -C, C, 50), "on": "residual"},
+            "pieces",
+        ),
         ({"derivatives": lambda t: (math.nan, 0.0)}, "NaN"),
         ({"derivatives": lambda t: 1.0}, "pair"),
     ],

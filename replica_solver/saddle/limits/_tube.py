@@ -43,7 +43,9 @@ def _is_grazing(system: System, rows: FloatArray) -> BoolArray:
 
 def of_the_tube(solution: Solution) -> Iterator[tuple[Caveat, BoolArray]]:
     def grazes(part: Part) -> FloatArray:
-        return _is_grazing(part.system, part.rows) * float(_has_tube(part.system) and not part.perfect)
+        return np.where(
+            _is_grazing(part.system, part.rows), float(_has_tube(part.system) and not part.perfect), 0.0
+        )
 
     yield RARE_TARGETS, solution.mean(grazes, plain=True) > 0
 

@@ -12,7 +12,7 @@ from replica_solver.model._labels import Labels, NoiseMixture
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._averages import branch_nodes, misranked
 from replica_solver.saddle._equations import workspace
-from replica_solver.saddle._law import MASS
+from replica_solver.saddle._law import MASS, Law
 from replica_solver.saddle._observables import (
     ROUNDING,
     left_above,
@@ -66,6 +66,9 @@ class ClassScores(Scores):
 
     def survival(self, part: Part, level: float) -> FloatArray:
         return left_above(part, level)
+
+    def rarest_share(self, law: Law) -> float:
+        return float(law.branches[:, MASS].min())
 
     def exact_field(self, part: Part, free: IntArray) -> ExactField:
         return field_of_boundary(part, free)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.model._labels import Labels, NoiseMixture
+from replica_solver.saddle._law import Law
 from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle.limits._perfect import ExactField
@@ -39,6 +40,10 @@ class Scores(ABC):
     @abstractmethod
     def survival(self, part: Part, level: float) -> FloatArray:
         """P(shortfall > level) after training."""
+
+    @abstractmethod
+    def rarest_share(self, law: Law) -> float:
+        """Of the examples that pull up and those that pull down, the smaller share."""
 
     @abstractmethod
     def exact_field(self, part: Part, free: IntArray) -> ExactField:

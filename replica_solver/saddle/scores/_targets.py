@@ -11,6 +11,7 @@ from replica_solver.model._labels import Labels, NoiseMixture
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._averages import squared_errors
 from replica_solver.saddle._equations import workspace
+from replica_solver.saddle._law import Law
 from replica_solver.saddle._observables import (
     ROUNDING,
     left_above,
@@ -52,6 +53,9 @@ class TargetScores(Scores):
         return (
             (above + 1 - left_above(part, -level)) / 2 if part.is_halved else above
         )  # A mirror has −x for x.
+
+    def rarest_share(self, law: Law) -> float:
+        return 0.5
 
     def exact_field(self, part: Part, free: IntArray) -> ExactField:
         return field_in_tube(part, free)
