@@ -48,7 +48,7 @@ class Learner:
     @property
     def is_impartial(self) -> bool:
         """Whether (y, f) and (−y, −f) cost the same, where the classes are equally common."""
-        return (self.class_weight == 1 or self.is_balanced or self.penalty.is_hard) and self.loss.is_impartial
+        return self.loss.is_impartial(self.class_weight == 1 or self.is_balanced or self.penalty.is_hard)
 
     def class_factors(self, positive_share: float) -> tuple[float, float]:
         """The factors of C for the classes +1 and −1, where this share of the examples is positive."""

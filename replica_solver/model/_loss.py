@@ -101,7 +101,7 @@ class Loss:
             scale = check_derivatives(name, self.value, self.derivatives, bends)
             samples, jumps, steepest, even = sampled_derivatives(self.derivatives, bends)
         else:
-            penalties = {C: self.penalty(C) for C in (0.5, 2.0)}
+            penalties = {C: self.penalty(C) for C in (2.0**-30, 0.5, 2.0, 2.0**30)}
             check_pieces(name, self.value, penalties, *self._line)  # type: ignore[arg-type]
             samples = np.array(list(penalties.values()))
             even = bool(np.all(samples[:, 1] == -samples[:, 2]))
@@ -139,15 +139,16 @@ class Loss:
         """Whether it becomes the hard margin as C → ∞. A loss that fades only as a power does not."""
         return self.fades and self.tail()[0] < 1e6
 
-    @property
-    def settles_for_one(self) -> bool:
-        """Whether it fades with no minimum beyond the margin 1: it has ended by then, or it never ends."""
-        return self.fades and (self.tail()[0] < 1 + 1e-9 or math.isfinite(self.tail()[1]))
+    def is_settled_by_one_label(self, y: FloatArray) -> bool:
+        """Whether all labels are equal, and ℓ has no minimum beyond the margin 1: it ends by then, or never."""
+        if y.min() < y.max() or not self.fades:
+            return False
+        end, rate = self.tail()
+        return end < 1 + 1e-9 or math.isfinite(rate)
 
-    @property
-    def is_impartial(self) -> bool:
+    def is_impartial(self, equal_weights: bool) -> bool:
         """Whether (y, f) and (−y, −f) cost the same."""
-        return self.on == MARGIN or self.is_even
+        return equal_weights and (self.on == MARGIN or self.is_even)
 
     def tail(self) -> tuple[float, float]:
         """Of a loss that fades: the margin at which its slope is next to 0, and the rate at which it falls there."""

@@ -119,8 +119,8 @@ def check_pieces(
         if not (penalty.ridge >= 0 and penalty.lower <= 0 < penalty.upper and penalty.tube >= 0):
             raise _refusal(name, "it is not convex: a ramp needs ridge ≥ 0, lower ≤ 0 < upper and tube ≥ 0")
     if value is None:
-        one, other = (penalty.cost(_GRID) / C for C, penalty in penalties.items())
-        if not np.allclose(one, other, rtol=1e-9, atol=1e-12):
+        one, *others = (penalty.cost(_GRID) / C for C, penalty in penalties.items())
+        if not np.allclose(one, others, rtol=1e-9, atol=1e-12):
             warn(f"The pieces of {name} are not C times one loss, so C does not have its usual meaning.")
         return
     x = np.concatenate([_GRID, _FAR, np.negative(_FAR)])

@@ -6,10 +6,10 @@ from replica_solver.model._loss import Loss
 
 # What a store's key says of these losses besides their names, as long as they have these fingerprints
 _RELEASED: dict[tuple[str, str], dict[str, Any]] = {
-    ("hard", "7fc6a33c18f040db"): {"C": None},
-    ("hinge", "6a805df6d2612340"): {},
-    ("squared-hinge", "3abc5fa9fbbe2047"): {},
-    ("square", "f840d2af6fb6f595"): {},
+    ("hard", "8f4b5c92f828adb2"): {"C": None},
+    ("hinge", "a815832129553254"): {},
+    ("squared-hinge", "5c3d95325e997bab"): {},
+    ("square", "bbf50b3823929b4a"): {},
     ("logistic", "eef71d1cd9f1adaa"): {},
 }
 

@@ -71,9 +71,9 @@ def _outside(part: Part, ranges: FloatArray) -> FloatArray:
     return settled(part, np.minimum(share, 1.0))
 
 
-def support_fraction(part: Part, idle: tuple[float, float] | None) -> FloatArray:
+def support_fraction(part: Part, idle: tuple[float, float]) -> FloatArray:
     """The share of the examples whose shortfall lies outside this range."""
-    return np.full(len(part.rows), math.nan) if idle is None else _outside(part, np.reshape(idle, (1, 2, 1)))
+    return _outside(part, np.reshape(idle, (1, 2, 1)))
 
 
 def bound_fraction(part: Part) -> FloatArray:

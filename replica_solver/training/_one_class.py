@@ -12,6 +12,6 @@ from replica_solver.training._problem import SmoothProblem
 def unless_endless(problem: SmoothProblem, loss: Loss, minimise: Callable[[], Trained]) -> Trained:
     """It stops at the margin 1 then, as for the hinge."""
     y = problem.y
-    if y.min() == y.max() == problem.constant.nearest(y[0]) and loss.settles_for_one:
+    if problem.constant.nearest(y[0]) == y[0] and loss.is_settled_by_one_label(y):
         return Trained(np.zeros(len(y)), float(y[0]), y.copy(), 0.0, "a constant")
     return minimise()

@@ -11,9 +11,9 @@ from functools import partial
 import numpy as np
 from scipy.linalg import lapack
 
-from replica_solver.core._errors import SeparableError
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.training._descent import MAX_STEPS, descend
+from replica_solver.training._existence import is_proved
 from replica_solver.training._judge import Judge, Trained
 from replica_solver.training._linalg import FACTOR_LIMIT, GRAM_LIMIT, cholesky, not_a_kernel, solve_factored
 from replica_solver.training._newton import line_search
@@ -23,7 +23,6 @@ from replica_solver.training._space import FeatureSpace, KernelOperator
 DENSE_CELLS = 20_000_000
 _EPSILON = float(np.finfo(np.float64).eps)
 _NEWTON_STEPS = 200
-_LEVEL = 1e-9  # A margin that changes by less than this share of the largest change stands still.
 
 
 class _Span:
@@ -75,17 +74,11 @@ def least_squares(judge: Judge, problem: RampProblem) -> Trained:
 
 
 def least_loss(space: KernelOperator, problem: SmoothProblem) -> Trained:
-    """Newton's method on the loss alone, until it has proved that a minimum exists, or that none does.
-
-    A function that raises some margins and lowers none proves that a fading loss has no minimum. Positive weights g
-    with Σ gᵢyᵢφᵢ = 0 prove that there is no such function (Stiemke's theorem), and the coefficients that a short
-    Newton step predicts are such weights.
-    """
+    """Newton's method on the loss alone, until it has proved that a minimum exists, or that none does."""
     if isinstance(space, FeatureSpace) and space.dimension < len(problem.y):
         span = _Span(space.features(np.arange(len(problem.y))), problem)
     else:
         span = _Span(_features(space, *_factorise(space)), problem)
-    fades, signs = problem.fades, problem.signs
     respond = replace(problem, penalty=problem.penalty._replace(C=1.0)).response
 
     def newton_step(fields: FloatArray) -> tuple[FloatArray, FloatArray, bool]:
@@ -94,16 +87,11 @@ def least_loss(space: KernelOperator, problem: SmoothProblem) -> Trained:
         hessian = scaled.T @ scaled
         factor = cholesky(hessian, 1e-15 * hessian.diagonal().max() or 1e-6)
         step = span.basis @ solve_factored(factor, pull @ span.basis)
-        return step, pull, not fades or bool(np.all(np.abs(stiffness * step) <= 0.5 * np.abs(pull)))
+        return step, pull, is_proved(problem, fields, step, pull, stiffness)
 
-    fields, violation = np.zeros(len(signs)), 0.0
+    fields, violation = np.zeros(len(problem.y)), 0.0
     for _ in range(_NEWTON_STEPS if span.basis.size else 0):
         step, pull, exists = newton_step(fields)
-        if fades and (_separates(signs * fields) or (not exists and _separates(signs * step))):
-            raise SeparableError(
-                "C", "the kernel separates these examples, some perhaps with a margin of 0, so the loss falls for "
-                "ever as the machine grows. Give a finite C, or take the hard margin"
-            )  # fmt: skip
         before, violation = violation, float(np.abs(step).max()) if exists else math.inf
         if violation <= 0.01 * problem.tol or before <= violation < 1e-7:
             fields = fields + step
@@ -115,10 +103,6 @@ def least_loss(space: KernelOperator, problem: SmoothProblem) -> Trained:
     coefficients, intercept, reached = span.machine(space, fields)
     violation += float(np.abs(reached - fields).max())
     return Trained(coefficients, intercept, reached, violation, f"{space.method}, Newton")
-
-
-def _separates(margins: FloatArray) -> bool:
-    return bool(margins.min() > -_LEVEL * margins.max() < 0)
 
 
 def _factorise(space: KernelOperator) -> tuple[FloatArray, IntArray]:

@@ -268,3 +268,4 @@ def test_a_loss_that_fades_as_a_power_does_not_become_the_hard_margin():
 def test_pieces_without_a_value_must_still_grow_with_C():
     with pytest.warns(rs.ReplicaWarning, match="not C times one loss"):
         rs.Loss(ramp=lambda C: (2 * C, 0, math.inf))
+    assert len({rs.Loss(ramp=lambda C, cap=cap: (0, 0, min(C, cap))).fingerprint for cap in (5, 50)}) == 2

@@ -1,4 +1,4 @@
-"""The limits of a loss with a tube. It holds every target, or F grazes its edge and the rarest targets decide."""
+"""A loss with a tube. In the limit it may hold every target, or F grazes its edge and the rarest targets decide."""
 
 import math
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from replica_solver.saddle import _state as at
 from replica_solver.saddle._caveat_kinds import RARE_TARGETS, Caveat
 from replica_solver.saddle._equations import System, Workspace
 from replica_solver.saddle._law import NOISE
+from replica_solver.saddle._observables import support_fraction
 from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle.numerics._driver import rescue
 
@@ -26,6 +27,12 @@ def edges_of(learner: Learner, penalty: Penalty) -> FloatArray:
 
 def _has_tube(system: System) -> bool:
     return len(system.edges) == 2
+
+
+def outside_the_tube(part: Part) -> FloatArray:
+    """The share of the targets that have weight, or NaN if the loss gives weight to all."""
+    idle = part.system.penalty.idle
+    return np.full(len(part.rows), math.nan) if idle is None else support_fraction(part, idle)
 
 
 def field_in_tube(part: Part, free: IntArray) -> tuple[FloatArray, float] | None:

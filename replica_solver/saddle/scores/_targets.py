@@ -17,12 +17,11 @@ from replica_solver.saddle._observables import (
     left_above,
     scatter,
     settled,
-    support_fraction,
 )
 from replica_solver.saddle._posed import Posed
 from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle.limits._perfect import ExactField
-from replica_solver.saddle.limits._tube import field_in_tube
+from replica_solver.saddle.limits._tube import field_in_tube, outside_the_tube
 from replica_solver.saddle.numerics._gaussian_rule import gaussian_rule
 from replica_solver.saddle.scores._scores import Scores
 
@@ -45,8 +44,7 @@ class TargetScores(Scores):
         return settled(part, np.maximum(_squares(part)[1], 0))
 
     def support_fraction(self, part: Part) -> FloatArray:
-        """Outside the tube, if the loss has one."""
-        return support_fraction(part, part.system.penalty.idle)
+        return outside_the_tube(part)
 
     def survival(self, part: Part, level: float) -> FloatArray:
         above = left_above(part, level)
