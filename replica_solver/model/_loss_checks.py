@@ -73,6 +73,12 @@ def check_derivatives(
             )
     if curvature.min() < -1e-12:
         raise _refusal(name, f"it is not convex: ℓ″ < 0 at t = {nodes.flat[curvature.argmin()]:.4g}")
+    far = {}
+    for t in (*_FAR, *(-t for t in _FAR)):
+        with suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):
+            far[t] = derivatives(t)
+    for t in (t for t, (rise, bend) in far.items() if bend * abs(t) < -1e-6 * abs(rise) - 1e-12):
+        raise _refusal(name, f"it is not convex: ℓ″ < 0 at t = {t:.4g}")
     if not slope.any():
         raise _refusal(name, "it is constant, so there is nothing to minimise")
     steepness = np.abs(np.diff(curvature) / np.diff(nodes)).max(

@@ -64,6 +64,7 @@ def test_a_smooth_loss_of_the_residual_gives_the_curve_of_the_same_pieces():
             {"value": lambda t: max(abs(t) - 100, 0), "ramp": lambda C: (0, -C, C, 50), "on": "residual"},
             "pieces",
         ),
+        ({"derivatives": lambda t: (t / (2500 + t * t), (2500 - t * t) / (2500 + t * t) ** 2)}, "convex"),
         ({"derivatives": lambda t: (math.nan, 0.0)}, "NaN"),
         ({"derivatives": lambda t: 1.0}, "pair"),
     ],

@@ -147,7 +147,7 @@ def _method(asked: str | None, request: Request) -> str:
     if not reason and BOTH_LABELS in known_misses(pool, learner, SUBSAMPLE, len(pool)):
         warn(f"{STIFF_CONFLICTS}, so the curve is resampled.")
         return RESAMPLING
-    return RESAMPLING if reason else THEORY if learner.is_plain else GUARDED  # The paper has plain ones only.
+    return RESAMPLING if reason else THEORY if learner.is_plain else GUARDED
 
 
 def _in_whole_groups(pool: Pool, sizes: IntArray) -> IntArray:
