@@ -63,6 +63,10 @@ class Inputs:
         """Whether u is a Gaussian component of the input, which can be shifted alone."""
         return False
 
+    def stretched_share(self, teacher: Teacher) -> float:
+        """Where the length of the inputs varies, the teacher's nonlinear share. The kurtosis of u is 24/N times it."""
+        return 0.0
+
     def note_levels(self, kernel: Kernel, N: int | None) -> None:
         if N and not self.has_exact_levels(kernel):
             warn(
@@ -105,6 +109,9 @@ class Gaussian(Inputs):
 
     def are_gaussian_along(self, teacher: Teacher) -> bool:
         return teacher.is_linear
+
+    def stretched_share(self, teacher: Teacher) -> float:
+        return math.fsum(teacher.shares[1:])
 
     def has_exact_levels(self, kernel: Kernel) -> bool:
         return kernel.coefficients is not None and len(kernel.coefficients) <= 2

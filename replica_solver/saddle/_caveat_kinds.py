@@ -43,7 +43,7 @@ VARYING_NORM = Caveat(
 )  # fmt: skip
 FIELD_TAILS = Caveat(
     "tails of the field",
-    "the link weighs the tails of this teacher's field, which are not Gaussian at this N",
+    "the link or the threshold weighs the tails of this teacher's field, which are not Gaussian at this N",
 )
 NO_DRIVE = Caveat(
     "machine vanishes",

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermevander
+from numpy.polynomial.hermite_e import hermeval, hermevander
 
 from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
+from replica_solver.model._gaussian import normal_densities
 from replica_solver.saddle import _caveat_kinds as kinds
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._caveat_kinds import Caveat
@@ -22,6 +23,7 @@ from replica_solver.saddle.scores._choice import scores_of
 
 _FEWEST_MODES = 13
 _STEADY_NORM = 400  # The varying length of Gaussian inputs costs up to 8/N of the error.
+_ALLOWED = 0.3  # N times the miss of an error rate that a verdict allows
 _CUT = 1e-4  # the share of E f² that the last orders may have
 _TAILS = 0.02  # the share of a squared error by which the field's kurtosis may change it
 _U = np.linspace(-8, 8, 161)
@@ -61,6 +63,8 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
     if target and not target.is_identity and not task.inputs.has_exact_field(task.teacher):
         kurtosis = (6 if task.teacher.is_linear else 12) / solver.scale.N
         yield kinds.FIELD_TAILS, kurtosis * solution.mean(_response_to_kurtosis, plain=True) > _TAILS
+    elif solver.scale.N < _STEADY_NORM and (share := task.inputs.stretched_share(task.teacher)):
+        yield kinds.FIELD_TAILS, share * solution.mean(_shift_of_error, plain=True) > _ALLOWED
     yield from _of_few_directions(solver, solution, samples)
     if not solver.learner.loss.fades:  # It pulls both ways, and so interpolates.
         near = solution.mean(_room_to_peak, plain=True) < scores_of(task.labels).peak_room
@@ -124,12 +128,30 @@ def _along_the_teacher(part: Part) -> FloatArray:
 
 def _response_to_kurtosis(part: Part) -> FloatArray:
     """By Edgeworth's series a kurtosis κ changes the squared error by κ·E[He₄(u)·x(u)²]/24. This is its share."""
-    R, target = at.heads(part.rows), part.solver.task.labels.target
-    hermite = hermevander(_U, max(R.shape[1] - 1, 4))
-    psi = hermite[:, : R.shape[1]] / np.cumprod(np.sqrt(np.maximum(np.arange(R.shape[1]), 1)))
-    squares = ((target(_U) if target else 0) - R @ psi.T) ** 2
+    target = part.solver.task.labels.target
+    squares = ((target(_U) if target else 0) - _gaussian_field(part, _U)) ** 2
     error = squares @ _GAUSSIAN + np.exp(2 * part.rows[:, at.LOG_SIGMA]) + part.system.law.noise_variance
-    return np.asarray(np.abs(squares @ (hermite[:, 4] * _GAUSSIAN)) / (24 * error + 1e-20))
+    return np.asarray(np.abs(squares @ (hermeval(_U, (0, 0, 0, 0, 1)) * _GAUSSIAN)) / (24 * error + 1e-20))
+
+
+def _shift_of_error(part: Part) -> FloatArray:
+    """N times the change of an error rate by a kurtosis of 24/N, which moves He₃·φ/N of u inwards across an edge.
+
+    That counts as far as the machine prefers one class there.
+    """
+    from scipy.special import erf
+
+    u = np.array(sorted(set(part.solver.task.labels.edges())))
+    preference = erf(_gaussian_field(part, u) / (math.sqrt(2) * np.exp(part.rows[:, at.LOG_SIGMA, None])))
+    return np.asarray(np.abs(preference) @ np.abs(hermeval(u, (0, 0, 0, 1)) * normal_densities(u)))
+
+
+def _gaussian_field(part: Part, u: FloatArray) -> FloatArray:
+    """F(u), with a row for each of the part's."""
+    R = at.heads(part.rows)
+    return np.asarray(
+        R @ (hermevander(u, R.shape[1] - 1) / np.cumprod(np.sqrt(np.arange(R.shape[1]).clip(1)))).T
+    )
 
 
 def _highest_share(part: Part) -> FloatArray:

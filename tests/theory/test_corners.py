@@ -237,3 +237,9 @@ def test_a_link_for_one_number_is_not_taken_for_a_constant():
     links = lambda u: np.mean([u, np.tanh(u)]), lambda u: (u + np.tanh(u)) / 2
     scalar, vector = (rs.curve(**PERCEPTRON, regression=True, link=link, alpha=2).error for link in links)
     assert scalar == pytest.approx(vector, rel=1e-9)
+
+
+def test_a_threshold_on_a_quadratic_form_of_gaussian_inputs_has_a_caveat():
+    """Its kurtosis moves 1.2% of the examples across the threshold 1, and none across 0."""
+    task = {"inputs": "gaussian", "kernel": "poly:1,1", "teacher": "0,1", "loss": "hinge", "N": 35, "m": 175}
+    assert ["tails" in rs.curve(**task, threshold=level).caveat[0] for level in (0, 1)] == [False, True]
