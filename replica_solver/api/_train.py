@@ -17,6 +17,7 @@ from replica_solver.model._learner import as_learner
 from replica_solver.model._loss import RESIDUAL, Loss, LossLike, as_loss
 from replica_solver.training._fit import Expansion, expand
 from replica_solver.training._judge import Trained
+from replica_solver.training._origin import recentred
 from replica_solver.training._rows import as_rows
 from replica_solver.training._solve import solve
 from replica_solver.training._spaces import space_of
@@ -147,15 +148,25 @@ def train(
         )
     regression = bool(regression) or _is_regression(targets, as_loss(loss))
     learner = as_learner(function, loss, C, intercept, class_weight, regression=regression)
+    inputs, origin = recentred(function, learner.intercept, inputs)
     rows = as_rows(inputs)
     if math.isinf(learner.C) and not learner.penalty.is_hard:
-        _note_uneven_columns(inputs)
+        _note_uneven_columns(inputs, len(function.coefficients or ()) - 1)
 
     def as_fit(trained: Trained) -> Fit:
         coefficients, offset, fields, violation, method = trained
         margins = fields if regression else targets * fields
-        expansion = expand(function, rows, coefficients, offset)
-        return Fit(coefficients, margins, trained.norm2, violation, method, expansion, regression, offset)
+        expansion = expand(function, rows, coefficients, offset).moved_to(origin)
+        return Fit(
+            coefficients,
+            margins,
+            trained.norm2,
+            violation,
+            method,
+            expansion,
+            regression,
+            expansion.intercept,
+        )
 
     try:
         return as_fit(solve(space_of(learner, rows), targets, learner, tol))
@@ -164,13 +175,22 @@ def train(
         raise
 
 
-def _note_uneven_columns(X: NDArray[Any]) -> None:
-    """Without a penalty the faintest direction counts, and the kernel squares the ratio of their sizes."""
-    sizes = np.maximum(X.max(axis=0).astype(float), -X.min(axis=0).astype(float))
+def _note_uneven_columns(X: NDArray[Any], degree: int) -> None:
+    """Without a penalty the faintest direction counts, and the kernel squares the ratio of their sizes.
+
+    A polynomial of this degree sees a column's variation only beside its distance from 0, and raises both to a power.
+    """
+    low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)
+    sizes, spreads = np.maximum(high, -low), high - low
     if sizes.max() > 1e6 * sizes.min(where=sizes > 0, initial=math.inf):
         warn(
             "The columns of X differ in size by over a million, so at C = inf the smaller ones may be lost in the "
             "rounding of the kernel. Standardise them."
+        )
+    elif degree > 0 and sizes.max() > 1e6 ** (1 / degree) * spreads.min(where=spreads > 0, initial=math.inf):
+        warn(
+            "Some columns of X vary so little beside the size of its entries that at C = inf they may be lost in "
+            "the rounding of the kernel. Standardise them."
         )
 
 

@@ -23,6 +23,7 @@ from replica_solver.realdata._kinds import kind_of
 from replica_solver.realdata._pool import Pool, make_pool
 from replica_solver.realdata.fits._grid import CRITERIA, ESTIMATE, score_grid
 from replica_solver.training._constant import Constant, constant_term
+from replica_solver.training._origin import recentred
 
 AUTO = "auto"
 
@@ -41,6 +42,7 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
     _metric: ClassVar[str]
     _rule_of_weights: Any  # the class weights, where the learner holds them
     _contests = "rest"
+    _origin: FloatArray | None = None  # which was taken off the rows
     kernel: Any
     l2: Any
     fit_intercept: bool
@@ -101,6 +103,7 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
             kernel = self._kernel_at(widths[0], X)
         if not isinstance(self.kernel, str) or self.kernel == PRECOMPUTED:
             require_kernel(kernel, X)
+        X, self._origin = recentred(kernel, self.fit_intercept, X)
         pool = self._weighted(make_pool(X, targets, classes, groups=groups))
         learner, i, j = family.learner(kernel, strengths[0]), 0, 0
         if len(widths) * len(strengths) > 1:
@@ -123,7 +126,10 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         self.support_ = np.flatnonzero(pool.in_source_order(kind.support(machines.coefficients)))
         self.support_vectors_ = np.empty((0, 0)) if is_word(self.kernel, PRECOMPUTED) else X[self.support_]
         self.dual_coef_ = _by_row(pool, machines.coefficients)[self.support_]
-        self.intercept_ = machines.intercepts if pool.classes > 2 else float(machines.intercepts[0])
+        intercepts = machines.intercepts
+        if self._origin is not None:
+            intercepts = intercepts + self._sums(-self._origin[None])[0]
+        self.intercept_ = intercepts if pool.classes > 2 else float(intercepts[0])
         self._contests = kind.tournament(pool.classes).name
         return None if machines.left_out is None else _by_row(pool, machines.left_out)
 
@@ -172,10 +178,17 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         return self._fields(X)
 
     def _fields(self, X: FloatArray) -> FloatArray:
+        return self._sums(X) + self.intercept_
+
+    def _sums(self, X: FloatArray) -> FloatArray:
+        """The fields without the intercept. Where the rows were centred, Σ dual_coef_ = 0 makes up for that."""
         if is_word(self.kernel, PRECOMPUTED):
-            return np.asarray(X[:, self.support_] @ self.dual_coef_ + self.intercept_)
-        kernel = self._kernel_at(self.l2_, X)
-        return kernel_sums(kernel, self.support_vectors_, self.dual_coef_, X) + self.intercept_
+            return np.asarray(X[:, self.support_] @ self.dual_coef_)
+        support = self._centred(self.support_vectors_)
+        return kernel_sums(self._kernel_at(self.l2_, X), support, self.dual_coef_, X)
+
+    def _centred(self, X: FloatArray) -> FloatArray:
+        return X if self._origin is None else X - self._origin
 
 
 def _definite(K: FloatArray) -> FloatArray:

@@ -19,11 +19,12 @@ def drift(design: Design, constant: Constant, whole: FloatArray, pool: Pool, m: 
     `whole` holds the features from steps fitted on all rows, and the pool is in the user's order.
     """
     probed = np.random.default_rng(seed).permutation(len(pool))[:_PROBED_ROWS]
+    terms = [constant] if constant.rank else [Intercept(), constant]
 
     def grams(learnt: FloatArray, rows: FloatArray) -> FloatArray:
         """The part that varies between rows, and all that the machine's own constant term does not absorb."""
         K = design.kernel_of(learnt).gram(rows)
-        return np.array([term.unabsorbed(term.unabsorbed(K).T) for term in (Intercept(), constant)])
+        return np.array([term.unabsorbed(term.unabsorbed(K).T) for term in terms])
 
     usual, changes = grams(whole, whole[probed]), []
     for number in range(_PROBES):

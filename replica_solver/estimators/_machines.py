@@ -188,10 +188,13 @@ class GPRegressor(Regressor, _Process):
                 "return_std", f"needs K(x, x) of the new rows, which {PRECOMPUTED} does not give"
             )
         known = vars(self).get("loo_predictions_", self.support_)
-        if len(known) > len(support := self.support_vectors_):
+        if len(known) > len(support := self._centred(self.support_vectors_)):
             raise InputError("return_std", "needs all training rows, and this pickle lacks some; fit again")
         kernel, noise = self._kernel_at(self.l2_, X), np.full(len(support), self.sigma2_)
-        K, parts = checked_gram(kernel, support), np.array_split(X, len(X) // _ROWS_AT_ONCE + 1)
+        K, parts = (
+            checked_gram(kernel, support),
+            np.array_split(self._centred(X), len(X) // _ROWS_AT_ONCE + 1),
+        )
         return np.concatenate(
             [
                 response_at(

@@ -15,7 +15,8 @@ from replica_solver.realdata._kinds import kind_of
 from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.fits._machines import ACCEPTED
 from replica_solver.training._constant import constant_of
-from replica_solver.training._polynomial import low_degree, metric
+from replica_solver.training._fit import weights_of
+from replica_solver.training._polynomial import low_degree
 from replica_solver.training._rows import RealRows, kernel_product
 from replica_solver.training._solve import solve
 from replica_solver.training._spaces import space_of
@@ -94,8 +95,11 @@ def _same_at_smaller_C(pool: Pool, learner: Learner) -> Learner | None:
     terms = learner.kernel.coefficients or ()
     if len(terms) != 2 or terms[0] or learner.penalty.is_hard:
         return None
-    spreads = np.linalg.svd(pool.X - constant_of(learner).absorbed(pool.X), compute_uv=False)
-    grips = learner.C * terms[1] * spreads**2 / pool.X.size
+    constant = constant_of(learner)
+    spreads = np.linalg.svd(constant.unabsorbed(pool.X), compute_uv=False)
+    grips = (
+        min(learner.C, learner.penalty.bound / constant.extent(pool.y)) * terms[1] * spreads**2 / pool.X.size
+    )
     weakest = float(grips[grips > 1 / _SATURATED**2].min(initial=np.inf))
     if not 10 * _SATURATED < weakest < np.inf:
         return None
@@ -111,5 +115,5 @@ def kernel_sums(kernel: Kernel, support: FloatArray, coefficients: FloatArray, X
     rows, others = RealRows(X), RealRows(support)
     if low_degree(kernel) != 1:
         return kernel_product(kernel, rows, others, coefficients)
-    moments = np.array([others.first_moments(each) for each in np.atleast_2d(coefficients.T)])
-    return rows.linear_form((metric(kernel, rows.N) * moments).T.reshape(-1, *coefficients.shape[1:]))
+    weights = np.array([weights_of(kernel, others, each) for each in np.atleast_2d(coefficients.T)])
+    return rows.linear_form(weights.T.reshape(-1, *coefficients.shape[1:]))

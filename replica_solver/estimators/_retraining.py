@@ -16,6 +16,7 @@ from replica_solver.realdata._pool import Pool
 from replica_solver.realdata.fits._splits import Split, overlap
 from replica_solver.training._judge import Trained
 from replica_solver.training._kernel_space import RadialSpace
+from replica_solver.training._origin import recentred
 
 # A test on more rows than these, and than so many for each training row, adds little to the precision.
 _TESTED, _TESTED_PER_ROW = 500, 5
@@ -56,8 +57,9 @@ class Retrainer:
     def _fields(self, train: IntArray, test: IntArray) -> FloatArray:
         """A row for each contest, on the whole pool."""
         learnt, others = self.design.features(self.pool.rows[train], self.pool.rows[test])
-        part = replace(self.pool.take(train), X=learnt)
         learner = replace(self.learner, kernel=self.design.kernel_of(learnt))
+        learnt, origin = recentred(learner.kernel, learner.intercept, learnt)
+        part, others = replace(self.pool.take(train), X=learnt), others if origin is None else others - origin
         starts = [
             each and each._replace(coefficients=each.coefficients[train], fields=each.fields[train])
             for each in self._machines * self._overlap

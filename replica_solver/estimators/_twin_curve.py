@@ -61,7 +61,8 @@ class TwinCurve:
     @cached_property
     def _ties(self) -> str:
         """The theory takes a field of exactly 0 as a coin toss, and `predict` does not."""
-        is_blank = self.pool.classes and not self.learner.kernel.diagonal(self.pool.X).all()
+        pool, learner = self.pool, self.learner
+        is_blank = pool.classes and not learner.intercept and not learner.kernel.diagonal(pool.X).all()
         return "The kernel is 0 on some rows" if is_blank else ""
 
     def at(self, m: int, method: str) -> tuple[Average | None, str]:

@@ -15,7 +15,7 @@ class Preconditioner:
         outliers = space.outliers()
         bulk = space.diagonal if outliers is None else space.diagonal - outliers.diagonal
         self.outliers = None if outliers is None else outliers.with_constant(spring)
-        self.inverse = 1 / (np.maximum(bulk, 1e-4 * space.diagonal.mean()) + ridge)
+        self.inverse = 1 / (np.maximum(bulk, 1e-4 * space.diagonal.mean() or 1.0) + ridge)
         self.weights = np.zeros(len(ridge))
         self.moments: FloatArray | float = 0.0
         self.factor = np.empty((0, 0))

@@ -32,6 +32,12 @@ class Constant:
     def nearest(self, b: float) -> float:
         return min(max(b, self.lowest), self.highest)
 
+    def extent(self, targets: FloatArray) -> float:
+        """The unit of the fields: how far the targets reach from the nearest b, or 1 if b fits them all."""
+        low, high = float(targets.min()), float(targets.max())
+        centre = self.nearest((low + high) / 2)
+        return max(high - centre, centre - low) or 1.0
+
     def columns(self, m: int) -> FloatArray:
         """The features of m examples that are not penalised."""
         return np.ones((m, self.rank))

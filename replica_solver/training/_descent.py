@@ -47,7 +47,7 @@ class Descent:
         self.precondition = Preconditioner(space, box.ridge, spring)
         self.has_ridge = bool(box.ridge.any())
         # The floor keeps the step finite along a direction in which K vanishes.
-        self.floor = 1e-13 * float(space.diagonal[0] + space.diagonal.mean())
+        self.floor = 1e-13 * (float(space.diagonal[0] + space.diagonal.mean()) or 1.0)
         self.previous = self._move(momentum)
 
     def run(self, steps: int, tol: float) -> int:

@@ -29,6 +29,10 @@ class Expansion(NamedTuple):
             fields[rows] = self._sum(as_rows(X[rows]))
         return fields + self.intercept
 
+    def moved_to(self, origin: FloatArray | None) -> "Expansion":
+        """Of a machine that was trained on rows less this origin: the same on the rows themselves."""
+        return self if origin is None else self._replace(intercept=float(self.at(-origin[None])[0]))
+
     def _sum(self, rows: Rows) -> FloatArray:
         if self.weights is None:
             return kernel_product(self.kernel, rows, self.support, self.coefficients)
@@ -40,6 +44,12 @@ def expand(kernel: Kernel, X: NDArray[Any] | Rows, coefficients: FloatArray, int
     degree = low_degree(kernel)
     if degree is None or (degree == 2 and len(used) < rows.N):
         return Expansion(kernel, rows.take(used), coefficients[used], None, intercept)
-    moments = rows.first_moments if degree == 1 else rows.second_moments
-    weights = metric(kernel, rows.N) * moments(coefficients)
-    return Expansion(kernel, rows.take(used[:0]), np.zeros(0), weights, intercept)
+    return Expansion(
+        kernel, rows.take(used[:0]), np.zeros(0), weights_of(kernel, rows, coefficients), intercept
+    )
+
+
+def weights_of(kernel: Kernel, rows: Rows, coefficients: FloatArray) -> FloatArray:
+    """The vector of a machine whose kernel has degree one, or its matrix for degree two."""
+    moments = rows.first_moments if low_degree(kernel) == 1 else rows.second_moments
+    return np.asarray(metric(kernel, rows.N) * moments(coefficients))

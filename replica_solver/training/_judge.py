@@ -9,11 +9,12 @@ from replica_solver.core._errors import NotConvergedError, NotSeparableError
 from replica_solver.core._types import FloatArray
 from replica_solver.training._linalg import not_a_kernel
 from replica_solver.training._problem import TrainingProblem
-from replica_solver.training._space import KernelOperator
+from replica_solver.training._space import KernelOperator, summed_lengths
 
 # About √(machine epsilon). A margin below this share of the data's radius needs coefficients so large that
 # the rounding of Σ cᵢK(xᵢ, x) exceeds the margin.
 RESOLUTION = 2e-8
+_NEGLIGIBLE = 1e-5  # of the largest coefficient
 
 
 class Trained(NamedTuple):
@@ -46,11 +47,7 @@ class Judge:
         return self.best.violation <= self.problem.tol
 
     def check(self, coefficients: FloatArray, algorithm: str, intercept: float = 0.0) -> Trained:
-        """Judge the feasible coefficients that are nearest to these.
-
-        With a = y·c ≥ 0, no function has a margin above ‖Σ cᵢφᵢ‖/Σ aᵢ on all examples (Gordan's theorem), nor
-        with an intercept if Σc = 0. So coefficients whose terms cancel certify that no hard margin exists.
-        """
+        """Judge the feasible coefficients that are nearest to these."""
         coefficients = self.problem.feasible(coefficients)
         products, image = np.zeros(len(coefficients)), None
         if coefficients.any():
@@ -62,9 +59,9 @@ class Judge:
         if violation < self.best.violation:
             self.best = found
         if violation > self.problem.tol and image is not None:
-            if coefficients @ products < -1e-8 * (np.abs(coefficients) @ np.sqrt(self.space.diagonal)) ** 2:
+            if coefficients @ products < -1e-8 * summed_lengths(coefficients, self.space.diagonal) ** 2:
                 raise not_a_kernel()
-            if self.problem.penalty.is_hard and self.space.cancels(coefficients, image, RESOLUTION):
+            if self.problem.penalty.is_hard and self._rule_out_a_margin(coefficients, image):
                 raise not_separable(f"no margin exceeds {RESOLUTION:g} of their radius in feature space")
         return found
 
@@ -74,6 +71,28 @@ class Judge:
         products = self.space.apply(coefficients, rough=True)
         intercept, violation = self.problem.assess(coefficients, products, 0.0, self.scale)
         return Trained(coefficients, intercept, products + intercept, violation, self.space.method)
+
+    def with_rounding(self, found: Trained) -> Trained:
+        """A result may look optimal for a K that rounding has destroyed. Its violation is no less than that error."""
+        lost = rounding(found.coefficients, self.space.diagonal)
+        if not lost > max(found.violation, self.problem.tol):
+            return found
+        lost = self.space.measured_rounding(found.coefficients, found.fields - found.intercept, lost)
+        return found._replace(violation=max(found.violation, lost))
+
+    def _rule_out_a_margin(self, coefficients: FloatArray, image: FloatArray) -> bool:
+        """Whether the terms cancel: all of them, or those of the examples in conflict, which have run away.
+
+        With a = y·c ≥ 0, no function has a margin above ‖Σ cᵢφᵢ‖/Σ aᵢ on all examples (Gordan's theorem), nor with
+        an intercept if Σc = 0. A feature that is 0 on the examples in conflict cancels only without the others.
+        """
+        space, sizes = self.space, np.abs(coefficients)
+        if space.inner(coefficients, image, image) > (RESOLUTION * sizes.sum()) ** 2 * space.diagonal.max():
+            return False
+        large = self.problem.feasible(coefficients * (sizes > _NEGLIGIBLE * sizes.max()))
+        return space.cancels(coefficients, image, RESOLUTION) or (
+            np.abs(large).max() > sizes.max() / 2 and space.cancels(large, space.lift(large), RESOLUTION)
+        )
 
     def _lift(self, coefficients: FloatArray) -> FloatArray:
         """Where few coefficients have changed since the last check, only their terms are computed again.
@@ -87,6 +106,11 @@ class Judge:
             if few and 2 * np.abs(change).sum() < np.abs(coefficients).sum():
                 return image + self.space.lift(change)
         return self.space.lift(coefficients)
+
+
+def rounding(coefficients: FloatArray, diagonal: FloatArray) -> float:
+    """About how far the rounding of K moves the fields Kc."""
+    return 1e-16 * math.sqrt(float(coefficients * diagonal @ coefficients) * float(diagonal.max()))
 
 
 def not_separable(evidence: str) -> NotSeparableError:

@@ -17,6 +17,7 @@ from replica_solver.training._problem import CalledFor, RampProblem, SmoothProbl
 
 MAX_STEPS = 1000
 _FUTILE_CHECKS = 8
+_RUNAWAY = 1e30  # Fields so far beyond the targets come from steps that rounding has led astray.
 _SMALLEST_CHI = 1e-15  # times the diagonal of K
 
 
@@ -41,12 +42,15 @@ def minimise_ramp(judge: Judge, problem: RampProblem, start: Trained) -> None:
     # A kinked loss comes here after a first-order method has given up, so conjugate gradients are no use.
     point = _Iterate(judge, start, 1000 if linear else np.inf if problem.penalty.is_kinked else 250)
     centre, inner, wholes, futile = start.coefficients, 0, 0, 0
+    runaway = _RUNAWAY * problem.constant.extent(problem.y)
     for _ in range(MAX_STEPS):
         if judge.satisfied or futile >= _FUTILE_CHECKS:
             return
         respond = partial(problem.response, centre=centre, chi=chi)
         whole = point.step(respond, 0.0 if linear else 0.1 * min(judge.best.violation, 0.5**inner))
         inner, wholes = inner + 1, wholes + whole
+        if not np.abs(point.products).max() < runaway:
+            return
         if not (whole and _settled(point, problem, centre, chi)) and wholes < 20 and inner < 200:
             continue
         best = judge.best.violation

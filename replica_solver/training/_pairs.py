@@ -19,6 +19,7 @@ from replica_solver.training._constant import Constant
 from replica_solver.training._judge import RESOLUTION
 from replica_solver.training._linalg import cholesky, gather
 from replica_solver.training._phantom import falling_partner, move, rising_partner, row_of, stops_of
+from replica_solver.training._space import summed_lengths
 from replica_solver.training._tube import tolls
 
 MAX_ROWS = 4096
@@ -42,7 +43,7 @@ def optimise_block(
         steps = min(steps, _ENTRIES_PER_CALL // size)
         if _exchange(gram, diagonal, *box[1:], *phantom, c, pull, tol, 1e-16 * largest, steps):
             return True
-        lengths = RESOLUTION * float(np.abs(c) @ np.sqrt(diagonal))
+        lengths = RESOLUTION * summed_lengths(c, diagonal)
         if not np.abs(c).max() * largest < HUGE or (is_hard and lengths > 1 and c @ gram @ c < lengths**2):
             break  # The judge may find that these coefficients rule out a hard margin.
         free = np.flatnonzero(box.is_free(c))

@@ -81,6 +81,11 @@ class LinearSpace(FeatureSpace):
             return None
         return StoredRows(self.rows.X, np.arange(len(self.rows)), True, *self.root[-2:] ** 2)
 
+    def measured_rounding(self, coefficients: FloatArray, products: FloatArray, estimate: float) -> float:
+        x = self.rows.with_constant().astype(np.longdouble)
+        own = estimate * np.finfo(np.longdouble).eps / np.finfo(np.float64).eps
+        return float(own + np.abs(x @ (self.root**2 * (coefficients @ x)) - products).max())
+
     def with_constant(self, added: float) -> "LinearSpace":
         """The space of K + added."""
         root = np.append(self.root[:-1], np.sqrt(self.root[-1] ** 2 + added))

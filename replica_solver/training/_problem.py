@@ -128,9 +128,8 @@ def pose(y: FloatArray, learner: Learner, counts: FloatArray, tol: float) -> Tra
 
     Targets of a size below 1 tighten the tolerance in proportion, or c = 0 might pass for a solution.
     """
-    loss, constant, low, high = learner.loss, constant_of(learner), float(y.min()), float(y.max())
-    centre = constant.nearest((low + high) / 2)
-    size = min(1.0, max(high - centre, centre - low)) or 1.0
+    loss, constant = learner.loss, constant_of(learner)
+    size = min(1.0, constant.extent(y))
     kind, weights = _KINDS[type(learner.penalty)], counts * learner.row_weights(y, counts)
     return kind(y, loss.signs(y), weights, learner.penalty, loss.fades, constant, tol * size)
 

@@ -26,6 +26,7 @@ _FEW_FEATURES = 16  # Up to here, Newton's method on the weights needs no start 
 _MANY_FEATURES, _FEW_EXAMPLES = 200, 500  # Beyond either, working sets are the quicker.
 
 
+@np.errstate(all="ignore")  # A method may overflow on its way, since it only proposes to the judge.
 def solve(
     space: KernelOperator,
     y: FloatArray,
@@ -64,6 +65,7 @@ def solve(
             learner.loss,
             partial(_solve_smooth, judge, problem, guess, start.intercept if start else 0.0),
         )
+    trained = judge.with_rounding(trained)
     if not examples.are_all:
         trained = examples.restore(trained, space, learner, y)
     if not trained.violation <= (limit := problem.tol * ((accept or tol) / tol)):

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 _CANCELLING = 1e5  # Where K exceeds the ridge by more than this, Woodbury's difference needs refining.
 
 
+def summed_lengths(coefficients: FloatArray, diagonal: FloatArray) -> np.float64:
+    """Σ‖cᵢφᵢ‖, where φᵢ are the examples' feature vectors. Unlike a float, it may overflow when it is squared."""
+    return np.float64(np.abs(coefficients) @ np.sqrt(diagonal))
+
+
 class StoredRows(NamedTuple):
     """K = factor·M + constant, where M is the matrix itself, or the products of its rows if they are features."""
 
@@ -93,10 +98,14 @@ class KernelOperator(ABC):
         """right ↦ (block(rows) + diag ridge)⁻¹ right"""
         return partial(solve_factored, cholesky(self.block(rows), ridge))
 
+    def measured_rounding(self, coefficients: FloatArray, products: FloatArray, estimate: float) -> float:
+        """How far these products are from Kc, where more digits can tell. Else the estimate stands."""
+        return estimate
+
     def cancels(self, coefficients: FloatArray, image: FloatArray, resolution: float) -> bool:
-        """Whether ‖Σ cᵢφᵢ‖ ≤ resolution·Σ‖cᵢφᵢ‖, where φᵢ are the examples' feature vectors."""
-        lengths = float(np.abs(coefficients) @ np.sqrt(self.diagonal))
-        return self.inner(coefficients, image, image) <= (resolution * lengths) ** 2
+        """Whether ‖Σ cᵢφᵢ‖ ≤ resolution·Σ‖cᵢφᵢ‖."""
+        lengths = summed_lengths(coefficients, self.diagonal)
+        return bool(self.inner(coefficients, image, image) <= (resolution * lengths) ** 2)
 
 
 class FeatureSpace(KernelOperator):

@@ -15,8 +15,6 @@ from replica_solver.training._polynomial import LinearSpace, QuadraticSpace, met
 from replica_solver.training._rows import RealRows, Rows, SignRows, as_rows, kernel_matrix
 from replica_solver.training._space import KernelOperator
 
-__all__ = ["gram_space", "space_of"]
-
 
 def space_of(learner: Learner, X: NDArray[Any] | Rows) -> KernelOperator:
     """X holds finite numbers. Refuses a function that is no kernel, and work that does not fit in memory."""

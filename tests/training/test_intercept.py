@@ -149,3 +149,34 @@ def test_one_class_reaches_the_end_of_a_loss_beyond_the_margin():
     loss = rs.Loss(derivatives=lambda t: (2 * min(t - 2, 0.0), 2.0 * (t < 2)), bends=(2.0,))
     fit = rs.train(sample(20)[0], np.ones(20), "rbf", loss, intercept=True)
     assert fit.margins == pytest.approx(np.full(20, 2), abs=1e-3)
+
+
+def test_two_time_stamps_are_told_apart():
+    X = np.array([[0.0], [1.0]]) + 1.7e9
+    fit = rs.train(X, [-1, 1], "linear", "hinge", C=10, intercept=True)
+    assert fit.decision_function(X + 0.25) == pytest.approx([-0.5, 1.5], abs=1e-5)
+    assert fit.norm2 == pytest.approx(4)
+
+
+@pytest.mark.parametrize("loss", ["square", "huber:1", "absolute"])
+def test_a_linear_fit_does_not_depend_on_the_origin(loss):
+    X, y = sample(51)
+    near, far = (rs.train(X + shift, y, "linear", loss, 1, 1e-8, intercept=True) for shift in (0, 1e8))
+    assert far.predict(X + 1e8) == pytest.approx(near.predict(X), abs=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["square", "hinge", "logistic"])
+def test_a_kernel_that_rounding_destroys_is_never_called_solved(loss):
+    X, u = sample(50)
+    with pytest.raises(rs.NotConvergedError, match="Standardise the inputs"):
+        rs.train(X + 1e8, np.sign(u), "quadratic", loss, 1, intercept=True)
+
+
+def test_a_conflict_at_the_origin_rules_out_a_margin():
+    with pytest.raises(rs.NotSeparableError):
+        rs.train([[0.0], [1], [1], [0], [0], [-2]], [1, -1, -1, 1, -1, 1], "linear", intercept=True)
+
+
+def test_rows_of_zeros_raise_no_floating_point_warning():
+    fit = rs.train([[0.0], [0], [0], [1]], [0, 0, 1, 0], "quadratic", "absolute", 0.1)
+    assert fit.margins == pytest.approx(np.zeros(4), abs=1e-3)

@@ -12,8 +12,9 @@ from replica_solver.model._learner import as_learner
 from replica_solver.training import _coordinate, _newton, _working_set
 from replica_solver.training._box import Box
 from replica_solver.training._constant import Intercept
+from replica_solver.training._kernel_space import gram_space
 from replica_solver.training._solve import solve
-from replica_solver.training._spaces import gram_space, space_of
+from replica_solver.training._spaces import space_of
 
 RBF = as_kernel("rbf")
 RANDOM = np.random.default_rng(0)

@@ -1,5 +1,7 @@
 """C = ∞ for the square and logistic losses."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from scipy import optimize, special
@@ -58,6 +60,12 @@ def test_weighted_least_squares_has_the_least_norm_beside_its_intercept(m, repea
     slopes = np.linalg.pinv(root[:, None] * (X - centre), 1e-10) @ (root * (y - mean))
     fit = rs.train(X, y, "linear", "square", np.inf, intercept=True, class_weight=4)
     assert fit.decision_function(np.eye(12)) == pytest.approx(slopes + mean - centre @ slopes, abs=1e-7)
+
+
+def test_columns_far_from_zero_get_a_note():
+    X = np.random.default_rng(0).standard_normal((20, 50)) + np.append(1e4, np.zeros(49))
+    with pytest.warns(rs.ReplicaWarning, match="vary so little"), suppress(rs.NotConvergedError):
+        rs.train(X, np.sign(X[:, 1]), "quadratic", "square", C=np.inf)
 
 
 def test_columns_that_rounding_would_hide_get_a_note():

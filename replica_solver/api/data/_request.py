@@ -1,6 +1,7 @@
 """What the `data` calls share: their options, read into a pool and a learner, and their sample sizes."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from replica_solver.model._row_kernels import PRECOMPUTED, given_matrix, row_ker
 from replica_solver.realdata._gram import require_kernel
 from replica_solver.realdata._kinds import kind_of
 from replica_solver.realdata._pool import Pool, make_pool, refuse_conflicts
+from replica_solver.training._origin import recentred
 
 _SCALES = ("all", "numbers", "none")
 _FEWEST_ROWS = 4
@@ -64,6 +66,7 @@ def read_request(
     family = family_of(pool.classes, **given)
     strength = family.strength(None if grid else given[family.option])
     learner, width = family.learner(chosen, strength), width_of(chosen, pool.X.shape[1])
+    pool = replace(pool, X=recentred(chosen, learner.intercept, pool.X)[0])
     if learner.penalty.is_hard and separable and not grid:
         _require_separable(pool, learner)
     model = {

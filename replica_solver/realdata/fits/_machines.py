@@ -16,10 +16,11 @@ from replica_solver.realdata.fits._row_fit import RowFit
 from replica_solver.realdata.fits._tournament import Contest, Tournament
 from replica_solver.training._constant import constant_of
 from replica_solver.training._judge import Trained
+from replica_solver.training._kernel_space import gram_space
 from replica_solver.training._rows import RealRows
 from replica_solver.training._solve import solve
 from replica_solver.training._space import KernelOperator
-from replica_solver.training._spaces import gram_space, space_of
+from replica_solver.training._spaces import space_of
 
 ACCEPTED = 1e-3  # the largest violation of a margin
 
