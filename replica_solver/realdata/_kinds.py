@@ -5,11 +5,13 @@ Costs are rough seconds on one core. Thresholds are drawn round the cases that w
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from replica_solver.core._errors import NotConvergedError
 from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._learner import Learner
 from replica_solver.realdata._caveats import BOTH_LABELS, SWINGS, TOO_LOW, DataCaveat
@@ -24,6 +26,7 @@ from replica_solver.realdata.fits._tournament import Tournament
 from replica_solver.realdata.theory._pool_theory import PoolTheory
 from replica_solver.training._constant import constant_of
 from replica_solver.training._footprint import layout
+from replica_solver.training._judge import rounding
 from replica_solver.training._space import KernelOperator
 
 _GENTLE = 300.0  # Up to this norm of the coefficients, single precision moves a field by about 1e-4.
@@ -52,9 +55,10 @@ class CurvedKind:
 
     def leave_out_along(self, pool: Pool, Cs: Sequence[float], wanted: str) -> Iterator[FitOrFailure]:
         """A fit for each C. Each is the next one's start, so C should rise."""
+        tol = TOLERANCE[VALUES if self.learner.is_balanced else wanted]  # Balanced fields can be faint.
         if pool.groups is not None:
-            return by_group(self.trainer(pool, TOLERANCE[wanted]), Cs)
-        trainer = self.trainer(pool.distinct, TOLERANCE[wanted])
+            return by_group(self.trainer(pool, tol), Cs)
+        trainer = self.trainer(pool.distinct, tol)
         return reweighted(pool, self.learner, partial(by_row, pool, trainer, Cs, wanted))
 
     def is_left_out_exactly(self, pool: Pool) -> bool:
@@ -95,8 +99,9 @@ class CurvedKind:
         """The fields have the variance `common` in common, which is this share of all.
 
         Balanced weights cancel the excess of one class in each training set, which the equations do not know.
+        However faint a small C makes the fields, their signs feel that.
         """
-        return [SWINGS] * (self.learner.is_balanced and share > 0.5 and common > 1e-4)
+        return [SWINGS] * (self.learner.is_balanced and share > 0.5)
 
 
 class KinkedKind(CurvedKind):
@@ -137,18 +142,23 @@ class LinearKind(CurvedKind):
             return super().leave_out_along(pool, Cs, wanted)
         K, sigma2s, constant = pool.gram(learner.kernel), noise_of(learner, Cs), constant_of(learner)
         Y = np.array([contest.y for contest in self.tournament(pool.classes).contests(pool.y)])
-        return reweighted(
-            pool,
-            learner,
-            lambda weights, _: least_squares_fits(K, Y, weights, sigma2s, constant, pool.groups),
-        )
+        limit = ACCEPTED * constant.extent(Y)
+
+        def fits_at(weights: FloatArray, _: BoolArray) -> Iterator[FitOrFailure]:
+            for fit in least_squares_fits(K, Y, weights, sigma2s, constant, pool.groups):
+                lost = max(rounding(each, K.diagonal()) for each in fit.coefficients)
+                yield _lost_in_rounding(lost) if lost > limit else fit
+
+        return reweighted(pool, learner, fits_at)
 
     def is_left_out_exactly(self, pool: Pool) -> bool:
         return True
 
     def free_left_out(self, pool: Pool) -> RowFit | None:
         in_features = layout(len(pool), pool.X.shape[1], self.learner, False) in ("linear", "quadratic")
-        return None if in_features or self.learner.is_balanced else self.leave_out(pool)
+        with suppress(NotConvergedError):
+            return None if in_features or self.learner.is_balanced else self.leave_out(pool)
+        return None
 
     def lack(self, classes: int, Y: FloatArray, left_out: FloatArray) -> FloatArray:
         return super().lack(0, Y, left_out)
@@ -170,6 +180,13 @@ class LinearKind(CurvedKind):
 def kind_of(learner: Learner) -> CurvedKind:
     penalty = learner.penalty
     return (LinearKind if penalty.is_linear else KinkedKind if penalty.is_kinked else CurvedKind)(learner)
+
+
+def _lost_in_rounding(lost: float) -> NotConvergedError:
+    return NotConvergedError(
+        f"the rounding of this kernel's matrix moves the predictions by about {lost:.2g}. "
+        "Standardise the inputs, and raise sigma2 or lower C"
+    )
 
 
 def _factorising(m: int) -> float:

@@ -333,3 +333,22 @@ def test_a_smooth_loss_is_left_out_as_well_in_small_units():
     machine = SVMRegressor(loss=rs.Loss(derivatives=derivatives, on="residual"), C=10, l2=2.0)
     refits = [clone(machine).fit(np.delete(X, i, 0), np.delete(y, i)).predict(X[[i]])[0] for i in range(30)]
     assert machine.fit(X, y).loo_error_ == pytest.approx(np.mean((refits - y) ** 2), rel=0.01)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1.0, 1e3])
+def test_the_left_out_values_of_a_tube_do_not_depend_on_the_targets_unit(unit):
+    """Two rows have the weight ±C, and the third lies in the middle of the tube."""
+    machine = SVMRegressor(
+        kernel="linear", C=0.01 * unit, loss=f"epsilon-insensitive:{unit}", fit_intercept=True
+    ).fit(np.arange(4.0)[:, None], unit * np.array([0, 1000, 2000, 5000]))
+    assert machine.loo_predictions_ / unit == pytest.approx([1999.96, 1999.97, 1000.03, 1000.04], abs=1e-3)
+
+
+@pytest.mark.parametrize("machine", [SVMClassifier(), SVMRegressor(), GPRegressor()], ids=repr)
+def test_a_linear_machine_with_an_intercept_is_the_same_far_from_the_origin(machine):
+    X, y = table(0, 40, 3, classes=isinstance(machine, SVMClassifier))
+    X, machine = np.rint(64 * X) / 64, clone(machine).set_params(kernel="linear", fit_intercept=True)
+    near, far = clone(machine).fit(X, y), pickle.loads(pickle.dumps(machine.fit(X + 2.0**30, y)))
+    fields = "decision_function" if isinstance(machine, SVMClassifier) else "predict"
+    assert getattr(far, fields)(X + 2.0**30) == pytest.approx(getattr(near, fields)(X), abs=5e-3)
+    assert far.loo_error_ == pytest.approx(near.loo_error_, rel=1e-3)

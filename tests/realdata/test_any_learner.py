@@ -341,3 +341,26 @@ def test_the_margin_refuses_a_hinge_that_is_moved():
     moved = rs.Loss(value=lambda t: max(0.5 - t, 0), ramp=lambda C: (0, 0, C, 0.5))
     with pytest.raises(rs.InputError, match="about the hard margin"):
         rs.data.margin(*unequal(4, 40), loss=moved)
+
+
+@pytest.mark.parametrize("C", [1e-6, 1e-3])
+def test_faint_fields_with_balanced_weights_are_resampled_too(C):
+    X, y = unequal(0, 200)
+    options = {"loss": "logistic", "C": C, "class_weight": "balanced", "m": 30}
+    guarded, theory = (rs.data.curve(X, y, method=method, **options) for method in (None, "theory"))
+    assert (guarded.method[0], theory.caveat[0]) == ("resampling", "the machine's constant swings")
+    assert theory.error[0] > guarded.error[0] + 0.03
+
+
+@pytest.mark.parametrize("loss", ["logistic", "squared-hinge"])
+def test_faint_fields_with_balanced_weights_are_left_out_with_the_right_signs(loss):
+    X, y = unequal(3, 40)
+    options = {"loss": loss, "C": 1e-4, "class_weight": "balanced", "intercept": True}
+    trained_again = rs.data.estimate(X, y, groups=np.arange(40), **options).predictions
+    assert np.sign(rs.data.estimate(X, y, **options).predictions).tolist() == np.sign(trained_again).tolist()
+
+
+def test_least_squares_that_rounding_destroys_is_refused():
+    X, y = table(0, 190, 2)
+    with pytest.raises(rs.NotConvergedError, match="rounding of this kernel's matrix"):
+        rs.data.estimate(X, y + 30 * np.cos(np.arange(190)), kernel="quadratic", sigma2=1e-12)

@@ -126,7 +126,10 @@ def _by_newton(
     unseen = f - chi * c
     found = unseen + chi * sign * pulls(penalty, twins, sign * (y - unseen), chi)
     stride = np.abs(found - f)
-    doubt = (stride > _LONG_STEP * penalty.scale) & may_change_error(pool, found, _DOUBT * stride)
+    length = stride / (_LONG_STEP * penalty.scale)
+    # With balanced weights and a small C, a short step may still be far longer than the field that it leaves.
+    doubt = (length > 1) | learner.is_balanced
+    doubt &= may_change_error(pool, found, _DOUBT * stride * np.minimum(length, 1))
     settled = asked[entered] & ~doubt
     path.left_out[entered[settled]] = found[settled]
 

@@ -16,6 +16,7 @@ from replica_solver.realdata.fits._swept import swept
 from replica_solver.training._constant import constant_of
 from replica_solver.training._tube import edges
 
+# These three count in the extent of the targets.
 _RIDGE, _RIDGE_ALLOWED = 1e-7, 1e-3  # what a ridge against repeated inputs should, and may, do to a field
 _FREEDOM = 1e6  # how far the largest coefficient would move the intercept by itself
 _NEAREST = 300  # rows without weight that may gain some; at least as many as have weight
@@ -60,14 +61,14 @@ class Tableau:
             K, places = pool.gram(learner.kernel), self.rows
         else:
             K, places = pool.block(learner.kernel, self.rows, self.rows), np.arange(len(kept))
-        size, largest = float(K.diagonal().mean()), float(np.abs(fit.c).max())
-        if not 0 < 1e-13 * size * largest < _RIDGE_ALLOWED:
+        constant, size, largest = constant_of(learner), float(K.diagonal().mean()), float(np.abs(fit.c).max())
+        grip = largest / constant.extent(fit.y[entered])
+        if not 0 < 1e-13 * size * grip < _RIDGE_ALLOWED:
             raise FloatingPointError("the coefficients cancel")
-        ridge = min(max(_RIDGE / largest, 1e-13 * size), _RIDGE * size)
+        ridge = min(max(_RIDGE / grip, 1e-13 * size), _RIDGE * size)
         self.table[5] = ridge + penalty.ridge / self.table[3]
-        constant = constant_of(learner)
         self.slack = constant.slack(100 * largest / _FREEDOM)
-        constants = min(size, constant.variance), min(_FREEDOM / largest, constant.variance)
+        constants = min(size, constant.variance), min(_FREEDOM * max(1 / grip, size), constant.variance)
         needed = self.free + int(np.count_nonzero(self.asked >= self.free))
         self.T = swept(K, places, self.table[5], self.free, needed, *constants)
 
@@ -131,6 +132,7 @@ def _working_rows(stairs: Stairs, c: FloatArray, asked: BoolArray, wanted: str) 
     """The free rows, those asked for, the others with weight, and the rest as far as they are near to gaining some."""
     low, high = stairs.ends[np.arange(len(c)), stairs.step].T
     distance = np.minimum(stairs.place - low, high - stairs.place)
-    free, support = stairs.step % 2 == 1, int(np.count_nonzero((c != 0) | asked))
-    order = np.argsort(np.where((c == 0) & ~asked, distance, -1.0 - asked - 2 * free))
+    free = stairs.step % 2 == 1
+    support = int(np.count_nonzero(needed := (c != 0) | asked | free))
+    order = np.argsort(np.where(needed, -1.0 - asked - 2 * free, distance))
     return order if wanted == EXACT else order[: support + max(_NEAREST, min(support, GRAM_ROWS - support))]
