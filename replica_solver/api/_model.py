@@ -117,6 +117,8 @@ class Model:
             )
         if self.loss == "hard" and self.class_weight is not None:
             warn("Class weights play no part for the hard margin. For a soft margin take the loss hinge.")
+        if self.outlier_noise and "outliers" not in self._given:
+            warn("The outliers' noise plays no part without outliers. Give their share too.")
 
     def _with_task(self) -> dict[str, Any]:
         binary = choice("teacher_weights", self.teacher_weights, ("binary", "gaussian")) == "binary"

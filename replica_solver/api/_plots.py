@@ -95,6 +95,8 @@ def draw_curve(ax: "Axes", result: Result, column: str, style: Style) -> Trace:
         x = result["m"] / (1.0 if across == "m" else float(model["N"]) ** model["order"])
     errors, caveats = (result._columns.get(name) for name in (f"{column}_se", "caveat"))
     role = TRAINING if "runs" in result.settings else THEORY
+    if np.isnan(result[column]).all():
+        warn(f"The column {column} has no value here, so there is nothing to draw of it.")
     return draw(ax, Trace(model, across, column, x, result[column], errors, caveats, role), style)
 
 

@@ -69,6 +69,11 @@ def test_orders_share_an_axis_only_in_one_unit_or_with_a_note(ax):
     assert "its own scale" in ax.get_xlabel()
 
 
+def test_a_column_without_any_value_gets_a_note(ax):
+    with pytest.warns(rs.ReplicaWarning, match="modes has no value"):
+        rs.curve(alpha=[1, 2]).plot(ax, column="modes")
+
+
 def test_a_caveat_is_marked_in_the_plot_and_the_table(ax):
     solved = rs.curve(alpha=[1, 2, 3])
     columns = {name: solved[name] for name in solved} | {"caveat": ["", "few <modes>", "few <modes>"]}

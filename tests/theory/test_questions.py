@@ -100,6 +100,17 @@ def test_a_C_without_a_soft_loss_gets_a_warning(C):
         rs.curve(C=C, alpha=1)
 
 
+def test_the_outliers_noise_without_outliers_gets_a_warning():
+    with pytest.warns(rs.ReplicaWarning, match="without outliers"):
+        rs.curve(regression=True, outlier_noise=5, alpha=1)
+
+
+@pytest.mark.parametrize("link", ["abs", lambda u: u * u, lambda u: -((u - 1) ** 2)])
+def test_a_link_that_only_touches_the_threshold_has_one_class(link):
+    with pytest.raises(rs.InputError, match=r"^link: .*one class"):
+        rs.curve(link=link, alpha=1)
+
+
 def test_a_sweep_takes_an_infinite_C_and_maps_numbers_only():
     result = rs.sweep(x=("alpha", "1,2"), y=("C", "1,inf"), loss="hinge")
     assert result.grid()[1] == pytest.approx(rs.curve(alpha="1,2").error)

@@ -13,6 +13,8 @@ from replica_solver.model._field_law import FieldLaw
 from replica_solver.model._labels import Boundary, ClassLabels, Function, Labels, NoiseMixture
 from replica_solver.model._link import FARTHEST, Link
 
+_TOUCH = 1e-6  # A link that is back within this range of u has only touched the threshold.
+
 
 class Thresholded(ClassLabels):
     """Labels that depend on v = link(u) − θ. Under the identity link only |v| > γ occurs."""
@@ -71,7 +73,9 @@ class Thresholded(ClassLabels):
         if self.threshold == 0 and self.link.is_identity:
             return
         reach = min(limit(), 10.0) - self.gap
-        if not any(abs(u) < reach for u in self.link.crossings(self.threshold + 1e-15)):
+        cuts = np.clip([-reach, *self.link.crossings(self.threshold), reach], -reach, reach)
+        middles = (cuts[1:] + cuts[:-1])[np.diff(cuts) > _TOUCH] / 2
+        if not (len(middles) and np.diff(self.link(middles) > self.threshold).any()):
             raise InputError(
                 "threshold" if self.threshold else "link",
                 f"the task has one class only: {self.link.name} of the teacher's field never crosses the "
