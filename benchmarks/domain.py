@@ -40,7 +40,10 @@ def is_answered(result: rs.Curve) -> bool:
 
 
 def reference_miss(point: dict[str, Any]) -> tuple[float, str]:
-    """The largest relative difference from the mpmath solver, and where. Both leave out the average over ξ."""
+    """The largest relative difference from the mpmath solver, and where.
+
+    Both leave out the average over ξ, and the response that balanced weights cancel.
+    """
     with mock.patch.object(_fluctuation, "_ONSET", (2, 3)):
         result = rs.curve(**point)
     options = dict(point)

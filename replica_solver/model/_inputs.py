@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from replica_solver.core._checks import whole
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._types import FloatArray
@@ -67,6 +69,10 @@ class Inputs:
         """Where the length of the inputs varies, the teacher's nonlinear share. The kurtosis of u is 24/N times it."""
         return 0.0
 
+    def stretching(self, kernel: Kernel) -> float:
+        """Where the length of the inputs varies, N times the relative variance that this gives to K(x, x′)."""
+        return 0.0
+
     def note_levels(self, kernel: Kernel, N: int | None) -> None:
         if N and not self.has_exact_levels(kernel):
             warn(
@@ -112,6 +118,14 @@ class Gaussian(Inputs):
 
     def stretched_share(self, teacher: Teacher) -> float:
         return math.fsum(teacher.shares[1:])
+
+    def stretching(self, kernel: Kernel) -> float:
+        """ln ‖x‖² has the variance 2/N. Between orthogonal inputs, a constant that z² makes follows ‖x‖²."""
+        if self.has_exact_levels(kernel):
+            return 0.0
+        lengths = np.exp([[0.0], [0.005]])
+        usual, longer = kernel.gram(lengths * [1, 1], [[1, -1]])[:, 0]
+        return 2 * (100 * math.log(longer / usual)) ** 2 if min(usual, longer) > 0 else 2.0
 
     def has_exact_levels(self, kernel: Kernel) -> bool:
         return kernel.coefficients is not None and len(kernel.coefficients) <= 2

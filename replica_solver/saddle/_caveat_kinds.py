@@ -25,6 +25,16 @@ CONFLICTS = Caveat(
     "take a soft margin or a larger N",
 )  # fmt: skip
 FEW_MODES = Caveat("few modes", "only a few directions carry the scatter, so runs differ widely")
+FEW_EXAMPLES = Caveat(
+    "few examples",
+    "a training set holds only a few examples, or only a few of one class",
+    f"raise m, or {_CHECK}",
+)
+CONSTANT_MACHINE = Caveat(
+    "constant machine",
+    "the best f is a constant, so in training the auc, the cosines and the support depend on the trainer's tolerance",
+    "raise C, or weigh the classes",
+)
 MIXED_LEVELS = Caveat(
     "teacher on several levels", "the higher orders of a teacher on several levels are approximate"
 )
@@ -52,7 +62,7 @@ NO_DRIVE = Caveat(
 )
 BALANCED_CONSTANT = Caveat(
     "balanced constant",
-    "balanced weights cancel much of the constant's response, which the training columns leave out",
+    "balanced weights cancel much of the constant's response, and the equations with that have no solution",
 )
 UNAVERAGED = Caveat(
     "constant not averaged", "the constant differs from run to run, and the average over that has no solution"

@@ -12,9 +12,11 @@ from replica_solver.model._field_law import FieldLaw
 from replica_solver.model._gaussian import normal_densities
 from replica_solver.saddle import _caveat_kinds as kinds
 from replica_solver.saddle import _state as at
+from replica_solver.saddle._balance import excess_response
 from replica_solver.saddle._caveat_kinds import Caveat
-from replica_solver.saddle._intercept import FEWEST_FREE, of_the_constant
-from replica_solver.saddle._observables import scatter
+from replica_solver.saddle._intercept import FEWEST_FREE, is_loose
+from replica_solver.saddle._law import FACTOR, MASS
+from replica_solver.saddle._observables import ROUNDING, scatter
 from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle._solver import Solver
 from replica_solver.saddle.limits._tube import of_the_tube
@@ -22,6 +24,8 @@ from replica_solver.saddle.questions._capacity import features
 from replica_solver.saddle.scores._choice import scores_of
 
 _FEWEST_MODES = 13
+_FEWEST_OF_A_CLASS = 3
+_SKEWNESS = 0.14  # An error rate then moves by about a tenth of this.
 _STEADY_NORM = 400  # The varying length of Gaussian inputs costs up to 8/N of the error.
 _ALLOWED = 0.3  # N times the miss of an error rate that a verdict allows
 _CUT = 1e-4  # the share of E f² that the last orders may have
@@ -35,6 +39,8 @@ _RARE_CONFLICT = 2e-4  # in one training set, so that 50 runs meet one once in a
 def caveats(solver: Solver, solution: Solution | None, samples: FloatArray) -> dict[Caveat, Any]:
     """Each kind that applies, with where. Without a solution, those that depend on the sizes alone."""
     found = list(_of_sizes(solver, samples)) if solver.scale.N else []
+    if solver.scale.N and not solver.task.inputs.has_exact_levels(solver.learner.kernel):
+        found.append((kinds.VARYING_NORM, solver.scale.N < _STEADY_NORM or _is_stretched(solver, solution)))
     if solution is not None:
         found += _of_solution(solver, solution, samples)
     return {caveat: where for caveat, where in found if where is True or (where is not False and where.any())}
@@ -44,7 +50,17 @@ def _of_sizes(solver: Solver, samples: FloatArray) -> Iterator[tuple[Caveat, Any
     inputs, N = solver.task.inputs, solver.scale.N or 0
     yield kinds.SMALL_N, N < kinds.SMALLEST_N
     yield kinds.REPEATS, samples > inputs.distinct(N) / 16
-    yield kinds.VARYING_NORM, N < _STEADY_NORM and not inputs.has_exact_levels(solver.learner.kernel)
+
+
+def _is_stretched(solver: Solver, solution: Solution | None) -> Any:
+    """Whether the inputs' length, by scaling f, adds noticeably to its scatter. It leaves an intercept alone."""
+
+    def against_scatter(part: Part) -> FloatArray:
+        size = (at.heads(part.rows)[:, int(solver.learner.intercept) :] ** 2).sum(axis=1)
+        return np.asarray(size / (np.exp(2 * part.rows[:, at.LOG_SIGMA]) + part.system.law.noise_variance))
+
+    added = solver.task.inputs.stretching(solver.learner.kernel) / (solver.scale.N or math.inf)
+    return solution is not None and added * solution.mean(against_scatter, plain=True) > _TAILS
 
 
 def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Iterator[tuple[Caveat, Any]]:
@@ -65,6 +81,7 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
         yield kinds.FIELD_TAILS, kurtosis * solution.mean(_response_to_kurtosis, plain=True) > _TAILS
     elif solver.scale.N < _STEADY_NORM and (share := task.inputs.stretched_share(task.teacher)):
         yield kinds.FIELD_TAILS, share * solution.mean(_shift_of_error, plain=True) > _ALLOWED
+    yield kinds.FEW_EXAMPLES, (samples < max(map(_fewest_examples, solution.plain))) & (samples > 0)
     yield from _of_few_directions(solver, solution, samples)
     if not solver.learner.loss.fades:  # It pulls both ways, and so interpolates.
         near = solution.mean(_room_to_peak, plain=True) < scores_of(task.labels).peak_room
@@ -77,20 +94,19 @@ def _of_few_directions(
     solver: Solver, solution: Solution, samples: FloatArray
 ) -> Iterator[tuple[Caveat, Any]]:
     """Where the constant, or a few other directions, differ much from run to run."""
+    scores = scores_of(solver.task.labels)
     yield kinds.UNAVERAGED, solution.unaveraged
+    if solver.learner.is_balanced:
+        yield kinds.BALANCED_CONSTANT, solution.mean(excess_response, plain=True) > 0.3
     few_modes = solution.mean(_inverse_modes, plain=True) > 1 / _FEWEST_MODES
-    loose: Any = False
     if math.isfinite(solver.penalty.bound):
-        loose = (solution.mean(Part.free_examples, plain=True) < FEWEST_FREE) & (samples > 0)
-        # The average over ξ takes the excess of a class as Gaussian, which the excess among a few examples is not.
-        few_modes |= loose & (
-            solution.mean(Part.constant_share, plain=True) > np.where(samples < 13, 0.5, 0.9)
-        )
-    yield from of_the_constant(solver, solution, loose)
-    if (
-        scores_of(solver.task.labels).feels_direction
-        and solver.setting.teacher_direction.max() > 1 / _FEWEST_MODES
-    ):
+        unheld = (solution.mean(Part.free_examples, plain=True) < FEWEST_FREE) & (samples > 0)
+        yield kinds.LOOSE_INTERCEPT, is_loose(solver, unheld)
+        if any(part.limits is not None for part in solution.plain):
+            yield kinds.CONSTANT_MACHINE, solution.mean(_is_constant, plain=True) > 0
+        if scores.goes_by_sign and unheld.any():
+            few_modes |= unheld & (solution.mean(_graininess) > 1 / (solver.scale.N or math.inf))
+    if scores.goes_by_sign and solver.setting.teacher_direction.max() > 1 / _FEWEST_MODES:
         few_modes |= solution.mean(_along_the_teacher, plain=True) > 1 / _FEWEST_MODES
     yield kinds.FEW_MODES, few_modes
 
@@ -110,11 +126,39 @@ def _of_separability(solver: Solver, solution: Solution, samples: FloatArray) ->
         yield kinds.NEAR_CAPACITY, (samples * reach > lowest) & (samples < highest * reach)
 
 
+def _fewest_examples(part: Part) -> float:
+    """A class's count has the skewness (1 − 2P)/√(m·P·(1 − P)). A weight on the rare class passes that on to f."""
+    law = part.system.law
+    P = scores_of(part.solver.task.labels).rarest_share(law)
+    factors = law.branches[np.argsort(law.branches[:, MASS]), FACTOR]
+    lifted = factors[0] > 1.5 * factors[-1]
+    return max(_FEWEST_OF_A_CLASS / P, lifted * (1 - 2 * P) ** 2 / (P * (1 - P) * _SKEWNESS**2))
+
+
 def _inverse_modes(part: Part) -> FloatArray:
     """Without the constant's mode, over which the theory averages where that matters."""
     rows = part.rows
     others, square = rows[:, at.CONCENTRATION] - rows[:, at.CONSTANT_PART] ** 2, scatter(part) ** 4
     return np.asarray(others * (square > 0) / (square + 1e-300))
+
+
+def _is_constant(part: Part) -> FloatArray:
+    R = np.abs(at.heads(part.rows))
+    return np.asarray((scatter(part) == 0) & (R[:, 1:].max(axis=1) < ROUNDING * R[:, 0]), float)
+
+
+def _graininess(part: Part) -> FloatArray:
+    """The excess of a class is a whole number, so the constant moves in steps of 2·b_0·√d, and is not Gaussian.
+
+    By Poisson's summation formula, the steps show in an error rate as exp(−2π²·Var f/step²).
+    """
+    rows = part.rows
+    variance = (at.heads(rows)[:, 1:] ** 2).sum(axis=1) + np.exp(2 * rows[:, at.LOG_SIGMA])
+    d = rows[:, at.D_CONSTANT] if part.system.balanced else rows[:, at.D]
+    step = 2 * part.constant_response() * np.sqrt(d)
+    return np.asarray(
+        np.exp(-2 * math.pi**2 * np.abs(variance - rows[:, at.CONSTANT_PART]) / (step**2 + 1e-200))
+    )
 
 
 def _along_the_teacher(part: Part) -> FloatArray:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._types import BoolArray, FloatArray, IntArray
+from replica_solver.saddle import _state as at
 
 KAPPA, SPREAD, SPREAD_SLOPE = range(3)  # the rows that `close` fills, with a column for each order
 
@@ -23,7 +24,8 @@ class Levels(NamedTuple):
 
 
 class LevelSums(NamedTuple):
-    chi: float  # Σ b_l
+    chi: float  # Σ b_l, less what balanced weights cancel of b_0
+    chi_slope: float  # its derivative by ln c
     constant: float  # h_0·b_0
     overfit: float  # Σ h_l·b_l over the other levels
     constant_slope: float  # the derivatives of these two by ln c
@@ -46,14 +48,15 @@ def _with_unlearnt(resistance: float, sample: float, c: float) -> tuple[float, f
 
 
 @compiled(inner=True, allocates=False)
-def close(levels: Levels, sample: float, c: float, out: FloatArray) -> LevelSums:
+def close(levels: Levels, row: FloatArray, c: float, out: FloatArray) -> LevelSums:
     """The sums over levels. For each order, κ_k = 1/h̄_k − c and the spread Σ w_kl (h_l/h̄_k − 1)² go to `out`."""
+    sample, kept = row[at.SAMPLE], 1.0 if math.isnan(row[at.CANCELLED]) else 1 - row[at.CANCELLED]
     chi, concentration, strongest = levels.rest, 0.0, 0.0
     constant = overfit = constant_slope = overfit_slope = 0.0
     for level in range(len(levels.size)):
         h = response(levels.resistance[level], sample, c)
         b = levels.size[level] / sample * h
-        chi, strongest = chi + b, max(strongest, sample / levels.resistance[level])
+        chi, strongest = chi + (b if level else kept * b), max(strongest, sample / levels.resistance[level])
         if b:
             concentration += h * b * (h * b) / levels.size[level]
         if level:
@@ -74,7 +77,10 @@ def close(levels: Levels, sample: float, c: float, out: FloatArray) -> LevelSums
                 skew += levels.share[k, level] * excess * excess * excess
         out[KAPPA, k], out[SPREAD, k] = e_bar / h_bar, spread
         out[SPREAD_SLOPE, k] = 2 * c * h_bar * (spread * spread - spread - skew)
-    return LevelSums(chi, constant, overfit, constant_slope, overfit_slope, concentration, strongest)
+    chi_slope = -c * (kept * constant + overfit)
+    return LevelSums(
+        chi, chi_slope, constant, overfit, constant_slope, overfit_slope, concentration, strongest
+    )
 
 
 def feature_count(levels: Levels) -> float:

@@ -166,8 +166,8 @@ def linearise(system: System, row: FloatArray, work: Workspace) -> Linearised:
     law, levels, nodes, moments, basis = system.law, system.levels, work.nodes, work.moments, work.basis
     closure, steps, orders = work.closure, work.steps, len(levels.orders)
     sample, variance, c = row[at.SAMPLE], math.exp(2 * row[at.LOG_SIGMA]), math.exp(row[at.LOG_C])
-    sums = close(levels, sample, c, closure)
-    chi_by_c = -c * (sums.constant + sums.overfit)
+    sums = close(levels, row, c, closure)
+    chi_by_c = sums.chi_slope
 
     count, mean, stiffness, d, A3, M2, T, fluctuation = _average(system, row, variance, sums.chi, work)
     mean = 0.0 if law.mirrored else mean  # The mirror images cancel.

@@ -21,14 +21,18 @@ _XI_WEIGHTS /= 2 * _XI_WEIGHTS.sum()
 _RARE_RUNS = 1e-3
 
 
+def phased_in(share: FloatArray) -> FloatArray:
+    """From 0 to 1 over the onset, without a kink."""
+    blend = np.clip((np.nan_to_num(share) - _ONSET[0]) / (_ONSET[1] - _ONSET[0]), 0, 1)
+    return np.asarray(blend * blend * (3 - 2 * blend))
+
+
 def share_to_average(plain: Part) -> FloatArray:
     """For each row, the weight of the average over ξ against the plain solution."""
     share = plain.constant_share()
     if not (share > _ONSET[0]).any():
         return np.zeros(len(share))
-    blend = np.clip((np.nan_to_num(share) - _ONSET[0]) / (_ONSET[1] - _ONSET[0]), 0, 1)
-    blend *= firmness(plain)
-    return np.asarray(blend * blend * (3 - 2 * blend) * (plain.rows[:, at.SAMPLE] >= 1))
+    return np.asarray(phased_in(share) * firmness(plain) * (plain.rows[:, at.SAMPLE] >= 1))
 
 
 def averaged(plain: Part, system: System, blend: FloatArray, solution: Solution) -> list[Part]:
@@ -59,7 +63,7 @@ def _pushed(system: System, plain: FloatArray, side: int, rarest: float) -> Floa
     rows = at.blank_rows(np.full(len(_XI), plain[at.SAMPLE]), len(system.law.beta) - 1)
     known = slice(at.LOG_SIGMA, at.FIELD + len(at.heads(plain)))
     rows[:, at.XI], rows[0, at.LOG_SIGMA :] = side * np.minimum(_XI, reach), 0.0
-    rows[0, known] = plain[known]
+    rows[0, known], rows[:, at.CANCELLED] = plain[known], plain[at.CANCELLED]
     work = workspace(system.law, system.levels)
     for now in failures(system, rows, _XI_PLACES, 0, len(rows), work):
         rescue(system, rows, now, work)

@@ -67,6 +67,10 @@ class Part:
         rows, resistance = self.rows, self.system.levels.resistance[:, None]
         return np.asarray(response(resistance, rows[:, at.SAMPLE], np.exp(rows[:, at.LOG_C])))
 
+    def constant_response(self) -> FloatArray:
+        """b_0"""
+        return np.asarray(self.system.levels.size[0] * self.responses()[0] / self.rows[:, at.SAMPLE])
+
     def constant_share(self) -> FloatArray:
         """Of σ²."""
         return np.asarray(self.rows[:, at.CONSTANT_PART] * np.exp(-2 * self.rows[:, at.LOG_SIGMA]))

@@ -10,6 +10,7 @@ from replica_solver.core._errors import InputError
 from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.saddle import _state as at
+from replica_solver.saddle._balance import cancel_response
 from replica_solver.saddle._closure import feature_count
 from replica_solver.saddle._equations import System, workspace
 from replica_solver.saddle._fluctuation import averaged, share_to_average
@@ -40,9 +41,8 @@ class Solver(Posed):
             branches = law.branches.copy()
             branches[:, FACTOR] = np.where(branches[:, SIGN] > 0, *learner.class_factors(branches[0, MASS]))
             law = law._replace(branches=branches)
-        cut = penalty.cut
         return System(
-            law, self.levels(mirrored), penalty, cut, edges_of(learner, penalty), learner.is_balanced
+            law, self.levels(mirrored), penalty, penalty.cut, edges_of(learner, penalty), learner.is_balanced
         )
 
     @cached_property
@@ -69,6 +69,8 @@ class Solver(Posed):
                 and perfect_field(part, scores_of(self.task.labels).exact_field)
             ):
                 self._solve_rows(part, samples, index, solution)
+            if system.balanced and system.levels.size[0]:
+                cancel_response(part)
             solution.plain.append(part)
             if self._may_fluctuate(system) and (blend := share_to_average(part)).any():
                 solution.parts += averaged(part, self.system(field, False), blend, solution)

@@ -8,13 +8,14 @@ from replica_solver.core._jit import compiled
 from replica_solver.core._types import FloatArray
 from replica_solver.saddle._mean_field import two_sum
 
-# What is given: the sample, and ξ if the constant's fluctuation is taken out of σ, else NaN.
-SAMPLE, XI = 0, 1
+# What is given: the sample, ξ if the constant's fluctuation is taken out of σ, and the share of the constant's
+# response that balanced weights cancel. The last two are NaN where they are left out.
+SAMPLE, XI, CANCELLED = 0, 1, 2
 # The unknowns: ln σ, ln c, and from FIELD on the heads of R_0 … R_top, followed by their tails.
-LOG_SIGMA, LOG_C, FIELD = 2, 3, 11
+LOG_SIGMA, LOG_C, FIELD = 3, 4, 12
 # What follows: χ, d, the d of the constant's own term, and of σ² the parts from that term and from the orders
 # k ≥ 2. CONCENTRATION is Σ (d·h_l·b_l)²/n_l.
-RESIDUAL, CHI, D, D_CONSTANT, CONSTANT_PART, HIGHER_PART, CONCENTRATION = range(4, 11)
+RESIDUAL, CHI, D, D_CONSTANT, CONSTANT_PART, HIGHER_PART, CONCENTRATION = range(5, 12)
 
 
 def blank_rows(samples: FloatArray, top: int) -> FloatArray:

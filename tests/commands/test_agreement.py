@@ -49,6 +49,8 @@ def test_the_quadratic_scale(gap):
         {"kernel": "poly:0,0.4,0.3,0.3", "teacher": (0.4, 0.3, 0.3)},
         {"spectrum": [(0.02, 60, 1), (1e-4, 2000, 1)], "N": None},
         {"threshold": 0.5, "intercept": True, "loss": "hinge", "C": 3, "class_weight": "balanced"},
+        LINEAR
+        | {"kernel": "rbf:2", "threshold": 0.4, "loss": "logistic", "C": 0.03, "class_weight": "balanced"},
         LINEAR | {"inputs": "sphere", "kernel": "rbf:1", "link": "hermite:0,1,0.5", "slope": 3},
         PERCEPTRON | CLUSTERS | {"inputs": "gaussian", "loss": "logistic", "class_weight": 2, "flip": 0.05},
         CLUSTERS | {"spectrum": [(0.02, 60, 1), (1e-3, 300, 1)], "N": None, "loss": "squared-hinge"},

@@ -161,6 +161,20 @@ def test_the_auc_of_a_perceptron_follows_from_its_angle(alpha):
     assert result.auc[0] == pytest.approx(0.5 + 2 / math.pi * math.asin(cosine / math.sqrt(2)), abs=1e-10)
 
 
+def test_balanced_weights_at_a_tiny_C_give_the_rule_of_the_nearest_centroid():
+    random, N, m, rates = np.random.default_rng(0), 60, 200, []
+    for _ in range(400):
+        y = random.random(m) < 0.3
+        X = random.standard_normal((m, N)) + np.outer(2 * y - 1, np.eye(N)[0])
+        positive, negative = X[y].mean(axis=0), X[~y].mean(axis=0)
+        w, centre = positive - negative, (positive + negative) / 2
+        rates.append(stats.norm.cdf((np.array([1, -1]) * (w @ centre) - w[0]) / np.linalg.norm(w)))
+    task = PERCEPTRON | {"inputs": "gaussian", "separation": 1, "positive_fraction": 0.3, "N": N, "m": m}
+    result = rs.curve(**task, loss="logistic", C=1e-4, intercept=True, class_weight="balanced")
+    found = result.false_negative_rate[0], result.false_positive_rate[0]
+    assert found == pytest.approx(np.mean(rates, axis=0), abs=0.3 / N)
+
+
 def test_gardners_margin_and_capacity():
     assert rs.curve(**PERCEPTRON, flip=0.5, alpha=0.519572).margin[0] == pytest.approx(1, abs=2e-6)
     expected = 1 / (1.25 * stats.norm.cdf(0.5) + 0.5 * stats.norm.pdf(0.5))
@@ -206,6 +220,23 @@ def test_bayes_bounds_the_best_machine_closely(labels):
             {"spectrum": [(0.83, 1, 1), (8.3e-4, 212, 0.2)], "flip": 0.026, "intercept": True, "m": 16},
             "few modes",
         ),
+        ({"threshold": 1.5, "intercept": True, "N": 51, "m": 5}, "few examples"),
+        (WEAK_HINGE | {"threshold": 1.5, "class_weight": "balanced", "N": 51, "m": 100}, "few examples"),
+        (
+            WEAK_HINGE | {"kernel": "poly:1,1", "threshold": 1.3, "flip": 0.15, "C": 0.16, "N": 40, "m": 600},
+            "constant machine",
+        ),
+        (
+            {
+                "kernel": "relu",
+                "inputs": "gaussian",
+                "regression": True,
+                "link": "hermite:10,1",
+                "N": 400,
+                "m": 800,
+            },
+            "Gaussian inputs",
+        ),
         ({"N": 9, "m": 20}, "small N"),
         ({"N": 13, "m": 513}, "inputs repeat"),
         ({"kernel": "rbf", "loss": "hinge", "C": 0.05, "alpha": 2}, "limit is far"),
@@ -229,6 +260,8 @@ def test_a_known_miss_gets_its_caveat_and_one_note(options, caveat):
         PERCEPTRON | {"kernel": "relu", "N": 25, "m": 300},  # its high orders are even, and the task is odd
         PERCEPTRON | {"flip": 0.5, "N": 101, "m": 260},  # hardly any run is separable, as the theory says
         {"regression": True, "link": "tanh", "noise": 0.5, "N": 61, "m": 100},
+        WEAK_HINGE | {"threshold": 1.5, "N": 51, "m": 100},  # no weight lifts the rare class
+        {"kernel": "rbf:1", "inputs": "gaussian", "N": 400, "m": 800},
     ],
     ids=str,
 )

@@ -38,7 +38,7 @@ def start_cold(system: System, row: FloatArray, work: Workspace) -> None:
     """No mean field yet, and the c and σ of examples that all lack 1 beyond the edge of the loss."""
     c, lack = 1 / (system.levels.rest + 1.0), 1.0 + abs(system.law.polynomial[1])
     for _ in range(3):
-        sums = close(system.levels, row[at.SAMPLE], c, work.closure)
+        sums = close(system.levels, row, c, work.closure)
         g = dual(system.penalty, 1.0, lack + system.edges[0], sums.chi) / lack
         row[at.LOG_SIGMA] = 0.5 * math.log(min(g * g * (sums.overfit + sums.constant), 1.0) + 1e-60)
         c = min(max(g, 1e-100), 1.5 * c)

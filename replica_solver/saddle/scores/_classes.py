@@ -31,7 +31,7 @@ from replica_solver.saddle.scores._scores import Scores
 
 
 class ClassScores(Scores):
-    worst, feels_direction, peak_room = 0.5, True, 2.5
+    worst, goes_by_sign, peak_room = 0.5, True, 2.5
 
     def errors(self, solution: Solution, clean: bool) -> tuple[FloatArray, FloatArray]:
         against = solution.labels.clean() if clean and not solution.labels.is_clean else None
@@ -68,7 +68,7 @@ class ClassScores(Scores):
         return left_above(part, level)
 
     def rarest_share(self, law: Law) -> float:
-        return float(law.branches[:, MASS].min())
+        return 0.5 if law.mirrored else float(law.branches[:, MASS].min())
 
     def exact_field(self, part: Part, free: IntArray) -> ExactField:
         return field_of_boundary(part, free)

@@ -14,7 +14,7 @@ from replica_solver.saddle.limits._perfect import ExactField
 
 class Scores(ABC):
     worst: ClassVar[float]  # the largest error that is worth asking for
-    feels_direction: ClassVar[bool]  # whether scatter along the teacher does less harm than other scatter
+    goes_by_sign: ClassVar[bool]  # whether only the sign of f counts
     peak_room: ClassVar[
         float
     ]  # Within so many examples of the peak of least squares, rare runs sway its mean.

@@ -27,7 +27,7 @@ from replica_solver.saddle.scores._scores import Scores
 
 
 class TargetScores(Scores):
-    worst, feels_direction, peak_room = math.inf, False, 20
+    worst, goes_by_sign, peak_room = math.inf, False, 20
 
     def errors(self, solution: Solution, clean: bool) -> tuple[FloatArray, FloatArray]:
         both = np.broadcast_to(solution.mean(_mean_squares), (2, solution.count))
