@@ -68,12 +68,15 @@ class Binomial(Field):
         return -num.log_gamma(excess + middle) - num.log_gamma(-excess + middle) + 2 * num.log_gamma(middle)
 
 
-def fields_of(shares: Sequence[Fraction], weights: str, inputs: str, N: int | None) -> list[Field]:
+def fields_of(
+    shares: Sequence[Fraction], weights: str, inputs: str, N: int | None, linked_target: bool = False
+) -> list[Field]:
     """One law of u for each class of teachers. The classes are equally likely."""
     taught = [level for level, share in enumerate(shares) if share]
     if N is None:
         return [Field()]
-    if inputs == "sphere" and taught == [1]:
+    isotropic = inputs == "cube" and weights != "binary" and linked_target and N >= 3
+    if (inputs == "sphere" or isotropic) and taught == [1]:
         return [Sphere(N=N)]
     if inputs != "cube" or weights != "binary":
         return [Field()]

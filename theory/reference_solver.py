@@ -116,9 +116,8 @@ class Options:
             name: None if (x := getattr(self, name)) is None else decimal(x) for name in names
         }
         numbers["outlier_noise"] = decimal(self.outlier_noise or 0)
-        laws = (
-            [Field()] if self.spectrum else fields_of(self.shares, self.teacher_weights, self.inputs, self.N)
-        )
+        drawn = self.shares, self.teacher_weights, self.inputs, self.N
+        laws = [Field()] if self.spectrum else fields_of(*drawn, self.regression and not plain)
         link, fold = link_of(self.link, numbers["threshold"]), self.class_weight in (None, 1, "balanced")
         return [Task(law, link, plain, self.regression, **numbers, fold=fold) for law in laws]
 

@@ -32,8 +32,8 @@ class Inputs:
             raise InputError("N", f"a teacher of degree {degree} needs N ≥ {degree}; got {size}")
         return size
 
-    def field_laws(self, teacher: Teacher, N: int | None) -> tuple[FieldLaw, ...]:
-        """The law of u, or several equally likely ones where the teacher decides it."""
+    def field_laws(self, teacher: Teacher, N: int | None, tails: bool = False) -> tuple[FieldLaw, ...]:
+        """The law of u, or several equally likely ones where the teacher decides it. `tails`: the task weighs them."""
         return (FieldLaw(),)
 
     def levels(self, kernel: Kernel, N: int | None, order: int, least: int, largest: float) -> KernelLevels:
@@ -57,17 +57,13 @@ class Inputs:
         """How many different inputs there are."""
         return math.inf
 
-    def has_exact_field(self, teacher: Teacher) -> bool:
-        """Whether `field_laws` is the true law of u at finite N, in its tails too."""
-        return teacher.is_linear
+    def kurtosis(self, teacher: Teacher) -> float:
+        """N times the excess kurtosis of u, on average over teachers."""
+        return -6 * teacher.shares[0] ** 2
 
     def are_gaussian_along(self, teacher: Teacher) -> bool:
         """Whether u is a Gaussian component of the input, which can be shifted alone."""
         return False
-
-    def stretched_share(self, teacher: Teacher) -> float:
-        """Where the length of the inputs varies, the teacher's nonlinear share. The kurtosis of u is 24/N times it."""
-        return 0.0
 
     def stretching(self, kernel: Kernel) -> float:
         """Where the length of the inputs varies, N times the relative variance that this gives to K(x, x′)."""
@@ -89,14 +85,17 @@ class Cube(Inputs):
 
     name, space = "cube", CUBE
 
-    def field_laws(self, teacher: Teacher, N: int | None) -> tuple[FieldLaw, ...]:
-        return lattices(teacher, N) if N and teacher.binary else (FieldLaw(),)
+    def field_laws(self, teacher: Teacher, N: int | None, tails: bool = False) -> tuple[FieldLaw, ...]:
+        """Gaussian weights point anywhere, so over teachers a linear field has the law that it has on the sphere."""
+        if N and teacher.binary:
+            return lattices(teacher, N)
+        return Sphere().field_laws(teacher, N if tails and N and Sphere.least_N <= N else None)
 
     def distinct(self, N: int) -> float:
         return 2.0 ** min(N, 1000)
 
-    def has_exact_field(self, teacher: Teacher) -> bool:
-        return teacher.is_linear and teacher.binary
+    def kurtosis(self, teacher: Teacher) -> float:
+        return super().kurtosis(teacher) / (3 if teacher.binary else 1)
 
 
 class Sphere(Inputs):
@@ -104,7 +103,7 @@ class Sphere(Inputs):
 
     name, space, least_N = "sphere", SPHERE, 3
 
-    def field_laws(self, teacher: Teacher, N: int | None) -> tuple[FieldLaw, ...]:
+    def field_laws(self, teacher: Teacher, N: int | None, tails: bool = False) -> tuple[FieldLaw, ...]:
         return (SphereCoordinate(N=N) if N and teacher.is_linear else FieldLaw(),)
 
 
@@ -116,8 +115,10 @@ class Gaussian(Inputs):
     def are_gaussian_along(self, teacher: Teacher) -> bool:
         return teacher.is_linear
 
-    def stretched_share(self, teacher: Teacher) -> float:
-        return math.fsum(teacher.shares[1:])
+    def kurtosis(self, teacher: Teacher) -> float:
+        """Level l of u grows as ‖x‖^l."""
+        degree = math.fsum(level * share for level, share in enumerate(teacher.shares, 1))
+        return super().kurtosis(teacher) + 6 * degree**2
 
     def stretching(self, kernel: Kernel) -> float:
         """ln ‖x‖² has the variance 2/N. Between orthogonal inputs, a constant that z² makes follows ‖x‖²."""

@@ -79,6 +79,11 @@ class Labels(ABC):
         return None
 
     @property
+    def weighs_tails(self) -> bool:
+        """Whether the error is a mean square that takes more of u than its variance."""
+        return self.target is not None and not self.target.is_identity
+
+    @property
     def excluded(self) -> tuple[float, float] | None:
         """The closed interval of u that never occurs."""
         return None

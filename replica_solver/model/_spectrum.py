@@ -38,10 +38,8 @@ class Spectrum(Inputs):
         size, drive = np.array((1, *self.multiplicity), float), np.array((0, *self.eigenvalue), float)
         return KernelLevels(drive * size, size, drive, 0.0)
 
-    def has_exact_field(self, teacher: Teacher) -> bool:
+    def are_gaussian_along(self, teacher: Teacher) -> bool:
         return True
-
-    are_gaussian_along = has_exact_field
 
     def degree(self, teacher: Teacher) -> int:
         return 1

@@ -73,14 +73,11 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
             yield kinds.SLOW_LIMIT, (solution.mean(_constant_at_large_N, plain=True) > 1) & (samples > 0)
             yield from of_the_tube(solution)
         return
-    task, target = solver.task, solver.task.labels.target
+    task = solver.task
     if len(orders) and orders[-1] >= max(task.inputs.highest_order - 1, 2):
         yield kinds.HIGH_ORDERS, solution.mean(_highest_share, plain=True) > _CUT
-    if target and not target.is_identity and not task.inputs.has_exact_field(task.teacher):
-        kurtosis = (6 if task.teacher.is_linear else 12) / solver.scale.N
-        yield kinds.FIELD_TAILS, kurtosis * solution.mean(_response_to_kurtosis, plain=True) > _TAILS
-    elif solver.scale.N < _STEADY_NORM and (share := task.inputs.stretched_share(task.teacher)):
-        yield kinds.FIELD_TAILS, share * solution.mean(_shift_of_error, plain=True) > _ALLOWED
+    if not (task.teacher.is_linear or task.inputs.are_gaussian_along(task.teacher)):
+        yield from _of_tails(solver, solution, solver.scale.N)
     yield kinds.FEW_EXAMPLES, (samples < max(map(_fewest_examples, solution.plain))) & (samples > 0)
     yield from _of_few_directions(solver, solution, samples)
     if not solver.learner.loss.fades:  # It pulls both ways, and so interpolates.
@@ -88,6 +85,15 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
         yield kinds.NEAR_PEAK, near | solution.peak
     if solver.penalty.is_hard or solver.needs_overlap:
         yield from _of_separability(solver, solution, samples)
+
+
+def _of_tails(solver: Solver, solution: Solution, N: int) -> Iterator[tuple[Caveat, Any]]:
+    """The field of a nonlinear teacher is taken as Gaussian."""
+    kurtosis = solver.task.inputs.kurtosis(solver.task.teacher)
+    if solver.task.labels.weighs_tails:
+        yield kinds.FIELD_TAILS, solution.mean(_change_of_square, plain=True) > _TAILS * N
+    elif N < _STEADY_NORM and kurtosis > 0:
+        yield kinds.FIELD_TAILS, kurtosis / 24 * solution.mean(_shift_of_error, plain=True) > _ALLOWED
 
 
 def _of_few_directions(
@@ -170,12 +176,19 @@ def _along_the_teacher(part: Part) -> FloatArray:
     )
 
 
-def _response_to_kurtosis(part: Part) -> FloatArray:
-    """By Edgeworth's series a kurtosis κ changes the squared error by κ·E[He₄(u)·x(u)²]/24. This is its share."""
-    target = part.solver.task.labels.target
-    squares = ((target(_U) if target else 0) - _gaussian_field(part, _U)) ** 2
-    error = squares @ _GAUSSIAN + np.exp(2 * part.rows[:, at.LOG_SIGMA]) + part.system.law.noise_variance
-    return np.asarray(np.abs(squares @ (hermeval(_U, (0, 0, 0, 0, 1)) * _GAUSSIAN)) / (24 * error + 1e-20))
+def _change_of_square(part: Part) -> FloatArray:
+    """N times the share by which a squared error may be off, where x(u) is what F leaves of the target.
+
+    By Edgeworth's series a kurtosis κ changes it by κ·E[He₄·x²]/24. And ψ_2(u) has a share of about 6/N, times the
+    teacher's nonlinear share, on the teacher's own levels, where the machine learns it.
+    """
+    task, shares = part.solver.task, np.array(part.solver.task.teacher.shares)
+    left = (task.labels.target(_U) if task.labels.target else 0) - _gaussian_field(part, _U)
+    error = left**2 @ _GAUSSIAN + np.exp(2 * part.rows[:, at.LOG_SIGMA]) + part.system.law.noise_variance
+    tails = task.inputs.kurtosis(task.teacher) * left**2 @ (hermeval(_U, (0, 0, 0, 0, 1)) * _GAUSSIAN) / 24
+    learnt = shares @ (1 - (1 - _learnt(part)[1 : len(shares) + 1]) ** 2)
+    leak = 6 * (1 - shares[0]) * learnt * (left @ ((_U * _U - 1) * _GAUSSIAN)) ** 2 / 2
+    return np.asarray((np.abs(tails) + leak) / (error + 1e-20))
 
 
 def _shift_of_error(part: Part) -> FloatArray:

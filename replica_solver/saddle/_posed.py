@@ -17,7 +17,13 @@ class Posed:
     def __init__(self, task: Task, learner: Learner, scale: Scale, largest: float) -> None:
         self.task, self.learner, self.scale, self.largest = task, learner, scale, largest
         self.setting = setting_of(
-            task.inputs, task.teacher, learner.kernel, learner.intercept, scale, largest
+            task.inputs,
+            task.teacher,
+            learner.kernel,
+            learner.intercept,
+            scale,
+            largest,
+            task.labels.weighs_tails,
         )
         penalty = learner.penalty
         # Without a ridge and without a hard margin, the scale of C is arbitrary: a huge one stands in.

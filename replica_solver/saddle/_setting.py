@@ -22,7 +22,7 @@ _NEGLIGIBLE = 1e-10  # An order is left out if its h̄ is below this share of th
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """All that depends on neither the labels nor the loss. It serves samples up to `largest`."""
+    """All that hardly depends on the labels, and not on the loss. It serves samples up to `largest`."""
 
     inputs: Inputs
     teacher: Teacher
@@ -30,10 +30,11 @@ class Setting:
     intercept: bool
     scale: Scale
     largest: float
+    weighs_tails: bool
 
     @cached_property
     def fields(self) -> tuple[FieldLaw, ...]:
-        return self.inputs.field_laws(self.teacher, self.scale.N)
+        return self.inputs.field_laws(self.teacher, self.scale.N, self.weighs_tails)
 
     @cached_property
     def cosines(self) -> int:

@@ -11,6 +11,7 @@ from replica_solver.saddle import _fluctuation
 
 PERCEPTRON = {"kernel": "linear", "teacher": "linear"}
 WEAK_HINGE = {"teacher": "linear", "loss": "hinge"}
+CUBIC_TARGET = {"regression": True, "link": "hermite:0,1,0,0.4"}
 
 
 def test_a_cubic_level_learns_the_cubic_part_of_the_sign():
@@ -175,6 +176,12 @@ def test_balanced_weights_at_a_tiny_C_give_the_rule_of_the_nearest_centroid():
     assert found == pytest.approx(np.mean(rates, axis=0), abs=0.3 / N)
 
 
+def test_gaussian_weights_on_the_cube_give_a_target_the_tails_of_the_sphere():
+    """A machine that learns nothing errs by E u⁴, which is 3 − 2·Σw⁴ on the cube, and E w⁴ = 3/(N·(N + 2))."""
+    task = PERCEPTRON | {"teacher_weights": "gaussian", "regression": True, "link": lambda u: u * u}
+    assert rs.curve(**task, C=1e-9, N=14, m=10).error[0] == pytest.approx(3 - 6 / 16, rel=1e-7)
+
+
 def test_gardners_margin_and_capacity():
     assert rs.curve(**PERCEPTRON, flip=0.5, alpha=0.519572).margin[0] == pytest.approx(1, abs=2e-6)
     expected = 1 / (1.25 * stats.norm.cdf(0.5) + 0.5 * stats.norm.pdf(0.5))
@@ -215,6 +222,10 @@ def test_bayes_bounds_the_best_machine_closely(labels):
         ({"kernel": "rbf:1", "inputs": "gaussian", "N": 40, "m": 100}, "Gaussian inputs"),
         ({"kernel": "poly:0,1,0,1", "teacher": (1, 1), "N": 18, "m": 600}, "both labels"),
         ({"regression": True, "link": "abs", "teacher": (0, 1), "N": 23, "m": 100}, "tails"),
+        (
+            CUBIC_TARGET | {"kernel": "linear", "inputs": "gaussian", "N": 100, "m": 100},
+            "tails",
+        ),
         (PERCEPTRON | {"kernel": "rbf:20", "loss": "hinge", "C": 0.05, "N": 201, "m": 402}, "few modes"),
         (
             {"spectrum": [(0.83, 1, 1), (8.3e-4, 212, 0.2)], "flip": 0.026, "intercept": True, "m": 16},
@@ -260,6 +271,8 @@ def test_a_known_miss_gets_its_caveat_and_one_note(options, caveat):
         PERCEPTRON | {"kernel": "relu", "N": 25, "m": 300},  # its high orders are even, and the task is odd
         PERCEPTRON | {"flip": 0.5, "N": 101, "m": 260},  # hardly any run is separable, as the theory says
         {"regression": True, "link": "tanh", "noise": 0.5, "N": 61, "m": 100},
+        CUBIC_TARGET | {"teacher": (0, 1), "N": 30, "m": 100},  # on the cube this field has no kurtosis
+        CUBIC_TARGET | {"teacher": "linear", "teacher_weights": "gaussian", "N": 15, "m": 100},
         WEAK_HINGE | {"threshold": 1.5, "N": 51, "m": 100},  # no weight lifts the rare class
         {"kernel": "rbf:1", "inputs": "gaussian", "N": 400, "m": 800},
     ],
