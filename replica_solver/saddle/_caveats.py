@@ -133,8 +133,13 @@ def _of_separability(solver: Solver, solution: Solution, samples: FloatArray) ->
 
 
 def _fewest_examples(part: Part) -> float:
-    """A class's count has the skewness (1 − 2P)/√(m·P·(1 − P)). A weight on the rare class passes that on to f."""
+    """The classes' counts move the machine's constant, if it has one.
+
+    A count has the skewness (1 − 2P)/√(m·P·(1 − P)), which a weight on the rare class passes on.
+    """
     law = part.system.law
+    if not part.system.levels.size[0]:
+        return 0.0
     P = scores_of(part.solver.task.labels).rarest_share(law)
     factors = law.branches[np.argsort(law.branches[:, MASS]), FACTOR]
     lifted = factors[0] > 1.5 * factors[-1]

@@ -274,6 +274,7 @@ def test_a_known_miss_gets_its_caveat_and_one_note(options, caveat):
         CUBIC_TARGET | {"teacher": (0, 1), "N": 30, "m": 100},  # on the cube this field has no kurtosis
         CUBIC_TARGET | {"teacher": "linear", "teacher_weights": "gaussian", "N": 15, "m": 100},
         WEAK_HINGE | {"threshold": 1.5, "N": 51, "m": 100},  # no weight lifts the rare class
+        PERCEPTRON | {"threshold": 1.5, "N": 51, "m": 10},  # no constant follows the classes' counts
         {"kernel": "rbf:1", "inputs": "gaussian", "N": 400, "m": 800},
     ],
     ids=str,
