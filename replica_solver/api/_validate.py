@@ -14,6 +14,7 @@ from replica_solver.core._checks import FileName, NumberList
 from replica_solver.core._errors import InputError, warn
 from replica_solver.core._result import NOT_CONVERGED, NOT_SEPARABLE, OK, SEPARABLE, Result
 from replica_solver.core._types import BoolArray, FloatArray, TextArray
+from replica_solver.saddle._caveat_kinds import ALLOWED
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -122,7 +123,7 @@ def _limit(model: Model, alpha: FloatArray, order: int) -> FloatArray | float:
 
 def _compare(theory: Curve, simulated: Simulation, limit: FloatArray | float, least_se: float) -> Validation:
     se = np.maximum(simulated.error_se, least_se)
-    tolerance = 3.5 * se + np.minimum(0.3, 8 * theory.error) / simulated.model["N"]
+    tolerance = 3.5 * se + np.minimum(ALLOWED, 8 * theory.error) / simulated.model["N"]
     miss = simulated.error - theory.error
     absent, unfound = (np.isin(side.status, (NOT_SEPARABLE, SEPARABLE)) for side in (theory, simulated))
     if np.any(absent != unfound):

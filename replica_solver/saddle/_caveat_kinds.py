@@ -8,6 +8,7 @@ from replica_solver.core._errors import warn
 from replica_solver.core._types import TextArray
 
 SMALLEST_N = 13
+ALLOWED = 0.3  # N times the miss of an error rate that needs no caveat, and that a verdict allows
 _CHECK = "check it with simulate"
 
 

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermeval, hermevander
 
 from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
-from replica_solver.model._gaussian import normal_densities
 from replica_solver.saddle import _caveat_kinds as kinds
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._balance import excess_response
@@ -19,6 +17,7 @@ from replica_solver.saddle._law import FACTOR, MASS
 from replica_solver.saddle._observables import ROUNDING, scatter
 from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle._solver import Solver
+from replica_solver.saddle._tails import of_the_field, of_the_length
 from replica_solver.saddle.limits._tube import of_the_tube
 from replica_solver.saddle.questions._capacity import features
 from replica_solver.saddle.scores._choice import scores_of
@@ -26,12 +25,7 @@ from replica_solver.saddle.scores._choice import scores_of
 _FEWEST_MODES = 13
 _FEWEST_OF_A_CLASS = 3
 _SKEWNESS = 0.14  # An error rate then moves by about a tenth of this.
-_STEADY_NORM = 400  # The varying length of Gaussian inputs costs up to 8/N of the error.
-_ALLOWED = 0.3  # N times the miss of an error rate that a verdict allows
 _CUT = 1e-4  # the share of E f² that the last orders may have
-_TAILS = 0.02  # the share of a squared error by which the field's kurtosis may change it
-_U = np.linspace(-8, 8, 161)
-_GAUSSIAN = np.exp(-_U * _U / 2) / np.exp(-_U * _U / 2).sum()
 _NEAR = 3.5  # widths of the transition at the capacity
 _RARE_CONFLICT = 2e-4  # in one training set, so that 50 runs meet one once in a hundred times
 
@@ -39,8 +33,7 @@ _RARE_CONFLICT = 2e-4  # in one training set, so that 50 runs meet one once in a
 def caveats(solver: Solver, solution: Solution | None, samples: FloatArray) -> dict[Caveat, Any]:
     """Each kind that applies, with where. Without a solution, those that depend on the sizes alone."""
     found = list(_of_sizes(solver, samples)) if solver.scale.N else []
-    if solver.scale.N and not solver.task.inputs.has_exact_levels(solver.learner.kernel):
-        found.append((kinds.VARYING_NORM, solver.scale.N < _STEADY_NORM or _is_stretched(solver, solution)))
+    found += of_the_length(solver, solution)
     if solution is not None:
         found += _of_solution(solver, solution, samples)
     return {caveat: where for caveat, where in found if where is True or (where is not False and where.any())}
@@ -50,17 +43,6 @@ def _of_sizes(solver: Solver, samples: FloatArray) -> Iterator[tuple[Caveat, Any
     inputs, N = solver.task.inputs, solver.scale.N or 0
     yield kinds.SMALL_N, N < kinds.SMALLEST_N
     yield kinds.REPEATS, samples > inputs.distinct(N) / 16
-
-
-def _is_stretched(solver: Solver, solution: Solution | None) -> Any:
-    """Whether the inputs' length, by scaling f, adds noticeably to its scatter. It leaves an intercept alone."""
-
-    def against_scatter(part: Part) -> FloatArray:
-        size = (at.heads(part.rows)[:, int(solver.learner.intercept) :] ** 2).sum(axis=1)
-        return np.asarray(size / (np.exp(2 * part.rows[:, at.LOG_SIGMA]) + part.system.law.noise_variance))
-
-    added = solver.task.inputs.stretching(solver.learner.kernel) / (solver.scale.N or math.inf)
-    return solution is not None and added * solution.mean(against_scatter, plain=True) > _TAILS
 
 
 def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Iterator[tuple[Caveat, Any]]:
@@ -73,27 +55,16 @@ def _of_solution(solver: Solver, solution: Solution, samples: FloatArray) -> Ite
             yield kinds.SLOW_LIMIT, (solution.mean(_constant_at_large_N, plain=True) > 1) & (samples > 0)
             yield from of_the_tube(solution)
         return
-    task = solver.task
-    if len(orders) and orders[-1] >= max(task.inputs.highest_order - 1, 2):
+    if len(orders) and orders[-1] >= max(solver.task.inputs.highest_order - 1, 2):
         yield kinds.HIGH_ORDERS, solution.mean(_highest_share, plain=True) > _CUT
-    if not (task.teacher.is_linear or task.inputs.are_gaussian_along(task.teacher)):
-        yield from _of_tails(solver, solution, solver.scale.N)
+    yield from of_the_field(solver, solution, solver.scale.N)
     yield kinds.FEW_EXAMPLES, (samples < max(map(_fewest_examples, solution.plain))) & (samples > 0)
     yield from _of_few_directions(solver, solution, samples)
     if not solver.learner.loss.fades:  # It pulls both ways, and so interpolates.
-        near = solution.mean(_room_to_peak, plain=True) < scores_of(task.labels).peak_room
+        near = solution.mean(_room_to_peak, plain=True) < scores_of(solver.task.labels).peak_room
         yield kinds.NEAR_PEAK, near | solution.peak
     if solver.penalty.is_hard or solver.needs_overlap:
         yield from _of_separability(solver, solution, samples)
-
-
-def _of_tails(solver: Solver, solution: Solution, N: int) -> Iterator[tuple[Caveat, Any]]:
-    """The field of a nonlinear teacher is taken as Gaussian."""
-    kurtosis = solver.task.inputs.kurtosis(solver.task.teacher)
-    if solver.task.labels.weighs_tails:
-        yield kinds.FIELD_TAILS, solution.mean(_change_of_square, plain=True) > _TAILS * N
-    elif N < _STEADY_NORM and kurtosis > 0:
-        yield kinds.FIELD_TAILS, kurtosis / 24 * solution.mean(_shift_of_error, plain=True) > _ALLOWED
 
 
 def _of_few_directions(
@@ -175,44 +146,9 @@ def _graininess(part: Part) -> FloatArray:
 def _along_the_teacher(part: Part) -> FloatArray:
     """Σ d·h_l·b_l·τ_l/n_l over σ². Within a run that part of the scatter only changes R, and costs no errors."""
     rows, direction = part.rows, part.solver.setting.teacher_direction
-    noise = part.system.levels.size * direction @ _learnt(part) ** 2 * rows[:, at.D] / rows[:, at.SAMPLE]
+    noise = part.system.levels.size * direction @ part.learnt() ** 2 * rows[:, at.D] / rows[:, at.SAMPLE]
     return np.asarray(
         noise * (scatter(part) > 0) / (np.exp(2 * (rows[:, at.LOG_SIGMA] + rows[:, at.LOG_C])) + 1e-300)
-    )
-
-
-def _change_of_square(part: Part) -> FloatArray:
-    """N times the share by which a squared error may be off, where x(u) is what F leaves of the target.
-
-    By Edgeworth's series a kurtosis κ changes it by κ·E[He₄·x²]/24. And ψ_2(u) has a share of about 6/N, times the
-    teacher's nonlinear share, on the teacher's own levels, where the machine learns it.
-    """
-    task, shares = part.solver.task, np.array(part.solver.task.teacher.shares)
-    left = (task.labels.target(_U) if task.labels.target else 0) - _gaussian_field(part, _U)
-    error = left**2 @ _GAUSSIAN + np.exp(2 * part.rows[:, at.LOG_SIGMA]) + part.system.law.noise_variance
-    tails = task.inputs.kurtosis(task.teacher) * left**2 @ (hermeval(_U, (0, 0, 0, 0, 1)) * _GAUSSIAN) / 24
-    learnt = shares @ (1 - (1 - _learnt(part)[1 : len(shares) + 1]) ** 2)
-    leak = 6 * (1 - shares[0]) * learnt * (left @ ((_U * _U - 1) * _GAUSSIAN)) ** 2 / 2
-    return np.asarray((np.abs(tails) + leak) / (error + 1e-20))
-
-
-def _shift_of_error(part: Part) -> FloatArray:
-    """N times the change of an error rate by a kurtosis of 24/N, which moves He₃·φ/N of u inwards across an edge.
-
-    That counts as far as the machine prefers one class there.
-    """
-    from scipy.special import erf
-
-    u = np.array(sorted(set(part.solver.task.labels.edges())))
-    preference = erf(_gaussian_field(part, u) / (math.sqrt(2) * np.exp(part.rows[:, at.LOG_SIGMA, None])))
-    return np.asarray(np.abs(preference) @ np.abs(hermeval(u, (0, 0, 0, 1)) * normal_densities(u)))
-
-
-def _gaussian_field(part: Part, u: FloatArray) -> FloatArray:
-    """F(u), with a row for each of the part's."""
-    R = at.heads(part.rows)
-    return np.asarray(
-        R @ (hermevander(u, R.shape[1] - 1) / np.cumprod(np.sqrt(np.arange(R.shape[1]).clip(1)))).T
     )
 
 
@@ -221,11 +157,6 @@ def _highest_share(part: Part) -> FloatArray:
     squares = at.heads(part.rows) ** 2
     last = squares[:, part.solver.task.inputs.highest_order - 1 :]
     return np.asarray(last.sum(axis=1) / (squares.sum(axis=1) + np.exp(2 * part.rows[:, at.LOG_SIGMA])))
-
-
-def _learnt(part: Part) -> FloatArray:
-    """c·h_l, with a row for each level."""
-    return np.asarray(np.exp(part.rows[:, at.LOG_C]) * part.responses())
 
 
 def _higher_share(part: Part) -> FloatArray:
@@ -244,7 +175,7 @@ def _constant_at_large_N(part: Part) -> FloatArray:
 def _room_to_peak(part: Part) -> FloatArray:
     """m − Σ n_l·(c·h_l)², which is |m − features| close to the peak. Far below the peak it does not count."""
     levels, m = part.system.levels, part.rows[:, at.SAMPLE]
-    learnt = levels.size @ _learnt(part) ** 2
+    learnt = levels.size @ part.learnt() ** 2
     return np.where(learnt > m / 2, m - learnt, math.inf)
 
 

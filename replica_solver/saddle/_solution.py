@@ -67,6 +67,10 @@ class Part:
         rows, resistance = self.rows, self.system.levels.resistance[:, None]
         return np.asarray(response(resistance, rows[:, at.SAMPLE], np.exp(rows[:, at.LOG_C])))
 
+    def learnt(self) -> FloatArray:
+        """c·h_l, with a row for each level."""
+        return np.asarray(np.exp(self.rows[:, at.LOG_C]) * self.responses())
+
     def constant_response(self) -> FloatArray:
         """b_0"""
         return np.asarray(self.system.levels.size[0] * self.responses()[0] / self.rows[:, at.SAMPLE])

@@ -36,7 +36,7 @@ class Solver(Posed):
     def system(self, field: FieldLaw, mirrored: bool) -> System:
         law, learner, penalty = self.law(field, mirrored), self.learner, self.penalty
         if 0 in law.branches[:, MASS].tolist():
-            raise InputError("threshold", "the task has one class only at this N")
+            raise InputError("threshold", "the task has one class only at this N; change it, the link or N")
         if not mirrored and learner.class_weight != 1 and not penalty.is_hard:
             branches = law.branches.copy()
             branches[:, FACTOR] = np.where(branches[:, SIGN] > 0, *learner.class_factors(branches[0, MASS]))
