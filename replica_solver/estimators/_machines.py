@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from replica_solver.api._documented import documented
 from replica_solver.api.data._machine import DEFAULT_C, DEFAULT_SIGMA2, GP, Family, family_of
-from replica_solver.core._errors import InputError
+from replica_solver.core._errors import InputError, warn
 from replica_solver.core._types import FloatArray
 from replica_solver.estimators._base import KernelMachine, is_word
 from replica_solver.estimators._parameters import Parameters
@@ -18,6 +18,7 @@ from replica_solver.realdata.fits._grid import ESTIMATE
 from replica_solver.realdata.fits._measured_fields import response_at
 from replica_solver.training._rows import checked_gram
 
+_ROUNDING = 1e-15  # of a posterior variance, as a share of K(x, x)
 _ROWS_AT_ONCE = 4096
 
 
@@ -195,11 +196,22 @@ class GPRegressor(Regressor, _Process):
             checked_gram(kernel, support),
             np.array_split(self._centred(X), len(X) // _ROWS_AT_ONCE + 1),
         )
-        return np.concatenate(
+        variances = np.concatenate(
             [
                 response_at(
-                    K, noise, checked_gram(kernel, support, part), kernel.diagonal(part), self._constant
+                    K,
+                    noise,
+                    checked_gram(kernel, support, part),
+                    kernel.diagonal(part),
+                    self._constant,
+                    _ROUNDING,
                 )
                 for part in parts
             ]
         )
+        if (variances < 100 * _ROUNDING * kernel.diagonal(self._centred(X))).any():
+            warn(
+                "Some standard deviations are so small beside K(x, x) that rounding spoils them. "
+                "Standardise the columns of X, or raise sigma2."
+            )
+        return variances

@@ -352,3 +352,13 @@ def test_a_linear_machine_with_an_intercept_is_the_same_far_from_the_origin(mach
     fields = "decision_function" if isinstance(machine, SVMClassifier) else "predict"
     assert getattr(far, fields)(X + 2.0**30) == pytest.approx(getattr(near, fields)(X), abs=5e-3)
     assert far.loo_error_ == pytest.approx(near.loo_error_, rel=1e-3)
+
+
+def test_a_standard_deviation_near_the_rounding_is_right_or_has_a_note():
+    Z = np.random.default_rng(0).normal(size=(200, 2))
+    X, design = Z * [1, 1e4] + [1e5, 0], np.column_stack([Z, np.ones(200)])
+    covariance = np.linalg.inv(design.T @ design / 0.1 + np.diag([1, 1e-8, 0]))
+    machine = GPRegressor(kernel="linear", sigma2=0.1, fit_intercept=True).fit(X, Z.sum(axis=1))
+    with pytest.warns(rs.ReplicaWarning, match="rounding spoils"):
+        found = machine.predict(X[:5], return_std=True)[1]
+    assert found == pytest.approx(np.sqrt((design @ covariance * design).sum(axis=1))[:5], rel=0.03)

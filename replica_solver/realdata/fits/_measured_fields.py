@@ -56,7 +56,12 @@ def split_fits(pool: Pool, learner: Learner, m: int, runs: int, seed: int) -> It
 
 
 def response_at(
-    K: FloatArray, ridge: FloatArray, cross: FloatArray, diagonal: FloatArray, constant: Constant
+    K: FloatArray,
+    ridge: FloatArray,
+    cross: FloatArray,
+    diagonal: FloatArray,
+    constant: Constant,
+    jitter: float = _JITTER,
 ) -> FloatArray:
     """χ(x) = K(x, x) − k(x)ᵀ·(K + diag ridge)⁻¹·k(x) over the rows that resist, and the constant term's part."""
     size = min(
@@ -64,12 +69,12 @@ def response_at(
     )  # The constant term absorbs it, and K stays regular.
     if not len(K):
         return diagonal + FREE_CONSTANT * size
-    factor = cholesky(K + size, ridge + _JITTER * K.diagonal())
+    factor = cholesky(K + size, ridge + jitter * K.diagonal())
     half = lapack.dtrtrs(factor, np.column_stack([cross + size, np.ones(len(K))]), lower=True)[0]
     half, ones = half[:, :-1], half[:, -1]
     chi = diagonal + size - np.einsum("ij,ij->j", half, half)
     chi += variance_left(constant.variance, ones @ ones) * (1 - ones @ half) ** 2
-    return np.asarray(np.maximum(chi, _JITTER * diagonal))
+    return np.asarray(np.maximum(chi, jitter * diagonal))
 
 
 def after_training(
