@@ -109,6 +109,7 @@ def test_the_outliers_noise_without_outliers_gets_a_warning():
 def test_a_link_that_only_touches_the_threshold_has_one_class(link):
     with pytest.raises(rs.InputError, match=r"^link: .*one class"):
         rs.curve(link=link, alpha=1)
+    assert rs.curve(link=link, noise=0.5, loss="hinge", alpha=1).status[0] == "ok"
 
 
 def test_a_sweep_takes_an_infinite_C_and_maps_numbers_only():

@@ -73,14 +73,19 @@ class Thresholded(ClassLabels):
         if self.threshold == 0 and self.link.is_identity:
             return
         reach = min(limit(), 10.0) - self.gap
-        cuts = np.clip([-reach, *self.link.crossings(self.threshold), reach], -reach, reach)
-        middles = (cuts[1:] + cuts[:-1])[np.diff(cuts) > _TOUCH] / 2
-        if not (len(middles) and np.diff(self.link(middles) > self.threshold).any()):
+        # With noise, a link that only touches the threshold gives both classes too.
+        nudges = (-_TOUCH, 0.0, _TOUCH) if self.blur else (0.0,)
+        if not any(self._crosses(self.threshold + nudge, reach) for nudge in nudges):
             raise InputError(
                 "threshold" if self.threshold else "link",
                 f"the task has one class only: {self.link.name} of the teacher's field never crosses the "
                 f"threshold {self.threshold:g}{' outside the gap' if self.gap else ''}",
             )
+
+    def _crosses(self, level: float, reach: float) -> bool:
+        cuts = np.clip([-reach, *self.link.crossings(level), reach], -reach, reach)
+        middles = (cuts[1:] + cuts[:-1])[np.diff(cuts) > _TOUCH] / 2
+        return bool(len(middles) and np.diff(self.link(middles) > level).any())
 
     def _require_plain(self) -> None:
         if self.gap:
