@@ -19,8 +19,8 @@ class Levels(NamedTuple):
     orders: IntArray  # the k of the unknown R_k
     share: FloatArray  # w_kl, with a row for each of `orders`
 
-    def only(self, kept: BoolArray) -> "Levels":
-        return self._replace(orders=self.orders[kept], share=self.share[kept])
+    def only(self, spared: BoolArray) -> "Levels":
+        return self._replace(orders=self.orders[spared], share=self.share[spared])
 
 
 class LevelSums(NamedTuple):
@@ -50,13 +50,13 @@ def _with_unlearnt(resistance: float, sample: float, c: float) -> tuple[float, f
 @compiled(inner=True, allocates=False)
 def close(levels: Levels, row: FloatArray, c: float, out: FloatArray) -> LevelSums:
     """The sums over levels. For each order, κ_k = 1/h̄_k − c and the spread Σ w_kl (h_l/h̄_k − 1)² go to `out`."""
-    sample, kept = row[at.SAMPLE], 1.0 if math.isnan(row[at.CANCELLED]) else 1 - row[at.CANCELLED]
+    sample, spared = row[at.SAMPLE], 1.0 if math.isnan(row[at.SPARED]) else row[at.SPARED]
     chi, concentration, strongest = levels.rest, 0.0, 0.0
     constant = overfit = constant_slope = overfit_slope = 0.0
     for level in range(len(levels.size)):
         h = response(levels.resistance[level], sample, c)
         b = levels.size[level] / sample * h
-        chi, strongest = chi + (b if level else kept * b), max(strongest, sample / levels.resistance[level])
+        chi, strongest = chi + (b if level else spared * b), max(strongest, sample / levels.resistance[level])
         if b:
             concentration += h * b * (h * b) / levels.size[level]
         if level:
@@ -77,7 +77,7 @@ def close(levels: Levels, row: FloatArray, c: float, out: FloatArray) -> LevelSu
                 skew += levels.share[k, level] * excess * excess * excess
         out[KAPPA, k], out[SPREAD, k] = e_bar / h_bar, spread
         out[SPREAD_SLOPE, k] = 2 * c * h_bar * (spread * spread - spread - skew)
-    chi_slope = -c * (kept * constant + overfit)
+    chi_slope = -c * (spared * constant + overfit)
     return LevelSums(
         chi, chi_slope, constant, overfit, constant_slope, overfit_slope, concentration, strongest
     )

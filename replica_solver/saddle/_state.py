@@ -9,8 +9,8 @@ from replica_solver.core._types import FloatArray
 from replica_solver.saddle._mean_field import two_sum
 
 # What is given: the sample, ξ if the constant's fluctuation is taken out of σ, and the share of the constant's
-# response that balanced weights cancel. The last two are NaN where they are left out.
-SAMPLE, XI, CANCELLED = 0, 1, 2
+# response that balanced weights spare. The last two are NaN where they are left out.
+SAMPLE, XI, SPARED = 0, 1, 2
 # The unknowns: ln σ, ln c, and from FIELD on the heads of R_0 … R_top, followed by their tails.
 LOG_SIGMA, LOG_C, FIELD = 3, 4, 12
 # What follows: χ, d, the d of the constant's own term, and of σ² the parts from that term and from the orders
@@ -35,3 +35,11 @@ def add_to_field(row: FloatArray, order: int, change: float) -> None:
     head, tail = FIELD + order, (len(row) + FIELD) // 2 + order
     total, lost = two_sum(row[head], change)
     row[head], row[tail] = two_sum(total, row[tail] + lost)
+
+
+def shrink(row: FloatArray, factor: float) -> None:
+    """To the machine that is this factor times f, as C times that factor gives it where only a constant resists."""
+    row[[LOG_SIGMA, LOG_C]] += math.log(factor)
+    row[FIELD:] *= factor
+    row[[D, CONSTANT_PART, HIGHER_PART, SPARED]] *= factor**2
+    row[[D_CONSTANT, CONCENTRATION]] *= factor**4

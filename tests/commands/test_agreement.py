@@ -70,6 +70,26 @@ def test_every_option_and_every_measure(task):
         assert not np.any(np.abs(trained - theory) > allowed), name
 
 
+BALANCED = PERCEPTRON | {
+    "teacher_weights": "gaussian",
+    "class_weight": "balanced",
+    "intercept": True,
+    "N": 60,
+}
+
+
+def test_a_balanced_hinge_that_no_example_holds_is_close_to_the_midpoint():
+    result = rs.validate(**BALANCED, loss="hinge", C=0.01, m=400, runs=20, test_size=2000, jobs=1)
+    assert_agrees(result)
+    norms = result.theory_curve.norm2_per_example, result.simulated.norm2_per_example
+    assert norms[0] == pytest.approx(norms[1], rel=0.08)
+
+
+def test_the_best_C_with_balanced_weights_is_no_artefact_of_a_tiny_one():
+    task = BALANCED | {"threshold": 1, "loss": "square", "m": 400}
+    assert_agrees(rs.validate(**task, C=rs.curve(**task, C="best").C[0], runs=40, test_size=2000, jobs=1))
+
+
 def spoil_the_theory(monkeypatch):
     """The theory is asked about half as many examples."""
     monkeypatch.setattr(_validate, "curve", lambda model, m, **scale: rs.curve(model, m=m // 2, **scale))

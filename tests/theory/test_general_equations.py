@@ -162,7 +162,8 @@ def test_the_auc_of_a_perceptron_follows_from_its_angle(alpha):
     assert result.auc[0] == pytest.approx(0.5 + 2 / math.pi * math.asin(cosine / math.sqrt(2)), abs=1e-10)
 
 
-def test_balanced_weights_at_a_tiny_C_give_the_rule_of_the_nearest_centroid():
+@pytest.mark.parametrize("loss", ["logistic", "square", "squared-hinge"])
+def test_balanced_weights_at_a_tiny_C_give_the_rule_of_the_nearest_centroid(loss):
     random, N, m, rates = np.random.default_rng(0), 60, 200, []
     for _ in range(400):
         y = random.random(m) < 0.3
@@ -171,9 +172,10 @@ def test_balanced_weights_at_a_tiny_C_give_the_rule_of_the_nearest_centroid():
         w, centre = positive - negative, (positive + negative) / 2
         rates.append(stats.norm.cdf((np.array([1, -1]) * (w @ centre) - w[0]) / np.linalg.norm(w)))
     task = PERCEPTRON | {"inputs": "gaussian", "separation": 1, "positive_fraction": 0.3, "N": N, "m": m}
-    result = rs.curve(**task, loss="logistic", C=1e-4, intercept=True, class_weight="balanced")
-    found = result.false_negative_rate[0], result.false_positive_rate[0]
-    assert found == pytest.approx(np.mean(rates, axis=0), abs=0.3 / N)
+    for C in (1e-4, 1e-7, 1e-12):
+        result = rs.curve(**task, loss=loss, C=C, intercept=True, class_weight="balanced")
+        found = result.false_negative_rate[0], result.false_positive_rate[0]
+        assert found == pytest.approx(np.mean(rates, axis=0), abs=0.3 / N)
 
 
 def test_gaussian_weights_on_the_cube_give_a_target_the_tails_of_the_sphere():
