@@ -32,12 +32,18 @@ def excess_response(part: Part) -> FloatArray:
 
 def cancel_response(part: Part) -> None:
     """Solve again the rows in which that share counts. One that then has no solution stays as it was."""
+    solver = part.solver
     for point in np.flatnonzero(phased_in(excess_response(part)) > 0):
-        one = _cancelled(replace(part, rows=part.rows[[point]]))
-        if part.solver.learner.intercept and _hold(one) < 0:
-            one = _from_larger_C(one)
-        if not math.isnan(one.rows[0, at.RESIDUAL]):
-            part.rows[point] = one.rows[0]
+        key = part.field, part.rows[point, at.SAMPLE]
+        if key not in solver.least_C or solver.least_C[key][0] < solver.C:
+            one = _cancelled(replace(part, rows=part.rows[[point]]))
+            if not (solver.learner.intercept and _hold(one) < 0 and (found := _where_held(one))):
+                if not math.isnan(one.rows[0, at.RESIDUAL]):
+                    part.rows[point] = one.rows[0]
+                continue
+            solver.least_C[key] = found
+        C, row = solver.least_C[key]
+        part.rows[point] = at.shrunk(row, solver.C / C)
 
 
 def _cancelled(one: Part) -> Part:
@@ -69,8 +75,8 @@ def _hold(one: Part) -> float:
     return math.log(hold + 1e-30)
 
 
-def _from_larger_C(one: Part) -> Part:
-    """Below the C at which that hold ends, f only shrinks with C. So it is solved there, and shrunk."""
+def _where_held(one: Part) -> tuple[float, FloatArray] | None:
+    """The larger C at which that hold begins, and the row there. Below it, f only shrinks with C."""
     from scipy.optimize import brentq
 
     @cache
@@ -84,6 +90,6 @@ def _from_larger_C(one: Part) -> Part:
     for low, high in zip((0, *_DECADES), _DECADES, strict=False):
         if _hold(raised(high)) > 0:
             decades = brentq(lambda x: _hold(raised(x) if x else one), low, high, xtol=1e-9)
-            at.shrink((found := raised(decades) if decades else one).rows[0], 10.0**-decades)
-            return found
-    return one
+            row = (raised(decades) if decades else one).rows[0]
+            return None if math.isnan(row[at.RESIDUAL]) else (one.solver.C * 10.0**decades, row)
+    return None

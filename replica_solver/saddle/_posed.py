@@ -2,6 +2,7 @@
 
 import math
 
+from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.model._labels import Labels
 from replica_solver.model._learner import Learner
@@ -32,6 +33,8 @@ class Posed:
         self.penalty = learner.loss.penalty(self.C) if self.is_ridgeless else penalty
         # A loss that fades, such as the logistic, then has a minimum only beyond the capacity.
         self.needs_overlap = self.is_ridgeless and learner.loss.fades
+        # For a field and a sample: the C below which f only shrinks, and the row there. Other values of C share it.
+        self.least_C: dict[tuple[FieldLaw, float], tuple[float, FloatArray]] = {}
 
     def is_symmetric(self, field: FieldLaw) -> bool:
         return field.is_symmetric and self.task.labels.is_symmetric(field)

@@ -26,7 +26,10 @@ from replica_solver.saddle.scores._choice import scores_of
 
 class Solver(Posed):
     def with_learner(self, **changes: object) -> "Solver":
-        return Solver(self.task, replace(self.learner, **changes), self.scale, self.largest)  # type: ignore[arg-type]
+        other = Solver(self.task, replace(self.learner, **changes), self.scale, self.largest)  # type: ignore[arg-type]
+        if changes.keys() == {"C"}:
+            other.least_C = self.least_C
+        return other
 
     @cached_property
     def capacities(self) -> list[float]:

@@ -37,9 +37,11 @@ def add_to_field(row: FloatArray, order: int, change: float) -> None:
     row[head], row[tail] = two_sum(total, row[tail] + lost)
 
 
-def shrink(row: FloatArray, factor: float) -> None:
-    """To the machine that is this factor times f, as C times that factor gives it where only a constant resists."""
+def shrunk(row: FloatArray, factor: float) -> FloatArray:
+    """The row of a machine whose f and C are this factor times the given one's."""
+    row = row.copy()
     row[[LOG_SIGMA, LOG_C]] += math.log(factor)
     row[FIELD:] *= factor
     row[[D, CONSTANT_PART, HIGHER_PART, SPARED]] *= factor**2
     row[[D_CONSTANT, CONCENTRATION]] *= factor**4
+    return row
