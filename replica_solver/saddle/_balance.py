@@ -9,12 +9,13 @@ import numpy as np
 from replica_solver.core._types import FloatArray
 from replica_solver.saddle import _state as at
 from replica_solver.saddle._equations import workspace
-from replica_solver.saddle._fluctuation import LEAST_SPARED, phased_in
+from replica_solver.saddle._fluctuation import phased_in
 from replica_solver.saddle._law import FACTOR
 from replica_solver.saddle._solution import Part
 from replica_solver.saddle.numerics._driver import failures, rescue
 
 _ROUNDS = 60
+_LEAST_SPARED = 1e-8  # of the constant's variance. A share that is much smaller is lost in rounding.
 _DECADES = (1, 2, 3, 5, 8, 12, 17, 25)  # by which C may be raised
 
 
@@ -69,7 +70,7 @@ def _hold(one: Part) -> float:
     """Positive if the equations can place an intercept: above rounding, and with an example that is off its bound."""
     if math.isnan(one.rows[0, at.RESIDUAL]):
         return -10.0
-    hold, penalty = _spared(one.rows)[0] / LEAST_SPARED, one.system.penalty
+    hold, penalty = _spared(one.rows)[0] / _LEAST_SPARED, one.system.penalty
     if penalty.is_kinked and math.isfinite(penalty.bound):
         hold = min(hold, one.free_examples()[0])
     return math.log(hold + 1e-30)

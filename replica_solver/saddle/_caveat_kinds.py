@@ -63,7 +63,7 @@ NO_DRIVE = Caveat(
 )
 BALANCED_CONSTANT = Caveat(
     "balanced constant",
-    "balanced weights cancel much of the constant's response, and the equations with that have no solution",
+    "balanced weights cancel much of the constant's response, which the equations follow only in part",
 )
 UNAVERAGED = Caveat(
     "constant not averaged", "the constant differs from run to run, and the average over that has no solution"

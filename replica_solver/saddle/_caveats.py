@@ -73,9 +73,8 @@ def _of_few_directions(
     """Where the constant, or a few other directions, differ much from run to run."""
     scores = scores_of(solver.task.labels)
     yield kinds.UNAVERAGED, solution.unaveraged
-    if solver.learner.is_balanced:
-        yield kinds.BALANCED_CONSTANT, solution.mean(excess_response, plain=True) > 0.3
     few_modes = solution.mean(_inverse_modes, plain=True) > 1 / _FEWEST_MODES
+    unheld: Any = False
     if math.isfinite(solver.penalty.bound):
         unheld = (solution.mean(Part.free_examples, plain=True) < FEWEST_FREE) & (samples > 0)
         yield kinds.LOOSE_INTERCEPT, is_loose(solver, unheld)
@@ -86,6 +85,11 @@ def _of_few_directions(
     if scores.goes_by_sign and solver.setting.teacher_direction.max() > 1 / _FEWEST_MODES:
         few_modes |= solution.mean(_along_the_teacher, plain=True) > 1 / _FEWEST_MODES
     yield kinds.FEW_MODES, few_modes
+    if solver.learner.is_balanced:
+        # A heavy constant of the kernel is nearly a loose intercept.
+        wanders = unheld & (bool(solver.penalty.corners) and not solver.learner.intercept)
+        wanders &= solution.mean(Part.constant_share, plain=True) > 0.1
+        yield kinds.BALANCED_CONSTANT, wanders | (solution.mean(excess_response, plain=True) > 0.3)
 
 
 def _of_separability(solver: Solver, solution: Solution, samples: FloatArray) -> Iterator[tuple[Caveat, Any]]:

@@ -19,7 +19,6 @@ _XI = 0.3 * np.sinh(_XI_PLACES)
 _XI_WEIGHTS = np.cosh(_XI_PLACES) * np.exp(-_XI * _XI / 2)
 _XI_WEIGHTS /= 2 * _XI_WEIGHTS.sum()
 _RARE_RUNS = 1e-3
-LEAST_SPARED = 1e-8  # of the constant's variance. A share that is much smaller is lost in rounding.
 
 
 def phased_in(share: FloatArray) -> FloatArray:
@@ -33,11 +32,7 @@ def share_to_average(plain: Part) -> FloatArray:
     share = plain.constant_share()
     if not (share > _ONSET[0]).any():
         return np.zeros(len(share))
-    rows = plain.rows
-    is_faint = (
-        rows[:, at.SPARED] < 10 * LEAST_SPARED
-    )  # The push is then answered linearly, and needs no average.
-    return np.asarray(phased_in(share) * firmness(plain) * (rows[:, at.SAMPLE] >= 1) * ~is_faint)
+    return np.asarray(phased_in(share) * firmness(plain) * (plain.rows[:, at.SAMPLE] >= 1))
 
 
 def averaged(plain: Part, system: System, blend: FloatArray, solution: Solution) -> list[Part]:
@@ -68,7 +63,7 @@ def _pushed(system: System, plain: FloatArray, side: int, rarest: float) -> Floa
     rows = at.blank_rows(np.full(len(_XI), plain[at.SAMPLE]), len(system.law.beta) - 1)
     known = slice(at.LOG_SIGMA, at.FIELD + len(at.heads(plain)))
     rows[:, at.XI], rows[0, at.LOG_SIGMA :] = side * np.minimum(_XI, reach), 0.0
-    rows[0, known], rows[:, at.SPARED] = plain[known], plain[at.SPARED]
+    rows[0, known] = plain[known]
     work = workspace(system.law, system.levels)
     for now in failures(system, rows, _XI_PLACES, 0, len(rows), work):
         rescue(system, rows, now, work)

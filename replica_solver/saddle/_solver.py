@@ -105,4 +105,5 @@ class Solver(Posed):
             and system.levels.size[0]
             and math.isfinite(self.penalty.bound)
             and not self.is_ridgeless
+            and not system.balanced  # Such weights cancel the excess of a class, which is what pushes.
         )

@@ -250,6 +250,10 @@ def test_bayes_bounds_the_best_machine_closely(labels):
             },
             "Gaussian inputs",
         ),
+        (
+            {"kernel": "rbf:20", "loss": "hinge", "C": 1.4, "class_weight": "balanced", "N": 47, "m": 108},
+            "balanced constant",
+        ),
         ({"N": 9, "m": 20}, "small N"),
         ({"N": 13, "m": 513}, "inputs repeat"),
         ({"kernel": "rbf", "loss": "hinge", "C": 0.05, "alpha": 2}, "limit is far"),
