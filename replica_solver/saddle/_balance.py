@@ -91,6 +91,7 @@ def _where_held(one: Part) -> tuple[float, FloatArray] | None:
     for low, high in zip((0, *_DECADES), _DECADES, strict=False):
         if _hold(raised(high)) > 0:
             decades = brentq(lambda x: _hold(raised(x) if x else one), low, high, xtol=1e-9)
-            row = (raised(decades) if decades else one).rows[0]
-            return None if math.isnan(row[at.RESIDUAL]) else (one.solver.C * 10.0**decades, row)
+            found = raised(decades) if decades else one
+            is_root = abs(_hold(found)) < 0.01  # and not just the end of a range of C without a solution
+            return (one.solver.C * 10.0**decades, found.rows[0]) if is_root else None
     return None
