@@ -52,6 +52,14 @@ def test_points_at_which_rounding_bites_converge_cold(index):
         {"regression": True, "noise": 0.3, "C": 10, "alpha": 2, "kernel": "rbf:1"},
         {"spectrum": [(0.01, 50, 1), (1e-4, 2000, 2)], "m": 300, "loss": "hinge"},
         {"loss": "bayes", "alpha": 7, "noise": 0.4, "flip": 0.02},
+        {
+            "teacher": "linear",
+            "teacher_weights": "gaussian",
+            "regression": True,
+            "link": "tanh",
+            "N": 15,
+            "m": 90,
+        },
         # The hinge loss between two lattice planes, which continuation cannot reach.
         {"teacher": "linear", "flip": 0.05, "loss": "hinge", "C": 0.0118, "N": 21, "m": 153_421},
         # A hard margin whose wrong labels have a probability of 1e-35.
