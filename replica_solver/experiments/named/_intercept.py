@@ -9,7 +9,7 @@ from replica_solver.api._curve import curve
 from replica_solver.api._experiment import Experiment, Outcome, Settings, above, below
 from replica_solver.api._model import Model
 from replica_solver.core._formats import stack
-from replica_solver.core._plotting import alpha_label, line, log_axis, points
+from replica_solver.core._plotting import CAVEAT, alpha_label, line, log_axis, points
 from replica_solver.core._types import FloatArray
 from replica_solver.experiments._drawing import legend
 from replica_solver.experiments._study import follows, normal_cdf
@@ -80,13 +80,14 @@ def run(settings: Settings) -> Outcome:
 
     def draw(axes: list["Axes"]) -> None:
         grid = np.geomspace(0.7, 30, 40)
-        for ax, name, model, mean, spread in zip(axes, _MACHINES, models, means, spreads, strict=True):
-            result = curve(model, N=_N, alpha=grid)
+        for ax, block, model, mean, spread in zip(axes, blocks, models, means, spreads, strict=True):
+            result, doubted = curve(model, N=_N, alpha=grid), np.asarray(block["caveat"]) != ""
             for series, rate in enumerate(_RATES):
                 ax.plot(result.alpha, result[rate], **line(series))
                 ax.errorbar(_ALPHA, mean[series], spread[series], **points(series))
+                ax.plot(_ALPHA[doubted], mean[series, doubted], **CAVEAT)
             log_axis(ax, grid)
-            ax.set(xlabel=alpha_label(1), ylabel="error rate", ylim=(0, 0.9), title=name)
+            ax.set(xlabel=alpha_label(1), ylabel="error rate", ylim=(0, 0.9), title=block["series"])
         heading = f"{_RARE:.0%} rare, N = {_N}, C = {_C:g}"
         legend(axes[0], list(_RATES.values()), key=True, limit=False, loc="upper right", title=heading)
 
