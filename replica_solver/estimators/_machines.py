@@ -192,24 +192,14 @@ class GPRegressor(Regressor, _Process):
         if len(known) > len(support := self._centred(self.support_vectors_)):
             raise InputError("return_std", "needs all training rows, and this pickle lacks some; fit again")
         kernel, noise = self._kernel_at(self.l2_, X), np.full(len(support), self.sigma2_)
-        K, parts = (
-            checked_gram(kernel, support),
-            np.array_split(self._centred(X), len(X) // _ROWS_AT_ONCE + 1),
-        )
-        variances = np.concatenate(
-            [
-                response_at(
-                    K,
-                    noise,
-                    checked_gram(kernel, support, part),
-                    kernel.diagonal(part),
-                    self._constant,
-                    _ROUNDING,
-                )
-                for part in parts
-            ]
-        )
-        if (variances < 100 * _ROUNDING * kernel.diagonal(self._centred(X))).any():
+        K, X = checked_gram(kernel, support), self._centred(X)
+
+        def of(part: FloatArray) -> FloatArray:
+            cross = checked_gram(kernel, support, part)
+            return response_at(K, noise, cross, kernel.diagonal(part), self._constant, _ROUNDING)
+
+        variances = np.concatenate([of(part) for part in np.array_split(X, len(X) // _ROWS_AT_ONCE + 1)])
+        if (variances < 100 * _ROUNDING * kernel.diagonal(X)).any():
             warn(
                 "Some standard deviations are so small beside K(x, x) that rounding spoils them. "
                 "Standardise the columns of X, or raise sigma2."

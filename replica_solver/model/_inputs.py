@@ -122,8 +122,6 @@ class Gaussian(Inputs):
 
     def stretching(self, kernel: Kernel) -> float:
         """ln ‖x‖² has the variance 2/N. Between orthogonal inputs, a constant that z² makes follows ‖x‖²."""
-        if self.has_exact_levels(kernel):
-            return 0.0
         lengths = np.exp([[0.0], [0.005]])
         usual, longer = kernel.gram(lengths * [1, 1], [[1, -1]])[:, 0]
         return 2 * (100 * math.log(longer / usual)) ** 2 if min(usual, longer) > 0 else 2.0
