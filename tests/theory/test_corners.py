@@ -148,6 +148,13 @@ def test_examples_that_are_pinned_to_a_corner_have_no_bound_fraction():
     assert result.error[1] == 0 and np.isnan(result.bound_fraction).tolist() == [False, True]
 
 
+def test_a_tube_converges_cold_where_the_scatter_is_below_the_rounding_of_the_field():
+    task = {"kernel": "poly:1,1,1", "teacher": "linear", "regression": True, "link": "relu", "order": 3}
+    task["loss"] = "epsilon-insensitive:0.2"
+    errors = [rs.curve(**task, N=10**6, alpha=alpha).error[0] for alpha in range(95, 105)]
+    assert errors == pytest.approx([rs.curve(**task, alpha=100).error[0]] * 10, rel=1e-3)
+
+
 def test_a_tube_that_holds_nearly_everything_has_a_caveat_in_the_limit():
     task = {
         "kernel": "poly:1,1,1",

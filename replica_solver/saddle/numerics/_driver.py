@@ -25,12 +25,10 @@ def failures(
 
 
 def rescue(system: System, rows: FloatArray, now: int, work: Workspace) -> None:
-    """Bracket from the solved neighbour if there is one, then cold, and last from where that ended."""
+    """Bracket from the solved neighbour if there is one, then cold, then from where that ended or from nearby."""
     row = rows[now]
     if now and not math.isnan(rows[now - 1, at.RESIDUAL]):
-        row[at.LOG_SIGMA :] = rows[now - 1, at.LOG_SIGMA :]
-        row[at.RESIDUAL] = math.nan
-        bracket(system, row, work)
+        _bracket_from(rows[now - 1], system, row, work)
     if math.isnan(row[at.RESIDUAL]):
         row[at.LOG_SIGMA] = math.nan
         bracket(system, row, work)
@@ -41,3 +39,16 @@ def rescue(system: System, rows: FloatArray, now: int, work: Workspace) -> None:
             row[at.LOG_SIGMA] += shift
             row[at.LOG_C] -= shift
             bracket(system, row, work)
+    # Where σ is below the rounding of F, the way to the root is a matter of luck. Another sample may have more.
+    for share in (0.9, 0.5) * bool(row[at.LOG_SIGMA] < -30 and len(system.levels.orders) < 6):
+        if math.isnan(row[at.RESIDUAL]):
+            near = row.copy()
+            near[at.SAMPLE], near[at.LOG_SIGMA] = share * row[at.SAMPLE], math.nan
+            bracket(system, near, work)
+            _bracket_from(near, system, row, work)
+
+
+def _bracket_from(start: FloatArray, system: System, row: FloatArray, work: Workspace) -> None:
+    row[at.LOG_SIGMA :] = start[at.LOG_SIGMA :]
+    row[at.RESIDUAL] = math.nan
+    bracket(system, row, work)
