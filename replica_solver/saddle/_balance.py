@@ -33,18 +33,23 @@ def excess_response(part: Part) -> FloatArray:
 
 def cancel_response(part: Part) -> None:
     """Solve again the rows in which that share counts. One that then has no solution stays as it was."""
-    solver = part.solver
     for point in np.flatnonzero(phased_in(excess_response(part)) > 0):
-        key = part.field, part.rows[point, at.SAMPLE]
-        if key not in solver.least_C or solver.least_C[key][0] < solver.C:
-            one = _cancelled(replace(part, rows=part.rows[[point]]))
-            if not (solver.learner.intercept and _hold(one) < 0 and (found := _where_held(one))):
-                if not math.isnan(one.rows[0, at.RESIDUAL]):
-                    part.rows[point] = one.rows[0]
-                continue
-            solver.least_C[key] = found
-        C, row = solver.least_C[key]
-        part.rows[point] = at.shrunk(row, solver.C / C)
+        row = _corrected(replace(part, rows=part.rows[[point]]))
+        if not math.isnan(row[at.RESIDUAL]):
+            part.rows[point] = row
+
+
+def _corrected(one: Part) -> FloatArray:
+    """The row at this C, or else the row at the least C that holds the intercept, shrunk."""
+    solver, key = one.solver, (one.field, one.rows[0, at.SAMPLE])
+    if key not in solver.least_C or solver.least_C[key][0] < solver.C:
+        one = _cancelled(one)
+        found = _where_held(one) if solver.learner.intercept and _hold(one) < 0 else None
+        if found is None:
+            return np.asarray(one.rows[0])
+        solver.least_C[key] = found
+    C, row = solver.least_C[key]
+    return at.shrunk(row, solver.C / C)
 
 
 def _cancelled(one: Part) -> Part:

@@ -19,8 +19,8 @@ class Levels(NamedTuple):
     orders: IntArray  # the k of the unknown R_k
     share: FloatArray  # w_kl, with a row for each of `orders`
 
-    def only(self, spared: BoolArray) -> "Levels":
-        return self._replace(orders=self.orders[spared], share=self.share[spared])
+    def only(self, kept: BoolArray) -> "Levels":
+        return self._replace(orders=self.orders[kept], share=self.share[kept])
 
 
 class LevelSums(NamedTuple):

@@ -32,15 +32,16 @@ def rescue(system: System, rows: FloatArray, now: int, work: Workspace) -> None:
     if math.isnan(row[at.RESIDUAL]):
         row[at.LOG_SIGMA] = math.nan
         bracket(system, row, work)
-    # A sign that was read far from the root, or that rounding gave, may have shut it out. With many orders another
-    # search takes minutes.
-    for shift in (0.0, -0.7) * (len(system.levels.orders) < 6):
+    if len(system.levels.orders) >= 6:  # With many orders another search takes minutes.
+        return
+    # A sign that was read far from the root, or that rounding gave, may have shut it out.
+    for shift in (0.0, -0.7):
         if math.isnan(row[at.RESIDUAL]):
             row[at.LOG_SIGMA] += shift
             row[at.LOG_C] -= shift
             bracket(system, row, work)
     # Where σ is below the rounding of F, the way to the root is a matter of luck. Another sample may have more.
-    for share in (0.9, 0.5) * bool(row[at.LOG_SIGMA] < -30 and len(system.levels.orders) < 6):
+    for share in (0.9, 0.5) if row[at.LOG_SIGMA] < -30 else ():
         if math.isnan(row[at.RESIDUAL]):
             near = row.copy()
             near[at.SAMPLE], near[at.LOG_SIGMA] = share * row[at.SAMPLE], math.nan
