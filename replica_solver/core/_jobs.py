@@ -15,7 +15,7 @@ from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 from replica_solver.core._checks import whole
-from replica_solver.core._memory import available_bytes
+from replica_solver.core._memory import ALWAYS_FITS, available_bytes
 from replica_solver.core._progress import CALLED_OFF
 
 Item = TypeVar("Item")
@@ -24,7 +24,6 @@ Answer = TypeVar("Answer")
 _USUAL_MOST, _MOST = 8, 1024  # Beyond the first, threads mostly wait for the GIL.
 _AS_BLAS = -1
 _BRIEF = 4e-3  # seconds. A shorter fit is mostly Python.
-_ALWAYS_FITS = 1 << 27  # bytes
 _LEAST_SHARE = 1 << 26  # multiply-adds. Fewer take no longer than waking a thread.
 _MOST_PER_CALL = 1 << 33  # Ctrl-C waits for a compiled call.
 
@@ -122,7 +121,7 @@ def _affordable_jobs(items: int, load: Load) -> int:
     if (jobs := _jobs.get()) == _AS_BLAS:
         counts = [each["num_threads"] for each in thread_pools().info() if each["user_api"] == "blas"]
         jobs = min(max(counts, default=1), _USUAL_MOST)
-    if (jobs := min(jobs, items)) > 1 and jobs * load.bytes > _ALWAYS_FITS:
+    if (jobs := min(jobs, items)) > 1 and jobs * load.bytes > ALWAYS_FITS:
         return max(min(jobs, int(available_bytes() / load.bytes)), 1)
     return jobs
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+ALWAYS_FITS = 1 << 27  # bytes, for which the machine need not be asked
 _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # By controller, for cgroup v2 and v1: the folder, the file of the limit, and the use in memory.stat
 _CONTROLLERS = {"": (".", "memory.max", "anon"), "memory": ("memory", "memory.limit_in_bytes", "total_rss")}

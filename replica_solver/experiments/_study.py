@@ -12,6 +12,7 @@ from replica_solver.api._model import Model
 from replica_solver.api._validate import Validation, validate
 from replica_solver.core._formats import stack
 from replica_solver.core._result import OK
+from replica_solver.model._gaussian import plain_normal_cdf
 
 END_OF_SCALE = 1e8  # the α that stands for ∞
 PERCEPTRON_CONSTANT = 0.50049  # error·α at large α
@@ -77,15 +78,10 @@ def exponent(model: Model, floor: float = 0.0, alpha: float = 1e6) -> float:
     return math.log10(late / early)
 
 
-def normal_cdf(x: float) -> float:
-    """Φ(x)"""
-    return math.erfc(-x / math.sqrt(2)) / 2
-
-
 def plateau(gap: float, linear_share: float = 0.5) -> float:
     """The error of the teacher's linear part alone: ∫ φ(u)·Φ(−u·√(τ₁/τ₂)) du/Φ(−γ) from γ on."""
     slope = math.sqrt(linear_share / (1 - linear_share))
     nodes, weights = np.polynomial.legendre.leggauss(60)
     u = gap + 4 * (1 + nodes)
-    area = 4 * weights @ (np.exp(-u * u / 2) * [normal_cdf(-slope * each) for each in u])
-    return float(area / (math.sqrt(2 * math.pi) * normal_cdf(-gap)))
+    area = 4 * weights @ (np.exp(-u * u / 2) * [plain_normal_cdf(-slope * each) for each in u])
+    return float(area / (math.sqrt(2 * math.pi) * plain_normal_cdf(-gap)))

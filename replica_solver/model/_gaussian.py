@@ -16,10 +16,15 @@ _ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves a whole number's biased expo
 _KNEE = 5.0
 
 
+def plain_normal_cdf(x: float) -> float:
+    """Φ(x), for Python's own callers."""
+    return math.erfc(-x / math.sqrt(2)) / 2
+
+
 def _mills_ratio(t: float) -> float:
     """Φ(−t)/φ(t). Laplace's continued fraction takes over where erfc would magnify the rounding of t/√2."""
     if t < 2:
-        return math.erfc(t / math.sqrt(2)) * math.exp(t * t / 2) / (2 * _PEAK)
+        return plain_normal_cdf(-t) * math.exp(t * t / 2) / _PEAK
     rest = 0.0
     for n in range(120, 0, -1):
         rest = n / (t + rest)

@@ -3,19 +3,18 @@
 import numpy as np
 
 from replica_solver.core._errors import InputError
-from replica_solver.core._memory import available_bytes, gigabytes
+from replica_solver.core._memory import ALWAYS_FITS, available_bytes, gigabytes
 from replica_solver.core._types import FloatArray
 from replica_solver.model._kernel import Kernel
 from replica_solver.training.spaces._rows import checked_gram
 
 GRAM_ROWS = 5000  # the largest side of a kernel matrix that is stored without need
-_ALWAYS_FITS = 1 << 27  # bytes
 _PROBED = 48
 
 
 def require_memory(entries: float, what: str, remedy: str, option: str | None = None) -> None:
     """Refuse work on this many matrix entries if they do not fit."""
-    if (needed := 8 * entries) > _ALWAYS_FITS and needed > (free := available_bytes()):
+    if (needed := 8 * entries) > ALWAYS_FITS and needed > (free := available_bytes()):
         raise InputError(
             option, f"{what} needs {gigabytes(needed)} of memory, and {gigabytes(free)} are free; {remedy}"
         )

@@ -257,7 +257,7 @@ def test_impossible_tables_get_the_remedy(call, monkeypatch):
         call(X, np.ones(60))
     with pytest.raises(rs.InputError, match=r"X\[0, 1\] is NaN. Remove"):
         call(np.where(X[0, 1] == X, np.nan, X), y)
-    monkeypatch.setattr(_gram, "_ALWAYS_FITS", 0)
+    monkeypatch.setattr(_gram, "ALWAYS_FITS", 0)
     monkeypatch.setattr(_gram, "available_bytes", lambda: 100)
     with pytest.raises(rs.InputError, match="of memory"):
         call(X, y, learner="gp") if hard else call(X, y)

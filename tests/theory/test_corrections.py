@@ -75,6 +75,20 @@ def test_every_rate_follows(task):
         assert theory[name][0] == pytest.approx(trained[name][0], abs=tolerance), name
 
 
+@pytest.mark.parametrize(("N", "m"), [(15, 100), (15, 1000), (31, 300), (31, 1e6), (31, 1e8), (61, 1e9)])
+def test_a_vanishing_width_gives_the_vote_of_the_nearest_shell_without_a_tie(N, m):
+    agreeing, error, undecided = np.arange(N // 2 + 1, N + 1), 0.0, 1.0  # places that agree with the teacher
+    for distance in range(N // 2):
+        count = m * stats.binom.pmf(distance, N, 0.5)
+        right = stats.hypergeom.cdf((2 * agreeing + 2 * distance - N) // 4, N, agreeing, distance)
+        vote = stats.skellam(count * right + 1e-30, count * (1 - right) + 1e-30)
+        error, undecided = error + undecided * vote.cdf(-1), undecided * vote.pmf(0)
+        if undecided.max() < 1e-6:
+            break
+    result = rs.curve(kernel="rbf:0.005", teacher="linear", N=N, m=m)
+    assert result.error[0] == pytest.approx(2 * stats.binom.pmf(agreeing, N, 0.5) @ error, abs=0.004)
+
+
 def test_the_error_has_no_jump_where_the_sum_takes_over():
     errors = [rs.curve(**CUBE, kernel=f"rbf:{width}").error[0] for width in np.geomspace(0.27, 0.4, 100)]
     assert np.abs(np.diff(errors, 2)).max() < 1e-4

@@ -83,6 +83,13 @@ def test_the_constant_fluctuates(options, expected):
     assert rs.curve(**WEAK_HINGE, **options).error[0] == pytest.approx(expected, abs=0.005)
 
 
+def test_the_excess_of_a_class_carries_off_an_intercept_that_no_example_holds():
+    task = {"loss": "hinge", "C": 0.02, "intercept": True, "inputs": "sphere", "N": 20, "m": 275}
+    result = rs.validate(**PERCEPTRON, **task, runs=40, test_size=2000, jobs=1)
+    assert result.theory[0] == pytest.approx(result.simulation[0], abs=0.02)
+    assert result.simulation[0] > 0.45
+
+
 def test_the_fluctuation_sets_in_without_a_jump(monkeypatch):
     def errors():
         return np.array(
@@ -91,9 +98,9 @@ def test_the_fluctuation_sets_in_without_a_jump(monkeypatch):
 
     strengths = np.geomspace(0.2, 30, 25)
     usual = errors()
-    monkeypatch.setattr(_fluctuation, "_ONSET", (2, 3))
+    monkeypatch.setattr(_fluctuation, "ONSET", (2, 3))
     never = errors()
-    monkeypatch.setattr(_fluctuation, "_ONSET", (0, 1e-9))
+    monkeypatch.setattr(_fluctuation, "ONSET", (0, 1e-9))
     always = errors()
     assert usual[0] - never[0] > 0.005
     assert usual[-1] == never[-1] != always[-1]

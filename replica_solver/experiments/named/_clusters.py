@@ -11,7 +11,8 @@ from replica_solver.core._formats import stack
 from replica_solver.core._plotting import GUIDE, alpha_label, line, log_axis, points
 from replica_solver.experiments._drawing import ERROR, draw_curves, guide, legend, log_ticks
 from replica_solver.experiments._separability import boundary_claim, limit_capacity, trained_capacity
-from replica_solver.experiments._study import END_OF_SCALE, Study, limit_error, normal_cdf
+from replica_solver.experiments._study import END_OF_SCALE, Study, limit_error
+from replica_solver.model._gaussian import plain_normal_cdf
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +33,9 @@ _BOUNDARY_N, _FRACTIONS, _SEPARATIONS = 60, (0.5, 0.1), (0.3, 0.8, 1.3)
 def _bayes_error() -> float:
     """The best rule cuts the line between the centres where the two weighted densities meet."""
     cut = math.log(1 / _FRACTION - 1) / (2 * _SEPARATION)
-    return _FRACTION * normal_cdf(cut - _SEPARATION) + (1 - _FRACTION) * normal_cdf(-cut - _SEPARATION)
+    return _FRACTION * plain_normal_cdf(cut - _SEPARATION) + (1 - _FRACTION) * plain_normal_cdf(
+        -cut - _SEPARATION
+    )
 
 
 def _clusters(fraction: float, separation: float) -> Model:

@@ -12,14 +12,15 @@ from replica_solver.core._formats import stack
 from replica_solver.core._plotting import CAVEAT, alpha_label, line, log_axis, points
 from replica_solver.core._types import FloatArray
 from replica_solver.experiments._drawing import legend
-from replica_solver.experiments._study import follows, normal_cdf
+from replica_solver.experiments._study import follows
+from replica_solver.model._gaussian import plain_normal_cdf
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _N, _ALPHA = 100, np.array([1, 2, 4, 8, 14])
 _THRESHOLD, _NOISE, _C = 1.0, 0.3, 3.0
-_RARE = normal_cdf(-_THRESHOLD / math.hypot(1, _NOISE))  # the share of the class +1
+_RARE = plain_normal_cdf(-_THRESHOLD / math.hypot(1, _NOISE))  # the share of the class +1
 _TASK = Model(kernel="linear", teacher="linear", inputs="gaussian", threshold=_THRESHOLD, noise=_NOISE)
 _MACHINES: dict[str, dict[str, Any]] = {
     "no intercept (LinearSVC)": {},

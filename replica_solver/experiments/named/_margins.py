@@ -10,7 +10,7 @@ from replica_solver.api._margins import Margins, margins
 from replica_solver.api._model import Model
 from replica_solver.core._formats import stack
 from replica_solver.core._types import FloatArray
-from replica_solver.experiments._study import normal_cdf
+from replica_solver.model._gaussian import plain_normal_cdf
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,7 +57,7 @@ def run(settings: Settings) -> Outcome:
         near(
             "Random labels at Gardner's margin κ = 1 have the atom Φ(1)",
             gardner.atoms[1],
-            normal_cdf(1),
+            plain_normal_cdf(1),
             1e-6,
         ),
     ]

@@ -31,13 +31,16 @@ from replica_solver.saddle.scores.corrections._scope import (
     may_have_few_neighbours,
 )
 from replica_solver.saddle.solve._balance import excess_response
-from replica_solver.saddle.solve._fluctuation import FEWEST_FREE
 
 _SMALLEST_N = 8
-# The largest share of σ² in one direction or along the teacher, without and with the correction for few modes
-_ONE_MODE, _ONE_CORRECTED_MODE = 0.07, 0.4
 _FEWEST_OF_A_CLASS, _FEWEST_TARGETS = 3, 7
-_FEWEST_FEATURES = (10, 32)  # for labels, and for real targets
+_FEWEST_FREE = 3  # examples on the margin that keep an intercept in place
+_HEAVY_CONSTANT = 0.1  # its share of σ²
+# Each of these pairs is for real targets, and for labels.
+_FEWEST_FEATURES = (32, 10)
+_DISTINCT = (32, 16)  # possible inputs for each example, below which they repeat
+_ONE_MODE = (0.07, 0.1)  # the largest share of σ² in one direction or along the teacher
+_ONE_CORRECTED_MODE = 0.4  # the same with the correction for few modes
 _SKEWNESS = 0.2  # An error rate then moves by about a tenth of this.
 _NEAREST_ONLY = 0.02  # neighbours, below which the Gaussian error is too high by a quarter
 _GRAINY = 0.3
@@ -63,7 +66,10 @@ def _of_problem(
 ) -> Iterator[tuple[Caveat, Any]]:
     N = problem.scale.N
     if N:
-        yield kinds.REPEATS, samples > problem.task.inputs.distinct(N) / 16
+        yield (
+            kinds.REPEATS,
+            samples > problem.task.inputs.distinct(N) / _DISTINCT[problem.task.labels.are_classes],
+        )
     yield from of_the_length(problem, solution)
     if solution is None:
         yield kinds.FEW_MODES, (N or math.inf) < _SMALLEST_N
@@ -86,13 +92,14 @@ def _at_finite_N(
     orders, distinct = problem.levels().orders, problem.task.inputs.distinct(N)
     if len(orders) and orders[-1] >= max(problem.task.inputs.highest_order - 1, 2):
         yield kinds.HIGH_ORDERS, solution.mean(_highest_share, plain=True) > _CUT
-    if (repeated := samples > distinct / 2).any():  # The machine then knows most inputs by heart, if it can.
-        yield kinds.REPEATS.grave, repeated & (solution.mean(Part.free_examples, plain=True) > distinct / 2)
+    if (repeated := samples > distinct / 4).any():  # The machine then knows many inputs by heart, if it can.
+        yield kinds.REPEATS.grave, repeated & (solution.mean(Part.free_examples, plain=True) > distinct / 4)
     yield from of_the_field(problem, solution, N)
-    seen = samples * solution.plain[0].system.counts[:, 1].sum()
-    yield kinds.FEW_EXAMPLES, (seen < max(map(_fewest_examples, solution.plain))) & (samples > 0)
+    if problem.levels().size[0]:
+        seen = samples * solution.plain[0].system.counts[:, 1].sum()
+        yield kinds.FEW_EXAMPLES, (seen < solution.mean(_fewest_examples, plain=True)) & (samples > 0)
     if drawn := problem.levels().features:
-        yield kinds.FEW_FEATURES, drawn.number < _FEWEST_FEATURES[0 if problem.task.labels.are_classes else 1]
+        yield kinds.FEW_FEATURES, drawn.number < _FEWEST_FEATURES[problem.task.labels.are_classes]
     yield kinds.FEW_MODES, _has_few_modes(problem, solution, N)
     if may_have_few_neighbours(problem) and not follows_neighbours(problem):
         count = solution.mean(neighbour_counts, plain=True)
@@ -117,7 +124,8 @@ def _has_few_modes(problem: Problem, solution: Solution, N: int) -> Any:
     has_gap = labels.excluded is not None and (
         labels.excluded[0] < labels.excluded[1] or labels.included[1] < math.inf
     )
-    most = _ONE_CORRECTED_MODE if labels.are_classes and follows_modes(problem) and not has_gap else _ONE_MODE
+    is_corrected = labels.are_classes and follows_modes(problem) and not has_gap
+    most = _ONE_CORRECTED_MODE if is_corrected else _ONE_MODE[labels.are_classes]
     few: Any = labels.are_classes and solution.mean(_inverse_modes, plain=True) > most
     if _teacher_direction(problem).max() > most:
         few = few | (solution.mean(_along_the_teacher, plain=True) > most)
@@ -137,20 +145,19 @@ def _of_the_constant(
         yield kinds.LOOSE_CONSTANT, solution.mean(Part.constant_share, plain=True) > 0.5
     if any(part.has_regimes for part in solution.plain):
         yield kinds.CONSTANT_MACHINE, solution.mean(_is_constant, plain=True) > 0
-    # A constant that makes nearly all of the scatter needs twice as many examples to hold it.
-    needed = np.where(solution.mean(Part.constant_share, plain=True) > 0.9, 2, 1) * FEWEST_FREE
-    few_free = (solution.mean(Part.free_examples, plain=True) < needed) & (samples > 0)
-    if not few_free.any():
+    if not problem.task.labels.are_classes:
         return
-    if problem.task.labels.are_classes:
-        few_free &= solution.mean(_outvoted) < 0.99
-        yield kinds.LOOSE_CONSTANT, few_free & (solution.mean(_graininess) > _GRAINY)
-    else:
-        few_free &= solution.mean(_constant_in_error, plain=True) > 0.03
+    # A constant that makes nearly all of the scatter needs twice as many examples to hold it.
+    share = solution.mean(Part.constant_share, plain=True)
+    free = solution.mean(Part.free_examples, plain=True)
+    if not (few_free := (free < np.where(share > 0.9, 2, 1) * _FEWEST_FREE) & (samples > 0)).any():
+        return
+    few_free &= solution.mean(_outvoted) < 0.99
+    yield kinds.LOOSE_CONSTANT, few_free & (solution.mean(_graininess) > _GRAINY)
     if has_corners and learner.intercept:
         yield kinds.LOOSE_CONSTANT, few_free
     elif has_corners and learner.is_balanced:  # A heavy constant of the kernel is nearly an intercept.
-        yield kinds.LOOSE_CONSTANT, few_free & (solution.mean(Part.constant_share, plain=True) > 0.1)
+        yield kinds.LOOSE_CONSTANT, few_free & (share > _HEAVY_CONSTANT)
 
 
 def _of_the_peak(problem: Problem, solution: Solution) -> Iterator[tuple[Caveat, Any]]:
@@ -186,20 +193,18 @@ def _of_separability(
         yield kinds.NEAR_CAPACITY, (samples * reach > lowest) & (samples < highest * reach)
 
 
-def _fewest_examples(part: Part) -> float:
-    """The classes' counts move the machine's constant, if it has one.
+def _fewest_examples(part: Part) -> FloatArray:
+    """The mean target, or the classes' counts, move the machine's constant as far as it is learnt.
 
     A count has the skewness (1 − 2P)/√(m·P·(1 − P)), which a weight on the rare class passes on.
     """
-    law = part.system.law
-    if not part.system.levels.size[0]:
-        return 0.0
     if not part.problem.task.labels.are_classes:
-        return _FEWEST_TARGETS
-    P = law.rarest_share
-    factors = law.branches[np.argsort(law.branches[:, MASS]), FACTOR]
-    lifted = factors[0] > 1.5 * factors[-1]
-    return max(_FEWEST_OF_A_CLASS / P, lifted * (1 - 2 * P) ** 2 / (P * (1 - P) * _SKEWNESS**2))
+        return np.asarray(_FEWEST_TARGETS * part.learnt()[0])
+    law = part.system.law
+    P, factors = law.rarest_share, law.branches[np.argsort(law.branches[:, MASS]), FACTOR]
+    counts_matter = part.system.balanced | (part.constant_share() > _HEAVY_CONSTANT)
+    skewed = (factors[0] > 1.5 * factors[-1]) * (1 - 2 * P) ** 2 / (P * (1 - P) * _SKEWNESS**2)
+    return np.asarray(np.maximum(_FEWEST_OF_A_CLASS / np.where(counts_matter, P, 1), skewed))
 
 
 def _inverse_modes(part: Part) -> FloatArray:
@@ -216,11 +221,6 @@ def _inverse_modes(part: Part) -> FloatArray:
 def _is_constant(part: Part) -> FloatArray:
     R = np.abs(at.heads(part.rows))
     return np.asarray(part.in_regime(at.NO_SCATTER) & (R[:, 1:].max(axis=1) < ROUNDING * R[:, 0]), float)
-
-
-def _constant_in_error(part: Part) -> FloatArray:
-    """The share of a squared error that the constant's variance makes."""
-    return np.asarray(part.rows[:, at.CONSTANT_PART] / (saddle_clean_error(part) + 1e-300))
 
 
 def _outvoted(part: Part) -> FloatArray:

@@ -2,14 +2,11 @@
 
 import math
 
+from replica_solver.model._gaussian import plain_normal_cdf
 from replica_solver.model._labels import Branch, Probit
 from replica_solver.saddle.quadrature._law import Segment
 
-_ROOT_2, _LOG_ROOT_2PI = math.sqrt(2), math.log(2 * math.pi) / 2
-
-
-def _normal_cdf(t: float) -> float:
-    return math.erfc(-t / _ROOT_2) / 2
+_LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 
 
 def normal_segments(branch: Branch, chance: Probit, low: float, high: float, depth: float) -> list[Segment]:
@@ -24,7 +21,8 @@ def normal_segments(branch: Branch, chance: Probit, low: float, high: float, dep
     share = 0.5 if width else level
     if not share:
         return []
-    between = _normal_cdf(-low) - _normal_cdf(-high) if low > 0 else _normal_cdf(high) - _normal_cdf(low)
+    lower, upper = (-high, -low) if low > 0 else (low, high)  # The lower tail keeps its digits.
+    between = plain_normal_cdf(upper) - plain_normal_cdf(lower)
     log_mass = math.log(share) + math.log(max(between, 1e-300))
     steepness = 1 + width**-2 if is_blurred else 1.0
     precision = 1.0 if level else steepness  # A wrong label's weight falls as the product of two Gaussians.
@@ -35,7 +33,7 @@ def normal_segments(branch: Branch, chance: Probit, low: float, high: float, dep
     middle, half, slope, log_level = (low + high) / 2, (high - low) / 2, 0.0, 0.0
     if is_blurred:
         slope, t = branch.sign / width, nearest / width
-        at_peak = floor + rise * _normal_cdf(t if is_right else -t)
+        at_peak = floor + rise * plain_normal_cdf(t if is_right else -t)
         peak = math.log(at_peak) if at_peak else -t * t / 2 - math.log(t) - _LOG_ROOT_2PI
     else:
         peak = log_level = math.log(level)

@@ -14,10 +14,11 @@ from replica_solver.model._learner import Learner
 from replica_solver.model._sizes import Scale
 from replica_solver.model._task import Task
 from replica_solver.saddle import _rows as at
+from replica_solver.saddle._phasing import phased_in
 from replica_solver.saddle._problem import Problem
 from replica_solver.saddle._solution import Part
 from replica_solver.saddle.solve._continuation import continued, newton, solve_row
-from replica_solver.saddle.solve._fluctuation import phased_in
+from replica_solver.saddle.solve._fluctuation import ONSET
 
 # The least d_0/d that has digits enough to enter χ, or to stand for the examples beyond a corner. Where it does
 # neither, it only has to be told from 0.
@@ -42,7 +43,7 @@ def cancel_response(part: Part) -> None:
     problem, system = part.problem, part.system
     # In the limit a constant of infinite drive is as free as an intercept. Symmetry alone places it there.
     is_free = problem.learner.intercept if problem.scale.N else not system.levels.resistance[0]
-    for plain, blend in zip(part.rows, phased_in(excess_response(part)).tolist(), strict=True):
+    for plain, blend in zip(part.rows, phased_in(excess_response(part), *ONSET).tolist(), strict=True):
         row = plain.copy()
         row[at.BLEND] = blend
         solved = newton(system, row) if blend else at.is_solved(row)

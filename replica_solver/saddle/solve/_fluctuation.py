@@ -6,25 +6,19 @@ import numpy as np
 
 from replica_solver.core._types import FloatArray
 from replica_solver.saddle import _rows as at
+from replica_solver.saddle._phasing import phased_in
 from replica_solver.saddle._solution import Part
 from replica_solver.saddle.equations._system import System
 from replica_solver.saddle.quadrature._law import FACTOR, MASS
 from replica_solver.saddle.solve._continuation import failures, reach
 
-FEWEST_FREE = 3  # examples on the margin that keep an intercept in place
 # ξ is averaged over where the constant's share of σ² exceeds the first, and fully from the second.
-_ONSET = (0.03, 0.06)
+ONSET = (0.03, 0.06)
 _XI_PLACES = np.arange(0.075, 3.4, 0.15)  # ξ = 0.3·sinh t, since the error has a narrow dip at ξ = 0
 _XI = 0.3 * np.sinh(_XI_PLACES)
 _XI_WEIGHTS = np.cosh(_XI_PLACES) * np.exp(-_XI * _XI / 2)
 _XI_WEIGHTS /= 2 * _XI_WEIGHTS.sum()
 _RARE_RUNS = 1e-3
-
-
-def phased_in(share: FloatArray) -> FloatArray:
-    """From 0 to 1 over the onset, without a kink."""
-    blend = np.clip((np.nan_to_num(share) - _ONSET[0]) / (_ONSET[1] - _ONSET[0]), 0, 1)
-    return np.asarray(blend * blend * (3 - 2 * blend))
 
 
 def averaged_over_runs(plain: Part) -> list[Part]:
@@ -58,15 +52,14 @@ def _share_to_average(plain: Part) -> FloatArray | None:
     if not has_constant or math.isinf(problem.penalty.bound) or problem.is_ridgeless or system.balanced:
         return None
     share = plain.constant_share()
-    if not (share > _ONSET[0]).any():
+    if not (share > ONSET[0]).any():
         return None
     # Far below its bound g acts as an unbounded one, and a large ξ has only a false root, with g at the bound.
-    blend = phased_in(share) * phased_in(2 * _use_of_bound(plain)) * (plain.rows[:, at.SAMPLE] >= 1)
+    blend = phased_in(share, *ONSET) * phased_in(2 * _use_of_bound(plain), *ONSET)
+    blend *= plain.rows[:, at.SAMPLE] >= 1
     if problem.learner.resamples and problem.learner.ensemble > 1:  # Each member would need a ξ of its own.
         at.mark(plain.rows, blend == 1, at.UNAVERAGED)
         return None
-    if problem.learner.intercept:  # It answers a push only through the examples on the margin.
-        blend *= np.clip(np.nan_to_num(plain.free_examples()) - (FEWEST_FREE - 1), 0, 1)
     return np.asarray(blend)
 
 

@@ -19,12 +19,15 @@ from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._field_law import Binomial, FieldLaw
 from replica_solver.model._kernel import Kernel
 from replica_solver.model._spaces import CUBE, Space
+from replica_solver.saddle._phasing import phased_in
 from replica_solver.saddle.scores.corrections._class_rule import SIGNS, ClassRule, onto_grid
 from replica_solver.saddle.scores.corrections._few_modes import unresolved
 
 _MOST_SHELLS = 161
 _DEPTH = 40.0  # Shells end where their probability has fallen by so many nats.
 _LARGEST_RATIO = 10.0  # Between neighbours' shells, a larger ratio of B changes no sign.
+_OUTVOTED = 2.0  # So does a B of so many times the sum over all farther examples.
+_CONTACT = (1e-3, 0.5)  # the share of E|k| that real pairs give, over which the terms of second order set in
 _PARTS = np.array([-3, -1, 1, 3]) / 8  # of a shell, where it stands for a range of z
 _GRID = 512  # points in ln |g·B|, and in ln t
 _DUALS = 20  # values of g in each class
@@ -95,8 +98,7 @@ def contact(shells: Shells, m: float) -> float:
     size = np.abs(shells.kernel)
     nearest = _level_of_count(size, m * shells.probability, np.ones(1))
     kept = float(np.minimum(size, nearest) @ shells.probability / (size @ shells.probability + 1e-300))
-    share = min(2 * kept, 1.0)
-    return float(share * share * (3 - 2 * share))
+    return float(phased_in(kept, *_CONTACT))
 
 
 def _level_of_count(size: FloatArray, count: FloatArray, wanted: FloatArray) -> FloatArray:
@@ -138,7 +140,7 @@ def transform(
     joint /= joint.sum(axis=(0, 2), keepdims=True)
     mean, deviation = terms.mean[cases], math.sqrt(terms.variance)
     rest = (deviation + float(np.abs(mean).mean())) / (float(np.abs(g).max()) + 1e-300)
-    B = _compressed(terms.B[kept], m * shells.probability[kept], rest)
+    B = _compressed(terms.B[kept], m * shells.probability[kept], terms.along[kept], rest)
 
     logs = field.log_density(rule.u[tested])
     share = np.outer(np.exp(logs - logs.max()) * rule.width[tested], zeta_weights).ravel()
@@ -240,17 +242,27 @@ def _transitions(
     return np.asarray(law)
 
 
-def _compressed(B: FloatArray, counts: FloatArray, rest: float) -> FloatArray:
-    """With no ratio above the largest between one near shell and the next, so that the grid resolves their ties.
+def _compressed(B: FloatArray, counts: FloatArray, along: FloatArray, rest: float) -> FloatArray:
+    """With no shell larger than it needs to be to outvote all smaller ones, so that the grid resolves its ties.
 
     The size that stays is the nearest neighbour's, or that of the normal `rest` if it is larger.
     """
     falling = np.argsort(-np.abs(B))
-    logs, reached = np.log(np.abs(B[falling]) + 1e-300), np.cumsum(counts[falling])
-    excess = np.maximum(-np.diff(logs) - math.log(_LARGEST_RATIO), 0) * np.exp(-((reached[:-1] / 100) ** 2))
-    lift = np.append(0.0, np.cumsum(excess))
+    logs, counts, along = np.log(np.abs(B[falling]) + 1e-300), counts[falling], np.abs(along[falling])
+    lift, mean, square = (
+        np.zeros(len(B)),
+        0.0,
+        0.0,
+    )  # of the smaller shells' sum, in units of the largest of them
+    for shell in range(len(B) - 1, 0, -1):
+        mean, square = mean + counts[shell] * along[shell], square + counts[shell]
+        needed = max(_LARGEST_RATIO, _OUTVOTED * (mean + math.sqrt(square)))
+        lift[shell] = max(logs[shell - 1] - logs[shell] - math.log(needed), 0.0)
+        ratio = math.exp(logs[shell - 1] - logs[shell] - lift[shell])
+        mean, square = mean / ratio, square / ratio**2
+    lift = np.cumsum(lift)
     lifted = np.empty(len(B))
-    anchor = max(float(np.interp(0.0, np.log(reached), logs)), math.log(rest + 1e-300))
+    anchor = max(float(np.interp(0.0, np.log(np.cumsum(counts)), logs)), math.log(rest + 1e-300))
     lifted[falling] = np.exp(logs + lift - np.interp(-anchor, -logs, lift))
     return np.asarray(np.sign(B) * lifted)
 

@@ -9,6 +9,7 @@ from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._labels import Labels
 from replica_solver.model._penalty import duals
 from replica_solver.saddle import _rows as at
+from replica_solver.saddle._phasing import phased_in
 from replica_solver.saddle._solution import Part
 from replica_solver.saddle.quadrature._law import FACTOR
 from replica_solver.saddle.scores._by_level import level_parts
@@ -79,7 +80,7 @@ def _sums(part: Part, ranks: bool) -> Iterator[tuple[int, float, ClassRule, Tran
     """For each row with few neighbours: its place, the sum's weight against the Gaussian law, the test law, the sum."""
     task, shells, counts = part.problem.task, _shells(part), neighbour_counts(part, ranks)
     for index in np.flatnonzero(counts < _MANY).tolist():
-        blend, row = min(math.log(_MANY / counts[index], _MANY / FEW), 1.0), part.rows[index]
+        row = part.rows[index]
         scale = math.exp(row[at.LOG_SIGMA]) / (abs(at.heads(row)[1]) + 1e-300)
         rule = class_rule(part.field, task.labels, task.tested.edges(), scale, _ORDER)
         test = weighed(part.field, task.tested, rule.u, rule.width)
@@ -87,7 +88,7 @@ def _sums(part: Part, ranks: bool) -> Iterator[tuple[int, float, ClassRule, Tran
         sums = transform(
             shells, terms, part.field, rule, test.weight.sum(axis=0) > 0, part.system.law.mirrored
         )
-        yield index, blend * blend * (3 - 2 * blend), test, sums
+        yield index, phased_in(math.log(counts[index]), math.log(_MANY), math.log(FEW)), test, sums
 
 
 def _shells(part: Part) -> Shells:
