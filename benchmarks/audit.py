@@ -34,6 +34,7 @@ class Verdict:
     finding: str = ""
     caveat: str = ""
     conclusive: bool = False
+    lacks_machine: bool = False  # in theory, or in any run
     miss: float = math.nan  # This and the next are shares of the trained error.
     standard_error: float = math.nan
     chance: float = 0.0  # that a true theory is 3.5 standard errors away
@@ -75,6 +76,7 @@ def _record(verdict: Verdict, result: rs.Validation) -> None:
         return
     verdict.kind = AGREES if result.agrees[0] else EXCUSED if verdict.caveat else SILENT
     verdict.conclusive, predicted = bool(result.conclusive[0]), result.theory[0]
+    verdict.lacks_machine = result.status[0] in ("not-separable", "separable")
     if status == OUTSIDE:
         verdict.kind, predicted = OUTSIDE, result.theory_curve.saddle_error[0]
     if trained > 0:
@@ -173,6 +175,7 @@ def report(verdicts: Sequence[Verdict], listed: Sequence[str] = ()) -> str:
         "caveat: agree and have one; miss: with one; median, 9 in 10: of |theory/training − 1|; SE: its median noise",
         f"tasks: {len(verdicts):,}. "
         + ", ".join(f"{kind}: {_share(len(group), len(verdicts))}" for kind, group in of.items()),
+        f"misses where one side has no machine: {sum(each.lacks_machine for each in of[EXCUSED] + of[SILENT])}",
         f"silent misses expected by chance: {chances[0]:.1f} at 3.5·SE, {chances[1]:.2f} with the allowance for N",
         f"agreeing points with a caveat: {_share(sum(bool(each.caveat) for each in agreeing), len(agreeing))}",
         f"conclusive verdicts: {_share(sum(each.conclusive for each in verdicts), len(verdicts))}",
