@@ -409,7 +409,8 @@ def _with_test_law(dice: Dice, task: Options) -> Options:
         if not task.get("link"):
             window = (task.get("gap") or 0) + dice.spread("window", 0.6, 2)
             task = task | ({"window": round(window, 2)} if dice.chance("window", 0.6) else {})
-            law |= {"window": math.inf, "gap": dice.pick("test gap", 0, dice.spread("test gap", 0.05, 1))}
+            gap = min(dice.spread("test gap", 0.05, 1), round(0.9 * window, 2))
+            law |= {"window": math.inf, "gap": dice.pick("test gap", 0, gap)}
     if "spectrum" in task and not task.get("separation") and dice.chance("test variances", 0.7):
         rows = [(*row, dice.spread(f"test variance {n}", 0.2, 5)) for n, row in enumerate(task["spectrum"])]
         task = task | {"spectrum": rows}

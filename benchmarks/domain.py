@@ -56,7 +56,7 @@ def reference_miss(point: dict[str, Any]) -> tuple[float, str]:
     Both leave out the average over ξ, the response that balanced weights cancel, and the corrections of the errors.
     """
     with (
-        mock.patch.object(_fluctuation, "_ONSET", (2, 3)),
+        mock.patch.object(_fluctuation, "ONSET", (2, 3)),
         mock.patch.object(_scope, "is_corrected", lambda problem: False),
         mock.patch.object(_bayes, "log_factor", lambda modes, labels: 0.0),
         mock.patch.object(_curve, "outside_theory", lambda found: None),

@@ -83,7 +83,7 @@ from_edge = by_kind(ramp_from_edge, lambda penalty, edge: penalty)
 mean_loss = by_kind(ramp_mean_loss, smooth_mean_loss)
 
 
-@compiled()
+@compiled(brief=True)
 def gaussian_averages(
     penalty: Penalty, weights: FloatArray, x: FloatArray, sigma: FloatArray, chi: FloatArray
 ) -> FloatArray:

@@ -90,6 +90,15 @@ def test_the_excess_of_a_class_carries_off_an_intercept_that_no_example_holds():
     assert result.simulation[0] > 0.45
 
 
+@pytest.mark.parametrize("m", [30, 31, 200])
+@pytest.mark.parametrize("machine", [{"intercept": True}, {"kernel": "poly:1,1"}], ids=str)
+def test_a_weak_machine_errs_less_than_half_only_where_the_classes_tie(machine, m):
+    task = PERCEPTRON | {"inputs": "sphere", "loss": "hinge", "C": 1e-4, "N": 4000, "m": m}
+    hebb = rs.curve(**task).error[0]
+    gain = 0.5 - rs.curve(**task | machine).error[0]
+    assert gain == pytest.approx(stats.binom.pmf(m / 2, m, 0.5) * (0.5 - hebb), abs=2e-5)
+
+
 def test_the_fluctuation_sets_in_without_a_jump(monkeypatch):
     def errors():
         return np.array(
@@ -236,7 +245,19 @@ def test_bayes_bounds_the_best_machine_closely(labels):
             CUBIC_TARGET | {"kernel": "linear", "inputs": "gaussian", "N": 100, "m": 100},
             "nonlinear teacher",
         ),
-        (PERCEPTRON | {"kernel": "rbf:20", "loss": "hinge", "C": 0.05, "N": 201, "m": 402}, "loose constant"),
+        (
+            PERCEPTRON | {"regression": True, "link": "abs", "loss": "absolute", "C": 1e3, "N": 16, "m": 250},
+            "few modes",
+        ),
+        (
+            {"kernel": "poly:0,1,0,0,0,0,1", "features": 130, "N": 32, "m": 130, "loss": "hinge"},
+            "few features",
+        ),
+        (
+            {"kernel": "poly:0,1,0,1", "loss": "square", "C": 300, "intercept": True, "N": 15, "m": 300},
+            "inputs repeat",
+        ),
+        ({"spectrum": [(0.037, 27, 0.68), (0, 1, 0.32)], "m": 41}, "capacity"),
         ({"threshold": 1.5, "intercept": True, "N": 51, "m": 5}, "few examples"),
         (WEAK_HINGE | {"threshold": 1.5, "class_weight": "balanced", "N": 51, "m": 100}, "few examples"),
         (
@@ -282,7 +303,8 @@ def test_a_known_miss_gets_its_caveat_and_one_note(options, caveat):
         PERCEPTRON | {"flip": 0.5, "N": 101, "m": 260},  # hardly any run is separable, as the theory says
         {"regression": True, "link": "tanh", "noise": 0.5, "N": 61, "m": 100},
         CUBIC_TARGET | {"teacher": (0, 1), "N": 30, "m": 100},  # on the cube this field has no kurtosis
-        CUBIC_TARGET | {"teacher": "linear", "teacher_weights": "gaussian", "N": 15, "m": 100},
+        CUBIC_TARGET | {"teacher": "linear", "teacher_weights": "gaussian", "N": 31, "m": 100},
+        PERCEPTRON | {"kernel": "rbf:20", "loss": "hinge", "C": 0.05, "N": 201, "m": 402},
         WEAK_HINGE | {"threshold": 1.5, "N": 51, "m": 100},  # no weight lifts the rare class
         PERCEPTRON | {"threshold": 1.5, "N": 51, "m": 10},  # no constant follows the classes' counts
         {"kernel": "rbf:1", "inputs": "gaussian", "N": 400, "m": 800},

@@ -7,6 +7,8 @@ import pytest
 from scipy import integrate, stats
 
 import replica_solver as rs
+from replica_solver.api._curve import quiet_curve
+from replica_solver.saddle.limits._capacity import transition_width
 
 PERCEPTRON = {"kernel": "linear", "teacher": "linear"}
 H = stats.norm.sf
@@ -147,3 +149,12 @@ def test_a_closed_form_is_the_law_that_is_fitted(index):
     closed, fitted = (rs.curve(**task, order=2, alpha=[0.1, 30], window=window) for window in (None, 100))
     for name in ("log_error", "R", "q", "training_error"):
         assert closed[name] == pytest.approx(fitted[name], rel=1e-9, abs=1e-14)
+
+
+@pytest.mark.parametrize("N", [50, 400])
+def test_the_transition_of_random_labels_is_as_wide_as_covers(N):
+    model = rs.Model(spectrum=[(1, N, 1)], flip=0.5)
+    m = np.arange(1, 10 * N)
+    first_failure = -np.diff(stats.binom.cdf(N - 1, m - 1, 0.5))
+    deviation = math.sqrt(np.cov(np.log(m[1:]), aweights=np.abs(first_failure), bias=True))
+    assert transition_width(quiet_curve(model, m=N)[1]) == pytest.approx(deviation, rel=0.02)

@@ -15,8 +15,13 @@ from replica_solver.saddle._problem import Problem
 from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle.caveats import _kinds as kinds
 from replica_solver.saddle.caveats._kinds import Caveat
-from replica_solver.saddle.caveats._tails import of_the_field, of_the_length
-from replica_solver.saddle.limits._capacity import capacities, features
+from replica_solver.saddle.caveats._tails import (
+    feature_kurtosis,
+    of_the_field,
+    of_the_length,
+    teacher_moments,
+)
+from replica_solver.saddle.limits._capacity import capacities, features, transition_width
 from replica_solver.saddle.quadrature._law import FACTOR, MASS
 from replica_solver.saddle.scores._by_level import level_parts
 from replica_solver.saddle.scores._observables import scatter
@@ -39,16 +44,16 @@ _HEAVY_CONSTANT = 0.1  # its share of σ²
 # Each of these pairs is for real targets, and for labels.
 _FEWEST_FEATURES = (32, 10)
 _DISTINCT = (32, 16)  # possible inputs for each example, below which they repeat
-_ONE_MODE = (0.07, 0.1)  # the largest share of σ² in one direction or along the teacher
-_ONE_CORRECTED_MODE = 0.4  # the same with the correction for few modes
+# The largest share of σ² in one direction or along the teacher, without and with the correction for few modes
+_ONE_MODE, _ONE_CORRECTED_MODE = 0.1, 0.4
+_ADDED = 0.025  # the share of a squared error that the teacher's direction may add
 _SKEWNESS = 0.2  # An error rate then moves by about a tenth of this.
 _NEAREST_ONLY = 0.02  # neighbours, below which the Gaussian error is too high by a quarter
-_GRAINY = 0.3
 # The first-order share by which the peak raises a squared error, from which the caveat is given, and is grave
 _PEAK, _CORRECTED_PEAK = (0.05, 0.3), (0.15, 0.6)
 _CUT = 1e-4  # the share of E f² that the last orders may have
 _RARE_PULL = 1e-4  # the share of the examples outside a tube
-_NEAR = 3.5  # widths of the transition at the capacity
+_NEAR = 4.0  # widths of the transition at the capacity
 _RARE_CONFLICT = 2e-4  # in one training set, so that 50 runs meet one once in a hundred times
 
 
@@ -99,17 +104,19 @@ def _at_finite_N(
         seen = samples * solution.plain[0].system.counts[:, 1].sum()
         yield kinds.FEW_EXAMPLES, (seen < solution.mean(_fewest_examples, plain=True)) & (samples > 0)
     if drawn := problem.levels().features:
-        yield kinds.FEW_FEATURES, drawn.number < _FEWEST_FEATURES[problem.task.labels.are_classes]
+        fewest = _FEWEST_FEATURES[problem.task.labels.are_classes]
+        yield kinds.FEW_FEATURES, drawn.number < max(fewest, feature_kurtosis(problem.learner.kernel))
     yield kinds.FEW_MODES, _has_few_modes(problem, solution, N)
     if may_have_few_neighbours(problem) and not follows_neighbours(problem):
         count = solution.mean(neighbour_counts, plain=True)
         yield kinds.FEW_NEIGHBOURS, count < FEW
         yield kinds.FEW_NEIGHBOURS.grave, count < _NEAREST_ONLY
     yield from _of_the_constant(problem, solution, samples)
-    if not (
-        problem.learner.loss.fades or problem.is_finite_at_peak
-    ):  # It pulls both ways, and so interpolates.
+    if not (problem.learner.loss.fades or problem.is_finite_at_peak):  # Else it does not interpolate.
         yield from _of_the_peak(problem, solution)
+    if problem.learner.intercept and not problem.penalty.is_hard:
+        # A pair that no f fits pulls on the intercept with about C, and all other examples with √m.
+        yield kinds.REPEATS, _opposites(problem, samples) * np.minimum(problem.C**2, 20 * samples) > samples
     if problem.penalty.is_hard or problem.needs_overlap:
         yield from _of_separability(problem, solution, samples)
 
@@ -121,43 +128,36 @@ def _has_few_modes(problem: Problem, solution: Solution, N: int) -> Any:
         return False
     if N < _SMALLEST_N and not has_gaussian_features(problem):
         return True
+    if not labels.are_classes:
+        return _teacher_direction(problem).max() > 1e-3 and solution.mean(_added_along, plain=True) > _ADDED
     has_gap = labels.excluded is not None and (
         labels.excluded[0] < labels.excluded[1] or labels.included[1] < math.inf
     )
-    is_corrected = labels.are_classes and follows_modes(problem) and not has_gap
-    most = _ONE_CORRECTED_MODE if is_corrected else _ONE_MODE[labels.are_classes]
-    few: Any = labels.are_classes and solution.mean(_inverse_modes, plain=True) > most
+    most = _ONE_CORRECTED_MODE if follows_modes(problem) and not has_gap else _ONE_MODE
+    few = solution.mean(_inverse_modes, plain=True) > most
     if _teacher_direction(problem).max() > most:
-        few = few | (solution.mean(_along_the_teacher, plain=True) > most)
+        few |= solution.mean(_along_the_teacher, plain=True) > most
     return few
 
 
 def _of_the_constant(
     problem: Problem, solution: Solution, samples: FloatArray
 ) -> Iterator[tuple[Caveat, Any]]:
-    learner, has_corners = problem.learner, bool(problem.penalty.corners)
+    learner = problem.learner
     yield kinds.LOOSE_CONSTANT, solution.in_regime(at.UNAVERAGED)
     if learner.is_balanced:
         yield kinds.LOOSE_CONSTANT, solution.mean(excess_response, plain=True) > 0.3
     if math.isinf(problem.penalty.bound):
         return
-    if learner.has_features and learner.ensemble > 1:  # The members' constants differ, but take one ξ.
-        yield kinds.LOOSE_CONSTANT, solution.mean(Part.constant_share, plain=True) > 0.5
     if any(part.has_regimes for part in solution.plain):
         yield kinds.CONSTANT_MACHINE, solution.mean(_is_constant, plain=True) > 0
-    if not problem.task.labels.are_classes:
-        return
-    # A constant that makes nearly all of the scatter needs twice as many examples to hold it.
-    share = solution.mean(Part.constant_share, plain=True)
-    free = solution.mean(Part.free_examples, plain=True)
-    if not (few_free := (free < np.where(share > 0.9, 2, 1) * _FEWEST_FREE) & (samples > 0)).any():
-        return
-    few_free &= solution.mean(_outvoted) < 0.99
-    yield kinds.LOOSE_CONSTANT, few_free & (solution.mean(_graininess) > _GRAINY)
-    if has_corners and learner.intercept:
-        yield kinds.LOOSE_CONSTANT, few_free
-    elif has_corners and learner.is_balanced:  # A heavy constant of the kernel is nearly an intercept.
-        yield kinds.LOOSE_CONSTANT, few_free & (share > _HEAVY_CONSTANT)
+    if learner.bootstrap or (learner.has_features and learner.ensemble > 1):
+        # ξ knows neither the steps of the bootstrap's counts, nor that the members' constants differ.
+        yield kinds.LOOSE_CONSTANT, solution.mean(Part.constant_share, plain=True) > 0.5
+    if learner.is_balanced and problem.penalty.corners:  # Every run then ties, as at ξ = 0.
+        is_heavy = learner.intercept | (solution.mean(Part.constant_share, plain=True) > _HEAVY_CONSTANT)
+        is_loose = solution.mean(Part.free_examples, plain=True) < _FEWEST_FREE
+        yield kinds.LOOSE_CONSTANT, is_heavy & is_loose & (samples > 0)
 
 
 def _of_the_peak(problem: Problem, solution: Solution) -> Iterator[tuple[Caveat, Any]]:
@@ -169,7 +169,8 @@ def _of_the_peak(problem: Problem, solution: Solution) -> Iterator[tuple[Caveat,
         yield kinds.NEAR_PEAK, solution.mean(_room_to_peak, plain=True) < 20
     elif (near := solution.mean(_room_to_peak, plain=True) < 30).any():
         rise = solution.mean(_rise_to_peak, plain=True) * near
-        doubtful, grave = _CORRECTED_PEAK if follows_least_squares(problem) else _PEAK
+        is_gaussian = problem.task.inputs.are_gaussian_along(problem.task.teacher)
+        doubtful, grave = _CORRECTED_PEAK if is_gaussian and follows_least_squares(problem) else _PEAK
         yield kinds.NEAR_PEAK, rise > doubtful
         yield kinds.NEAR_PEAK.grave, rise > grave
 
@@ -186,11 +187,11 @@ def _of_separability(
         yield kinds.REPEATS, pairs > _RARE_CONFLICT
         yield kinds.REPEATS.grave, pairs > math.log(2)  # Most training sets then have no hard margin.
     count = features(problem)
-    width = 1 / math.sqrt(count or math.inf)
-    if count < math.inf and samples.max() > 2 * count * math.exp(-_NEAR * width):
-        reach = np.exp(np.where(solution.solved(), _NEAR, 1.0) * width)
+    # Even random labels are separable well below Cover's capacity.
+    if count and (may_fail := samples > 2 * count * math.exp(-_NEAR / math.sqrt(2 * count))).any():
+        reach = np.exp(np.where(solution.solved(), _NEAR, 1.5) * min(transition_width(problem), 1))
         lowest, highest = min(capacities(problem)), max(capacities(problem))
-        yield kinds.NEAR_CAPACITY, (samples * reach > lowest) & (samples < highest * reach)
+        yield kinds.NEAR_CAPACITY, may_fail & (samples * reach > lowest) & (samples < highest * reach)
 
 
 def _fewest_examples(part: Part) -> FloatArray:
@@ -223,27 +224,6 @@ def _is_constant(part: Part) -> FloatArray:
     return np.asarray(part.in_regime(at.NO_SCATTER) & (R[:, 1:].max(axis=1) < ROUNDING * R[:, 0]), float)
 
 
-def _outvoted(part: Part) -> FloatArray:
-    """Whether the constant gives nearly every input one class, wherever it may lie."""
-    R = at.heads(part.rows)
-    others = (R[:, 1:] ** 2).sum(axis=1) + np.exp(2 * part.rows[:, at.LOG_SIGMA])
-    return np.asarray((R[:, 0] ** 2 > 9 * others) & (not part.is_halved), float)
-
-
-def _graininess(part: Part) -> FloatArray:
-    """The excess of a class is a whole number, so the constant moves in steps of 2·b_0·√d, and is not Gaussian.
-
-    By Poisson's summation formula, the steps show in an error rate as exp(−2π²·Var f/step²).
-    """
-    rows = part.rows
-    variance = (at.heads(rows)[:, 1:] ** 2).sum(axis=1) + np.exp(2 * rows[:, at.LOG_SIGMA])
-    d = rows[:, at.D_CONSTANT] if part.system.balanced else rows[:, at.D]
-    step = 2 * part.constant_response() * np.sqrt(d)
-    return np.asarray(
-        np.exp(-2 * math.pi**2 * np.abs(variance - rows[:, at.CONSTANT_PART]) / (step**2 + 1e-200))
-    )
-
-
 def _few_pull(part: Part) -> FloatArray:
     """Whether so few examples pull on a machine that is not 0. No practical sample then comes near the limit."""
     pulled = np.abs(at.heads(part.rows)).max(axis=1) > 1e-9
@@ -266,6 +246,14 @@ def _along_the_teacher(part: Part) -> FloatArray:
     return np.asarray(
         noise * (scatter(part) > 0) / (np.exp(2 * (rows[:, at.LOG_SIGMA] + rows[:, at.LOG_C])) + 1e-300)
     )
+
+
+def _added_along(part: Part) -> FloatArray:
+    """The share of a squared error that is added if the teacher's direction has E[u²·g²] and E[u²·g′] for d and c."""
+    direction, (c, d) = _teacher_direction(part.problem), teacher_moments(part)
+    learnt = direction @ part.learnt() / direction.sum()
+    added = _along_the_teacher(part) * scatter(part) ** 2 * (d / (1 - learnt + learnt * c + 1e-150) ** 2 - 1)
+    return np.asarray(added / (saddle_clean_error(part) + part.system.law.noise_variance + 1e-300))
 
 
 def _highest_share(part: Part) -> FloatArray:

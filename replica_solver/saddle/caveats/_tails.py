@@ -1,19 +1,22 @@
-"""The caveats of what the theory takes as fixed or Gaussian: an input's length, and a nonlinear teacher's field."""
+"""The caveats of what the theory takes as fixed or Gaussian: an input's length, the teacher's field, a feature."""
 
 import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermeval, hermevander
+from numpy.polynomial.hermite_e import hermegauss, hermeval, hermevander
 
 from replica_solver.core._types import FloatArray
 from replica_solver.model._gaussian import normal_densities
+from replica_solver.model._kernel import Kernel
+from replica_solver.model._penalty import gaussian_averages
 from replica_solver.saddle import _rows as at
 from replica_solver.saddle._problem import Problem
 from replica_solver.saddle._solution import Part, Solution
 from replica_solver.saddle.caveats import _kinds as kinds
 from replica_solver.saddle.caveats._kinds import Caveat
+from replica_solver.saddle.quadrature._law import MASS, NOISE
 
 _STEADY_NORM = 400  # The varying length of Gaussian inputs costs up to 8/N of the error.
 _TAILS = 0.02  # the share of a squared error by which the field's kurtosis may change it
@@ -45,6 +48,32 @@ def of_the_field(problem: Problem, solution: Solution, N: int) -> Iterator[tuple
         )
 
 
+def feature_kurtosis(kernel: Kernel) -> float:
+    """E φ⁴/(E φ²)². With fewer features, not even K(x, x) is near its mean."""
+    t, weights = hermegauss(60)
+    values = kernel.feature(t, np.ones(len(t)))
+    squares = np.square(values / np.abs(values).max())
+    return float(weights.sum() * (weights @ squares**2) / (weights @ squares) ** 2)
+
+
+def teacher_moments(part: Part) -> FloatArray:
+    """E[u²·g′]/c and E[u²·g²]/d of each row, for real targets."""
+    (law, _, penalty, *_), rows = part.system, part.rows
+    x = _left_of_target(part)
+    ones, variance = np.ones(x.shape), np.exp(2 * rows[:, at.LOG_SIGMA, None])
+    moments = np.zeros((x.size, 2))
+    for noise, mass in law.branches[:, [NOISE, MASS]]:
+        given = ones, x, ones * np.sqrt(variance + noise), ones * rows[:, at.CHI, None]
+        moments += mass * gaussian_averages(penalty, *(each.ravel() for each in given))[:, 1:3]
+    by_u = moments.T.reshape(2, *x.shape)
+    return np.asarray(by_u @ (_GAUSSIAN * _U * _U) / (by_u @ _GAUSSIAN + 1e-300))
+
+
+def _left_of_target(part: Part) -> FloatArray:
+    target = part.problem.task.labels.target
+    return np.asarray((target(_U) if target else 0) - _gaussian_field(part, _U))
+
+
 def _size_against_scatter(part: Part) -> FloatArray:
     """The square of what the inputs' length scales, which is F but for an intercept, over σ² and the noise."""
     size = (at.heads(part.rows)[:, int(part.problem.learner.intercept) :] ** 2).sum(axis=1)
@@ -62,7 +91,7 @@ def _change_of_square(part: Part) -> FloatArray:
     teacher's nonlinear share, on the teacher's own levels, where the machine learns it.
     """
     task, shares = part.problem.task, np.array(part.problem.task.teacher.shares)
-    left = (task.labels.target(_U) if task.labels.target else 0) - _gaussian_field(part, _U)
+    left = _left_of_target(part)
     error = left**2 @ _GAUSSIAN + _scatter_and_noise(part)
     tails = task.inputs.kurtosis(task.teacher) * left**2 @ (hermeval(_U, (0, 0, 0, 0, 1)) * _GAUSSIAN) / 24
     learnt = shares @ (1 - (1 - part.learnt()[1 : len(shares) + 1]) ** 2)

@@ -53,17 +53,33 @@ def _largest_sample(problem: Problem, field: FieldLaw) -> float:
 
 
 def examples_per_feature(problem: Problem, field: FieldLaw) -> float:
+    least = _least_violation(problem, field)[0]
+    return 1 / least if least > 1e-290 else math.inf
+
+
+def transition_width(problem: Problem) -> float:
+    """The standard deviation of ln m at which one growing sample ceases to be separable.
+
+    By the conic Steiner formula an example adds E X to the dimension that the sample needs, with the variance
+    Var X − 2·E X, where X is its squared violation. For random labels that is Cover's binomial law.
+    """
+    mean, square = np.mean([_least_violation(problem, field) for field in problem.fields], axis=0)
+    return math.sqrt(max(square / (mean + 1e-300) - mean - 2, 0.5) / features(problem))
+
+
+@lru_cache(maxsize=256)
+def _least_violation(problem: Problem, field: FieldLaw) -> tuple[float, float]:
+    """E X and E X² at the best R."""
     mirrored = problem.is_symmetric(field)
     system = System(problem.law(field, mirrored), problem.levels(mirrored), _HARD, 0.0, np.zeros(1), False)
     levels = system.levels
     if not len(levels.orders):
-        return 2.0
+        return 0.5, 1.5
     spanned, missed = _spanned(levels)
     ratio = levels.share @ missed / (levels.share @ spanned)
     if separating_field(field, problem.task.labels, levels.orders[ratio == 0], -700) is not None:
-        return math.inf
-    least = _least_violation(system, ratio)
-    return 1 / least if least > 1e-290 else math.inf
+        return 0.0, 0.0
+    return _minimised(system, ratio)
 
 
 def _spanned(levels: Levels) -> tuple[FloatArray, FloatArray]:
@@ -78,15 +94,16 @@ def _spanned(levels: Levels) -> tuple[FloatArray, FloatArray]:
         return 1 / (1 + 1 / odds), 1 / (1 + odds)
 
 
-def _least_violation(system: System, ratio: FloatArray) -> float:
+def _minimised(system: System, ratio: FloatArray) -> tuple[float, float]:
     """Newton's method on a convex function. Its tails are Gaussian, so the line search often lengthens the step."""
     law, orders, work = system.law, system.levels.orders, workspace(*system[:2])
     row = np.zeros(at.FIELD + 2 * len(law.beta))
 
-    def violation(R: FloatArray) -> tuple[float, FloatArray, FloatArray]:
-        """Its value, gradient and Hessian. For this loss at χ = 1, g = x₊ and so M′ = 2A."""
+    def violation(R: FloatArray) -> tuple[float, FloatArray, FloatArray, float]:
+        """Its value, gradient and Hessian, and E X². For this loss at χ = 1, g = x₊ and so M′ = 2A."""
         row[at.FIELD + orders], sigma = R, math.sqrt(1 + ratio @ (R * R))
         value, gradient, hessian, widening = 0.0, np.zeros(len(R)), np.zeros((len(R), len(R))), ratio * R
+        square = 0.0
         for branch, sign in enumerate(law.branches[:, SIGN]):
             count = branch_nodes(law, branch, row, 0.0, np.array([[0.0, sigma, 0.0]]), work.field, work.nodes)
             (u, x, weight), ones = work.nodes[:3, :count].copy(), np.ones(count)
@@ -94,13 +111,14 @@ def _least_violation(system: System, ratio: FloatArray) -> float:
             fill_basis(law.beta, u, work.basis)
             slopes = -sign * work.basis[orders, :count]
             value, gradient = value + M.sum(), gradient + slopes @ A + A1.sum() * widening
+            square += float(x @ (x * M + 2 * sigma**2 * A) + 3 * sigma**2 * M.sum())
             mixed = np.outer(slopes @ A2, widening)
             hessian += (slopes * A1) @ slopes.T + mixed + mixed.T + A3.sum() * np.outer(widening, widening)
             hessian += np.diag(A1.sum() * ratio)
-        return value, gradient, hessian
+        return value, gradient, hessian, square
 
     R = np.zeros(len(orders))
-    value, gradient, hessian = violation(R)
+    value, gradient, hessian, square = violation(R)
     for _ in range(500):
         scale = 1 / np.sqrt(np.diag(hessian) + 1e-300)
         step = -scale * np.linalg.lstsq(hessian * scale * scale[:, None], gradient * scale, rcond=1e-15)[0]
@@ -111,5 +129,5 @@ def _least_violation(system: System, ratio: FloatArray) -> float:
             line = advance(line, force)
         if not trial[0] < value:
             break
-        R, (value, gradient, hessian) = R + line.length * step, trial
-    return float(value)
+        R, (value, gradient, hessian, square) = R + line.length * step, trial
+    return float(value), square

@@ -14,7 +14,7 @@ from replica_solver.model._learner import Learner
 from replica_solver.model._sizes import Scale
 from replica_solver.model._task import Task
 from replica_solver.saddle import _rows as at
-from replica_solver.saddle._phasing import phased_in
+from replica_solver.saddle._blending import phased_in
 from replica_solver.saddle._problem import Problem
 from replica_solver.saddle._solution import Part
 from replica_solver.saddle.solve._continuation import continued, newton, solve_row

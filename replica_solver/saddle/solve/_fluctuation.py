@@ -6,18 +6,15 @@ import numpy as np
 
 from replica_solver.core._types import FloatArray
 from replica_solver.saddle import _rows as at
-from replica_solver.saddle._phasing import phased_in
+from replica_solver.saddle._blending import phased_in
 from replica_solver.saddle._solution import Part
 from replica_solver.saddle.equations._system import System
 from replica_solver.saddle.quadrature._law import FACTOR, MASS
 from replica_solver.saddle.solve._continuation import failures, reach
+from replica_solver.saddle.solve._excess import DIP, class_excess, normal_excess
 
 # ξ is averaged over where the constant's share of σ² exceeds the first, and fully from the second.
 ONSET = (0.03, 0.06)
-_XI_PLACES = np.arange(0.075, 3.4, 0.15)  # ξ = 0.3·sinh t, since the error has a narrow dip at ξ = 0
-_XI = 0.3 * np.sinh(_XI_PLACES)
-_XI_WEIGHTS = np.cosh(_XI_PLACES) * np.exp(-_XI * _XI / 2)
-_XI_WEIGHTS /= 2 * _XI_WEIGHTS.sum()
 _RARE_RUNS = 1e-3
 
 
@@ -27,21 +24,31 @@ def averaged_over_runs(plain: Part) -> list[Part]:
     if blend is None:
         return [plain]
     system = problem.system(plain.field, mirrored=False)  # ξ breaks the symmetry.
-    sides, blocks = (1,) if plain.is_halved else (1, -1), []
+    blocks = []
     for point in np.flatnonzero(blend):
-        found = [_pushed(system, plain.rows[point], side) for side in sides]
-        if np.isnan([rows[:, at.RESIDUAL] for rows in found]).any():
+        xi, weights = _excess(plain, system, point)
+        sides = [np.flatnonzero(xi >= 0), np.flatnonzero(xi < 0)[::-1]]
+        rows = np.concatenate([_pushed(system, plain.rows[point], xi[side], weights[side]) for side in sides])
+        if np.isnan(rows[:, at.RESIDUAL]).any():
             blend[point] = 0.0
             at.mark(plain.rows, point, at.UNAVERAGED)
         else:
-            blocks += found
+            blocks.append((rows, blend[point] * weights[np.concatenate(sides)], np.full(len(rows), point)))
     if not blocks:
         return [plain]
-    points = np.flatnonzero(blend)
-    weights = np.outer(blend[points] * plain.weights * 2 / len(sides), np.tile(_XI_WEIGHTS, len(sides)))
-    rows, owners = np.concatenate(blocks), np.repeat(points, len(sides) * len(_XI))
-    pushed = Part(problem, plain.field, system, rows, weights.ravel(), owners, halved=plain.is_halved)
+    rows, weights, owners = map(np.concatenate, zip(*blocks, strict=True))
+    pushed = Part(problem, plain.field, system, rows, weights * plain.weights, owners, halved=plain.is_halved)
     return [plain.weighted((1 - blend) * plain.weights), pushed]
+
+
+def _excess(plain: Part, system: System, point: int) -> tuple[FloatArray, FloatArray]:
+    """The values of ξ to solve for, and their weights. In a halved part each stands for −ξ too."""
+    is_counted = plain.problem.task.labels.are_classes and not plain.problem.learner.bootstrap
+    seen = plain.rows[point, at.SAMPLE] * system.counts[:, 1].sum()
+    xi, weights = class_excess(system, seen) if is_counted else normal_excess()
+    if plain.is_halved:
+        weights = weights * (1 + np.sign(xi))
+    return xi[weights > 0], weights[weights > 0] / weights.sum()
 
 
 def _share_to_average(plain: Part) -> FloatArray | None:
@@ -71,19 +78,19 @@ def _use_of_bound(plain: Part) -> FloatArray:
     return np.asarray(plain.rows[:, at.D] / (least * (system.counts[:, 0] ** 2 @ system.counts[:, 1])))
 
 
-def _pushed(system: System, plain: FloatArray, side: int) -> FloatArray:
+def _pushed(system: System, plain: FloatArray, xi: FloatArray, weights: FloatArray) -> FloatArray:
     """The rows for the values of ξ on one side, outwards from the plain row."""
     # Beyond this |ξ| a class would be missing, and no constant answers the push.
     rarest = system.law.rarest_share
     largest = 0.8 * math.sqrt(plain[at.SAMPLE] * system.counts[:, 1].sum() * rarest / (1 - rarest))
-    rows = at.blank_rows(np.full(len(_XI), plain[at.SAMPLE]), len(system.law.beta) - 1)
+    rows = at.blank_rows(np.full(len(xi), plain[at.SAMPLE]), len(system.law.beta) - 1)
     known = slice(at.LOG_SIGMA, at.FIELD + len(at.heads(plain)))
-    rows[:, at.XI], rows[0, at.LOG_SIGMA :] = side * np.minimum(_XI, largest), 0.0
-    rows[0, known], rows[0, at.DEVIATION] = plain[known], math.sqrt(plain[at.D]) + 1e-150
-    for now in failures(system, rows, _XI_PLACES, 0, len(rows)):
+    rows[:, at.XI], rows[:1, at.LOG_SIGMA :] = np.clip(xi, -largest, largest), 0.0
+    rows[:1, known], rows[:1, at.DEVIATION] = plain[known], math.sqrt(plain[at.D]) + 1e-150
+    for now in failures(system, rows, np.arcsinh(xi / DIP), 0, len(rows)):
         reach(system, rows[now], rows[now - 1] if now else None)
         if not at.is_solved(rows[now]):
-            if now and _XI_WEIGHTS[now:].sum() < _RARE_RUNS:  # The last solved ξ stands in for them.
+            if now and weights[now:].sum() < _RARE_RUNS:  # The last solved ξ stands in for them.
                 rows[now:] = rows[now - 1]
             break
     return rows

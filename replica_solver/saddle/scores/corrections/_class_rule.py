@@ -84,16 +84,6 @@ def graded_nodes(cuts: list[float], scale: float, order: int) -> tuple[FloatArra
     return u[increasing], np.concatenate(widths)[increasing]
 
 
-def onto_grid(values: FloatArray, mass: FloatArray, grid: FloatArray) -> FloatArray:
-    """For each row, the mass of its values, shared between the two nearest points so that their mean stays."""
-    place = np.interp(values, grid, np.arange(len(grid)))
-    below = np.minimum(place.astype(int), len(grid) - 2)
-    upper, size = (mass * (place - below)).ravel(), len(values) * len(grid)
-    index = (below + len(grid) * np.arange(len(values))[:, None]).ravel()
-    sums = np.bincount(index, mass.ravel() - upper, size) + np.bincount(index + 1, upper, size)
-    return np.asarray(sums.reshape(-1, len(grid)), float)
-
-
 @cache
 def _gauss(order: int) -> tuple[FloatArray, FloatArray]:
     places, weights = np.polynomial.legendre.leggauss(order)

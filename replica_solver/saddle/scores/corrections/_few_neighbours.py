@@ -19,8 +19,8 @@ from replica_solver.core._types import BoolArray, FloatArray, IntArray
 from replica_solver.model._field_law import Binomial, FieldLaw
 from replica_solver.model._kernel import Kernel
 from replica_solver.model._spaces import CUBE, Space
-from replica_solver.saddle._phasing import phased_in
-from replica_solver.saddle.scores.corrections._class_rule import SIGNS, ClassRule, onto_grid
+from replica_solver.saddle._blending import onto_grid, phased_in
+from replica_solver.saddle.scores.corrections._class_rule import SIGNS, ClassRule
 from replica_solver.saddle.scores.corrections._few_modes import unresolved
 
 _MOST_SHELLS = 161

@@ -9,6 +9,7 @@ from replica_solver.core._types import FloatArray
 from replica_solver.model._field_law import FieldLaw
 from replica_solver.model._labels import Labels
 from replica_solver.saddle import _rows as at
+from replica_solver.saddle._blending import onto_grid
 from replica_solver.saddle._solution import Part
 from replica_solver.saddle.scores._by_level import level_parts
 from replica_solver.saddle.scores.corrections._class_rule import (
@@ -16,7 +17,6 @@ from replica_solver.saddle.scores.corrections._class_rule import (
     ClassRule,
     class_rule,
     graded_nodes,
-    onto_grid,
 )
 from replica_solver.saddle.scores.corrections._few_modes import Modes, log_wrong, modes_of
 from replica_solver.saddle.scores.corrections._scope import scattered_rows
@@ -52,25 +52,12 @@ def misranked(part: Part, gaussian: FloatArray) -> FloatArray:
 def _corrected(
     part: Part, gaussian: FloatArray, score: Callable[[Modes], list[tuple[float, float]]]
 ) -> FloatArray:
-    """Each row gets its point's value, for which every third ξ suffices.
-
-    `score` gives the true and the Gaussian logarithm on its nodes. They miss the same share of both.
-    """
-    logs, usable = gaussian.copy(), scattered_rows(part)
-    if not len(usable):
-        return logs
-    weights = np.broadcast_to(part.weights, len(part.rows))
-    for indices in np.split(usable, np.flatnonzero(np.diff(part.owners()[usable])) + 1):
-        sampled = indices[1::3] if len(indices) > 1 else indices
-        scores = np.array([score(_modes(part, index)) for index in sampled])
-        true, on_nodes = _log_mean(scores.T, weights[sampled])
-        exact = _log_mean(gaussian[:, indices], weights[indices])
-        logs[:, indices] = (true + np.clip(exact - on_nodes, -_MISSED, _MISSED))[:, None]
+    """`score` gives the true and the Gaussian logarithm on its nodes. They miss the same share of both."""
+    logs = gaussian.copy()
+    for index in scattered_rows(part):
+        true, on_nodes = np.transpose(score(_modes(part, index)))
+        logs[:, index] = true + np.clip(gaussian[:, index] - on_nodes, -_MISSED, _MISSED)
     return logs
-
-
-def _log_mean(logs: FloatArray, weights: FloatArray) -> FloatArray:
-    return np.asarray(np.logaddexp.reduce(logs + np.log(weights / weights.sum()), axis=-1))
 
 
 def log_factor(modes: Modes, labels: Labels) -> float:

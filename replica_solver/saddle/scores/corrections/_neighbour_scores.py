@@ -9,7 +9,7 @@ from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._labels import Labels
 from replica_solver.model._penalty import duals
 from replica_solver.saddle import _rows as at
-from replica_solver.saddle._phasing import phased_in
+from replica_solver.saddle._blending import phased_in
 from replica_solver.saddle._solution import Part
 from replica_solver.saddle.quadrature._law import FACTOR
 from replica_solver.saddle.scores._by_level import level_parts
