@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from replica_solver.core._equal_rows import first_equal
 from replica_solver.core._types import FloatArray, IntArray
 
 
@@ -16,6 +17,10 @@ def find_copies(features: Sequence[FloatArray], target: FloatArray) -> tuple[Int
     Where rows agree by chance, they agree in all but one feature more often than in all. So chance does not explain
     the copies if over twice as many distinct rows have a copy as have such a neighbour.
     """
+    equal = first_equal(features)
+    if np.array_equal(equal, np.arange(len(equal))):
+        return equal, True
+    features = [column[equal] for column in features]
     keys = sum(starmap(_hashes, enumerate(features)), _hashes(len(features), target))
     keys, first, distinct, counts = np.unique(
         keys, return_index=True, return_inverse=True, return_counts=True

@@ -50,10 +50,9 @@ def examples_of(X: Any | None, y: Any, weights: FloatArray) -> Examples:
     first = place = np.arange(len(present))
     if X is not None:
         features = (folded(X) if sparse.issparse(X) else X)[present]
-        if len({hash(row.tobytes()) for row in features}) < len(present):
-            codes = np.unique(y[present], return_inverse=True)[1].astype(np.float64)
-            originals, by_chance = find_copies([*features.T], codes)
-            first, place = np.unique(place if by_chance else originals, return_inverse=True)
+        codes = np.unique(y[present], return_inverse=True)[1].astype(np.float64)
+        originals, by_chance = find_copies([*features.T], codes)
+        first, place = np.unique(place if by_chance else originals, return_inverse=True)
     totals = np.bincount(place, weights[present]).astype(np.float64)
     of_row = np.full(len(weights), -1)
     of_row[present] = place

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from replica_solver.core._checks import number
+from replica_solver.core._equal_rows import first_equal
 from replica_solver.core._errors import InputError
 from replica_solver.core._types import BoolArray, FloatArray
 from replica_solver.model._kernel import Kernel
@@ -88,13 +89,12 @@ def given_matrix(K: FloatArray) -> tuple[Kernel, FloatArray]:
         raise InputError("kernel", f"{PRECOMPUTED} needs a column for each row; got the shape {K.shape}")
     if np.abs(K - K.T).max() > 1e-6 * np.abs(K).max():
         raise InputError("kernel", f"the {PRECOMPUTED} matrix is not symmetric")
-    matrix, first = (K + K.T) / 2, dict[int, int]()
+    matrix = (K + K.T) / 2
 
     def look_up(X: FloatArray, Y: FloatArray) -> FloatArray:
         return matrix[np.ix_(X[:, 0].astype(np.int64), Y[:, 0].astype(np.int64))]
 
-    indices = [first.setdefault(hash(row.tobytes()), i) for i, row in enumerate(matrix)]
-    return RowKernel(PRECOMPUTED, look_up), np.array(indices, dtype=np.float64)[:, None]
+    return RowKernel(PRECOMPUTED, look_up), first_equal(matrix).astype(np.float64)[:, None]
 
 
 def _takes_matrices(kernel: Any) -> bool:

@@ -103,3 +103,14 @@ def test_filling_is_advised_only_where_it_brings_rows_back(refusal):
         )
     )
     assert "another --target" in message and "fill" not in message
+
+
+def test_copies_that_differ_by_rounding_count_once_and_small_differences_beside_an_outlier_do_not():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(60, 5)), random.normal(size=60)
+    rounded = np.vstack([X, X * (1 + 3e-16 * random.normal(size=X.shape))])
+    K = np.exp(-((rounded[:, None] - rounded) ** 2).sum(axis=2) / 10)
+    with pytest.warns(rs.ReplicaWarning, match="Dropped 60 rows of 120 as copies"):
+        doubled = rs.data.estimate(K, np.tile(y, 2), kernel="precomputed")
+    assert doubled.error == pytest.approx(rs.data.estimate(K[:60, :60], y, kernel="precomputed").error)
+    assert len(rs.data.load(np.append(X[:, 0], 1e16)[:, None], np.arange(61) % 2).y) == 61
