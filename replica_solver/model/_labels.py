@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
@@ -137,14 +137,12 @@ class ClassLabels(Labels):
         return None
 
     def branches(self, mirrored: bool = False) -> list[Branch]:
-        def observed(y: float) -> Callable[[FloatArray, Function], FloatArray]:
-            def log_weight(u: FloatArray, log_density: Function) -> FloatArray:
-                kept = self.log_weight(y, u, log_density)
-                if not self.flip:
-                    return kept
-                flipped = self.log_weight(-y, u, log_density) + math.log(self.flip)
-                return np.logaddexp(kept + math.log1p(-self.flip), flipped)
+        signs, chance = (1.0,) if mirrored else (1.0, -1.0), self.chance
+        return [Branch(y, partial(self._log_observed, y), chance=chance) for y in signs]
 
-            return log_weight
-
-        return [Branch(y, observed(y), chance=self.chance) for y in ((1.0,) if mirrored else (1.0, -1.0))]
+    def _log_observed(self, y: float, u: FloatArray, log_density: Function) -> FloatArray:
+        kept = self.log_weight(y, u, log_density)
+        if not self.flip:
+            return kept
+        flipped = self.log_weight(-y, u, log_density) + math.log(self.flip)
+        return np.logaddexp(kept + math.log1p(-self.flip), flipped)
