@@ -24,7 +24,7 @@ def trials(table: rs.data.Dataset, pools: int) -> list[tuple[float, float, float
     sizes = [int(anchor_sizes(rows)[-1]), round(REACH * rows)]
     truth = rs.data.curve(table, m=sizes, method="resampling", check=100).error
     for _ in range(pools):
-        part = random.choice(len(table.y), rows, replace=False)
+        part = np.sort(random.choice(len(table.y), rows, replace=False))
         curve = rs.data.curve(replace(table, X=table.X[part], y=table.y[part], rows=part), m=sizes)
         if curve.settings["exponent"] is not None:
             ratios = curve.error / truth

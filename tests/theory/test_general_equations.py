@@ -91,7 +91,9 @@ def test_the_excess_of_a_class_carries_off_an_intercept_that_no_example_holds():
 
 
 @pytest.mark.parametrize("m", [30, 31, 200])
-@pytest.mark.parametrize("machine", [{"intercept": True}, {"kernel": "poly:1,1"}], ids=str)
+@pytest.mark.parametrize(
+    "machine", [{"intercept": True}, {"kernel": "poly:1,1"}, {"intercept": True, "loss": "square"}], ids=str
+)
 def test_a_weak_machine_errs_less_than_half_only_where_the_classes_tie(machine, m):
     task = PERCEPTRON | {"inputs": "sphere", "loss": "hinge", "C": 1e-4, "N": 4000, "m": m}
     hebb = rs.curve(**task).error[0]

@@ -45,12 +45,12 @@ _HEAVY_CONSTANT = 0.1  # its share of σ²
 _FEWEST_FEATURES = (32, 10)
 _DISTINCT = (32, 16)  # possible inputs for each example, below which they repeat
 # The largest share of σ² in one direction or along the teacher, without and with the correction for few modes
-_ONE_MODE, _ONE_CORRECTED_MODE = 0.1, 0.4
+_ONE_MODE, _ONE_CORRECTED_MODE = 0.07, 0.4
 _ADDED = 0.025  # the share of a squared error that the teacher's direction may add
 _SKEWNESS = 0.2  # An error rate then moves by about a tenth of this.
 _NEAREST_ONLY = 0.02  # neighbours, below which the Gaussian error is too high by a quarter
 # The first-order share by which the peak raises a squared error, from which the caveat is given, and is grave
-_PEAK, _CORRECTED_PEAK = (0.05, 0.3), (0.15, 0.6)
+_PEAK, _CORRECTED_PEAK = (0.03, 0.3), (0.15, 0.6)
 _CUT = 1e-4  # the share of E f² that the last orders may have
 _RARE_PULL = 1e-4  # the share of the examples outside a tube
 _NEAR = 4.0  # widths of the transition at the capacity
@@ -167,7 +167,7 @@ def _of_the_peak(problem: Problem, solution: Solution) -> Iterator[tuple[Caveat,
         yield kinds.NEAR_PEAK, solution.mean(_room_to_peak, plain=True) < 2
     elif problem.learner.is_random:
         yield kinds.NEAR_PEAK, solution.mean(_room_to_peak, plain=True) < 20
-    elif (near := solution.mean(_room_to_peak, plain=True) < 30).any():
+    elif (near := solution.mean(_room_to_peak, plain=True) < 40).any():
         rise = solution.mean(_rise_to_peak, plain=True) * near
         is_gaussian = problem.task.inputs.are_gaussian_along(problem.task.teacher)
         doubtful, grave = _CORRECTED_PEAK if is_gaussian and follows_least_squares(problem) else _PEAK

@@ -1,4 +1,4 @@
-"""With a bounded g, the chance excess of one class pushes the constant by ξ·√(Var g/m) in each run."""
+"""The chance excess of one class pushes the constant by ξ·√(Var g/m) in each run."""
 
 import math
 
@@ -15,6 +15,7 @@ from replica_solver.saddle.solve._excess import DIP, class_excess, normal_excess
 
 # ξ is averaged over where the constant's share of σ² exceeds the first, and fully from the second.
 ONSET = (0.03, 0.06)
+_STEPS = (0.95, 0.98)  # the same for an unbounded g, where only the steps of a class's count matter
 _RARE_RUNS = 1e-3
 
 
@@ -56,13 +57,15 @@ def _share_to_average(plain: Part) -> FloatArray | None:
     problem, system = plain.problem, plain.system
     has_constant = problem.scale.N and system.levels.size[0]
     # Balanced weights cancel the excess of a class, which is what pushes.
-    if not has_constant or math.isinf(problem.penalty.bound) or problem.is_ridgeless or system.balanced:
+    if not has_constant or problem.is_ridgeless or system.balanced:
         return None
-    share = plain.constant_share()
-    if not (share > ONSET[0]).any():
+    share, is_bounded = plain.constant_share(), math.isfinite(problem.penalty.bound)
+    onset = ONSET if is_bounded else _STEPS
+    if not ((is_bounded or problem.task.labels.are_classes) and (share > onset[0]).any()):
         return None
-    # Far below its bound g acts as an unbounded one, and a large ξ has only a false root, with g at the bound.
-    blend = phased_in(share, *ONSET) * phased_in(2 * _use_of_bound(plain), *ONSET)
+    blend = phased_in(share, *onset)
+    if is_bounded:  # Far below its bound, a large ξ has only a false root, with g at the bound.
+        blend *= phased_in(2 * _use_of_bound(plain), *ONSET)
     blend *= plain.rows[:, at.SAMPLE] >= 1
     if problem.learner.resamples and problem.learner.ensemble > 1:  # Each member would need a ξ of its own.
         at.mark(plain.rows, blend == 1, at.UNAVERAGED)
@@ -81,11 +84,12 @@ def _use_of_bound(plain: Part) -> FloatArray:
 def _pushed(system: System, plain: FloatArray, xi: FloatArray, weights: FloatArray) -> FloatArray:
     """The rows for the values of ξ on one side, outwards from the plain row."""
     # Beyond this |ξ| a class would be missing, and no constant answers the push.
-    rarest = system.law.rarest_share
-    largest = 0.8 * math.sqrt(plain[at.SAMPLE] * system.counts[:, 1].sum() * rarest / (1 - rarest))
+    P = system.law.branches[0, MASS] if system.law.unit else 0.5
+    seen = plain[at.SAMPLE] * system.counts[:, 1].sum()
+    ends = 0.8 * np.sqrt(seen * np.array([P / (1 - P), (1 - P) / P])) * [-1, 1]
     rows = at.blank_rows(np.full(len(xi), plain[at.SAMPLE]), len(system.law.beta) - 1)
     known = slice(at.LOG_SIGMA, at.FIELD + len(at.heads(plain)))
-    rows[:, at.XI], rows[:1, at.LOG_SIGMA :] = np.clip(xi, -largest, largest), 0.0
+    rows[:, at.XI], rows[:1, at.LOG_SIGMA :] = np.clip(xi, *ends), 0.0
     rows[:1, known], rows[:1, at.DEVIATION] = plain[known], math.sqrt(plain[at.D]) + 1e-150
     for now in failures(system, rows, np.arcsinh(xi / DIP), 0, len(rows)):
         reach(system, rows[now], rows[now - 1] if now else None)
