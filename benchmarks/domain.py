@@ -16,7 +16,7 @@ from benchmarks.domain_points import domain_point, randomised_point
 from replica_solver.saddle.caveats import _rules
 from replica_solver.saddle.questions import _bayes, _curve
 from replica_solver.saddle.scores.corrections import _scope
-from replica_solver.saddle.solve import _fluctuation
+from replica_solver.saddle.solve import _balance, _fluctuation
 from theory import reference_solver
 
 COMPARED = (
@@ -56,13 +56,16 @@ def reference_miss(point: dict[str, Any]) -> tuple[float, str]:
     Both leave out the average over ξ, the response that balanced weights cancel, and the corrections of the errors.
     """
     with (
-        mock.patch.object(_fluctuation, "ONSET", (2, 3)),
+        mock.patch.object(_fluctuation, "_share_to_average", lambda plain: None),
+        mock.patch.object(_balance, "ONSET", (2, 3)),
         mock.patch.object(_scope, "is_corrected", lambda problem: False),
         mock.patch.object(_bayes, "log_factor", lambda modes, labels: 0.0),
         mock.patch.object(_curve, "outside_theory", lambda found: None),
     ):
         result = rs.curve(**point)
         result.to_json()  # The columns are computed when they are read.
+    if math.isinf(result.chi[0]):
+        raise ValueError("too few examples to fix an intercept")
     options = dict(point)
     if "N" in options or "spectrum" in options:
         options.pop("alpha", None)
@@ -118,8 +121,6 @@ def main() -> None:
                     result.chi[0] == 0 or "N" in point or not result.norm2_per_example[0]
                 ):
                     raise ValueError("recovered exactly, or learnt on a lower scale")
-                if math.isinf(result.chi[0]):
-                    raise ValueError("too few examples to fix an intercept")
                 with mock.patch.object(_rules, "_CUT", 1e-14):  # The two solvers end at different orders.
                     is_cut = "very high orders" in rs.curve(**point).caveat[0]
                 if is_cut:

@@ -13,7 +13,7 @@ from replica_solver.realdata._curve import EXTRAPOLATION, CurvePoint
 _FIRST, _LAST = 0.27, 0.9  # the fitted part of the curve, in units of the pool
 # At 2.5 times the pool, the share of the error that is left was within this factor of the predicted one in nine
 # of ten trials, for a quantity and for a rate. benchmarks/extrapolation.py measures them.
-REACH, MISS = 2.5, {False: 1.51, True: 1.15}
+REACH, MISS = 2.5, {False: 1.68, True: 1.25}
 NINE_IN_TEN = 1.645  # standard errors
 HORIZON = 10  # times the pool: no number of rows is promised beyond it
 
