@@ -1,6 +1,6 @@
 """Dense factorisations, straight from LAPACK because the wrappers cost more than a small matrix does.
 
-The routines of cubic cost are called by their addresses: scipy's wrappers hold the GIL, and would stop other threads.
+The costly routines are called by their addresses: scipy's wrappers hold the GIL, and would stop other threads.
 """
 
 import ctypes
@@ -71,6 +71,16 @@ def multiply_in_place(factor: FloatArray, matrix: FloatArray, transposed: bool =
         *manner, columns, rows, one, _address(factor), rows, _address(matrix.T), columns
     )
     return matrix
+
+
+def symmetric_product(matrix: FloatArray, vector: FloatArray) -> FloatArray:
+    """It reads only half of the matrix."""
+    side, step, product = _integer(len(matrix)), _integer(1), np.zeros(len(matrix))
+    one = ctypes.byref(ctypes.c_double(1.0))
+    _routine("blas", "dsymv", 10)(
+        b"U", side, one, _address(matrix.T), side, _address(vector), step, one, _address(product), step
+    )
+    return product
 
 
 def cholesky(matrix: FloatArray, ridge: FloatArray | float) -> FloatArray:

@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas
 
 from replica_solver.core._jit import compiled
 from replica_solver.core._jobs import shared
 from replica_solver.core._types import FloatArray, IntArray
 from replica_solver.model._kernel import Kernel
 from replica_solver.model._radial import RadialPoints
-from replica_solver.training._linalg import gather
+from replica_solver.training._linalg import gather, symmetric_product
 from replica_solver.training.spaces._operator import KernelOperator, StoredRows
 from replica_solver.training.spaces._polynomial import LinearSpace, sign_outliers
 from replica_solver.training.spaces._rows import RealRows, Rows, kernel_matrix, kernel_product
@@ -31,8 +30,8 @@ class GramSpace(KernelOperator):
     def lift(self, coefficients: FloatArray, rough: bool = False) -> FloatArray:
         sums = np.zeros(len(self.gram))
         if len(sums) > 300 and 2 * np.count_nonzero(coefficients) > len(sums):
-            sums[self.index] = coefficients  # The symmetric product reads only half of the matrix.
-            return np.asarray(blas.dsymv(1.0, self.gram.T, sums)[self.index])
+            sums[self.index] = coefficients
+            return symmetric_product(self.gram, sums)[self.index]
         _add_rows(self.gram, self.index, coefficients, sums)
         return sums[self.index]
 
