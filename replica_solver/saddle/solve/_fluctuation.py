@@ -26,7 +26,7 @@ def averaged_over_runs(plain: Part) -> list[Part]:
         return [plain]
     system = problem.system(plain.field, mirrored=False)  # ξ breaks the symmetry.
     blocks = []
-    for point in np.flatnonzero(blend):
+    for point in np.flatnonzero(blend).tolist():
         xi, weights = _excess(plain, system, point)
         sides = [np.flatnonzero(xi >= 0), np.flatnonzero(xi < 0)[::-1]]
         rows = np.concatenate([_pushed(system, plain.rows[point], xi[side], weights[side]) for side in sides])
