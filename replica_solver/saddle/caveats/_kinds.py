@@ -41,7 +41,7 @@ FEW_EXAMPLES = Caveat(
 REPEATS = Caveat(
     "inputs repeat",
     "the theory treats inputs as distinct, but equal or opposite ones occur, and a hard margin may fit no such pair",
-    "take a larger N, or a soft margin",
+    "take a larger N, or a soft margin with a small C",
 )
 NEAR_CAPACITY = Caveat("near the capacity", "this close to the capacity some runs are separable and some not")
 NEAR_PEAK = Caveat(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss, hermeval, hermevander
+from numpy.polynomial.hermite_e import hermeval, hermevander
 
 from replica_solver.core._types import FloatArray
 from replica_solver.model._gaussian import normal_densities
@@ -50,10 +50,9 @@ def of_the_field(problem: Problem, solution: Solution, N: int) -> Iterator[tuple
 
 def feature_kurtosis(kernel: Kernel) -> float:
     """E φ⁴/(E φ²)². With fewer features, not even K(x, x) is near its mean."""
-    t, weights = hermegauss(60)
-    values = kernel.feature(t, np.ones(len(t)))
+    values = kernel.feature(_U, np.ones(len(_U)))
     squares = np.square(values / np.abs(values).max())
-    return float(weights.sum() * (weights @ squares**2) / (weights @ squares) ** 2)
+    return float(_GAUSSIAN @ squares**2 / (_GAUSSIAN @ squares) ** 2)
 
 
 def teacher_moments(part: Part) -> FloatArray:
