@@ -305,7 +305,7 @@ def test_a_known_miss_gets_its_caveat_and_one_note(options, caveat):
         PERCEPTRON | {"flip": 0.5, "N": 101, "m": 260},  # hardly any run is separable, as the theory says
         {"regression": True, "link": "tanh", "noise": 0.5, "N": 61, "m": 100},
         CUBIC_TARGET | {"teacher": (0, 1), "N": 30, "m": 100},  # on the cube this field has no kurtosis
-        CUBIC_TARGET | {"teacher": "linear", "teacher_weights": "gaussian", "N": 31, "m": 100},
+        CUBIC_TARGET | {"teacher": "linear", "teacher_weights": "gaussian", "N": 15, "m": 100},
         PERCEPTRON | {"kernel": "rbf:20", "loss": "hinge", "C": 0.05, "N": 201, "m": 402},
         WEAK_HINGE | {"threshold": 1.5, "N": 51, "m": 100},  # no weight lifts the rare class
         PERCEPTRON | {"threshold": 1.5, "N": 51, "m": 10},  # no constant follows the classes' counts

@@ -46,7 +46,7 @@ _FEWEST_FEATURES = (32, 10)
 _DISTINCT = (32, 16)  # possible inputs for each example, below which they repeat
 # The largest share of σ² in one direction or along the teacher, without and with the correction for few modes
 _ONE_MODE, _ONE_CORRECTED_MODE = 0.07, 0.4
-_ADDED = 0.025  # the share of a squared error that the teacher's direction may add
+_ADDED = (0.025, 0.1)  # the share of a squared error that the teacher's direction may add, as such a mode and else
 _SKEWNESS = 0.2  # An error rate then moves by about a tenth of this.
 _NEAREST_ONLY = 0.02  # neighbours, below which the Gaussian error is too high by a quarter
 # The first-order share by which the peak raises a squared error, from which the caveat is given, and is grave
@@ -129,7 +129,10 @@ def _has_few_modes(problem: Problem, solution: Solution, N: int) -> Any:
     if N < _SMALLEST_N and not has_gaussian_features(problem):
         return True
     if not labels.are_classes:
-        return _teacher_direction(problem).max() > 1e-3 and solution.mean(_added_along, plain=True) > _ADDED
+        if _teacher_direction(problem).max() < 1e-3:
+            return False
+        allowed = np.where(solution.mean(_along_the_teacher, plain=True) > _ONE_MODE, *_ADDED)
+        return solution.mean(_added_along, plain=True) > allowed
     has_gap = labels.excluded is not None and (
         labels.excluded[0] < labels.excluded[1] or labels.included[1] < math.inf
     )
