@@ -46,7 +46,8 @@ _FEWEST_FEATURES = (32, 10)
 _DISTINCT = (32, 16)  # possible inputs for each example, below which they repeat
 # The largest share of σ² in one direction or along the teacher, without and with the correction for few modes
 _ONE_MODE, _ONE_CORRECTED_MODE = 0.07, 0.4
-_ADDED = (0.025, 0.1)  # the share of a squared error that the teacher's direction may add, as such a mode and else
+# The share of a squared error that the teacher's direction may add, if it is such a mode and otherwise
+_ADDED = (0.025, 0.1)
 _SKEWNESS = 0.2  # An error rate then moves by about a tenth of this.
 _NEAREST_ONLY = 0.02  # neighbours, below which the Gaussian error is too high by a quarter
 # The first-order share by which the peak raises a squared error, from which the caveat is given, and is grave
