@@ -165,9 +165,8 @@ class _Chains:
         offset, speed, resting = w - centre, rng.standard_normal(len(w)), B @ centre
         position, velocity = np.concatenate([B @ offset, offset]), np.concatenate([B @ speed, speed])
         most = int(_WORK_PER_CALL / (len(position) + 30))
-        time = _QUARTER_TURN * rng.uniform(
-            0.25, 1.75
-        )  # At a fixed one, walls can swing a direction to and fro.
+        # With a fixed time, walls can swing a direction to and fro.
+        time = _QUARTER_TURN * rng.uniform(0.25, 1.75)
         for _ in range(self._stages):
             walls = self._walls.around(position[: len(B)] + resting, rng) - resting
             bounces = _orbit(position, velocity, self._kicks, walls, time / self._stages, most)

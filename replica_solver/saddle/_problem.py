@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -135,6 +136,11 @@ class Problem:
         j = np.arange(1.0, 64)
         chances = math.exp(-mean) * np.cumprod(mean / j)
         return np.compress(chances * j * j > 1e-13 * mean, np.column_stack([j, chances]), axis=0)
+
+    @cached_property
+    def seen_share(self) -> float:
+        """Of the examples, those that a machine sees at least once."""
+        return float(self.counts()[:, 1].sum())
 
     @property
     def systems(self) -> list[System]:

@@ -56,6 +56,9 @@ class Part:
     def owners(self) -> IntArray:
         return np.arange(len(self.rows)) if self.points is None else self.points
 
+    def seen_examples(self) -> FloatArray:
+        return np.asarray(self.rows[:, at.SAMPLE] * self.problem.seen_share)
+
     def free_examples(self) -> FloatArray:
         return at.free_examples(self.rows)
 

@@ -123,9 +123,8 @@ class DataCurve(ErrorResult):
         if "resampled" in self._table()[0]:
             ax.errorbar(self.m, self.resampled, self.resampled_se, **points(series), label="resampling")
         log_axis(ax, m)
-        if m[-1] > max(
-            _LONG_LABEL, 30 * m[0]
-        ):  # Those of 2 and 5 times a power of ten would run into each other.
+        # The labels of 2 and 5 times a power of ten would run into each other.
+        if m[-1] > max(_LONG_LABEL, 30 * m[0]):
             ax.xaxis.set_major_locator(LogLocator())
         ax.set(xlabel="training rows m")
         if 0 < 10 * np.nanmin(error, initial=np.inf) <= np.nanmax(error, initial=0):

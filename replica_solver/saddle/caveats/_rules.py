@@ -72,10 +72,8 @@ def _of_problem(
 ) -> Iterator[tuple[Caveat, Any]]:
     N = problem.scale.N
     if N:
-        yield (
-            kinds.REPEATS,
-            samples > problem.task.inputs.distinct(N) / _DISTINCT[problem.task.labels.are_classes],
-        )
+        most = problem.task.inputs.distinct(N) / _DISTINCT[problem.task.labels.are_classes]
+        yield kinds.REPEATS, samples > most
     yield from of_the_length(problem, solution)
     if solution is None:
         yield kinds.FEW_MODES, (N or math.inf) < _SMALLEST_N
@@ -102,7 +100,7 @@ def _at_finite_N(
         yield kinds.REPEATS.grave, repeated & (solution.mean(Part.free_examples, plain=True) > distinct / 4)
     yield from of_the_field(problem, solution, N)
     if problem.levels().size[0]:
-        seen = samples * solution.plain[0].system.counts[:, 1].sum()
+        seen = samples * problem.seen_share
         yield kinds.FEW_EXAMPLES, (seen < solution.mean(_fewest_examples, plain=True)) & (samples > 0)
     if drawn := problem.levels().features:
         fewest = _FEWEST_FEATURES[problem.task.labels.are_classes]
@@ -286,7 +284,7 @@ def _room_to_peak(part: Part) -> FloatArray:
     Here m counts the examples that a machine sees, and random features add their gain to the sum.
     """
     levels, sample, shares = part.system.levels, part.rows[:, at.SAMPLE], part.learnt()
-    m, learnt = sample * part.system.counts[:, 1].sum(), levels.size @ shares**2
+    m, learnt = part.seen_examples(), levels.size @ shares**2
     if levels.features:
         s, nu, _ = part.thinning()
         undriven = levels.rest * s[-1] * sample * np.exp(part.rows[:, at.LOG_C])

@@ -49,7 +49,7 @@ def _largest_sample(problem: Problem, field: FieldLaw) -> float:
     per_feature = examples_per_feature(problem, field)
     if count == 0:  # Any wrong label, however rare, is then one too many.
         return math.inf if math.isinf(per_feature) and problem.task.labels.is_clean else 0.0
-    return per_feature * count / float(problem.counts()[:, 1].sum())
+    return per_feature * count / problem.seen_share
 
 
 def examples_per_feature(problem: Problem, field: FieldLaw) -> float:

@@ -61,7 +61,7 @@ class TargetSearch:
     def _grid(self, first: float, last: float) -> FloatArray:
         levels = self.problem.kernel_levels
         counts = np.append(np.cumsum(np.sort(levels.size[levels.drive > 0]))[:64], features(self.problem))
-        peaks = counts / self.problem.counts()[:, 1].sum()
+        peaks = counts / self.problem.seen_share
         spaced = np.geomspace(first, last, 1 + round(_POINTS_PER_DECADE * math.log10(last / first)))
         return np.unique(self._whole(np.concatenate([[0.0], spaced, peaks[peaks < last]])))
 

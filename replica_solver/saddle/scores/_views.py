@@ -76,9 +76,8 @@ def _view(solution: Solution, seen: Callable[[Part], Part]) -> Solution:
     view = copy.copy(solution)
     view.parts = [seen(part) for part in solution.parts]
     for part, own in zip(solution.parts, view.parts, strict=True):
-        if (
-            LevelParts in part.kept
-        ):  # They follow from a member's σ and its training law, which the view has lost.
+        # They follow from a member's σ and its training law, which the view has lost.
+        if LevelParts in part.kept:
             own.kept[LevelParts] = part.kept[LevelParts]
     if solution.problem.is_finite_at_peak:
         view.plain = [_without(part, at.PEAK, True) for part in solution.plain]

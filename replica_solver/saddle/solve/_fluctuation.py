@@ -25,11 +25,12 @@ def averaged_over_runs(plain: Part) -> list[Part]:
     if blend is None:
         return [plain]
     system = problem.system(plain.field, mirrored=False)  # ξ breaks the symmetry.
-    blocks = []
+    blocks, seen = [], plain.seen_examples()
     for point in np.flatnonzero(blend).tolist():
-        xi, weights = _excess(plain, system, point)
+        xi, weights = _excess(plain, system, seen[point])
         sides = [np.flatnonzero(xi >= 0), np.flatnonzero(xi < 0)[::-1]]
-        rows = np.concatenate([_pushed(system, plain.rows[point], xi[side], weights[side]) for side in sides])
+        start = system, plain.rows[point], seen[point]
+        rows = np.concatenate([_pushed(*start, xi[side], weights[side]) for side in sides])
         if np.isnan(rows[:, at.RESIDUAL]).any():
             blend[point] = 0.0
             at.mark(plain.rows, point, at.UNAVERAGED)
@@ -42,10 +43,9 @@ def averaged_over_runs(plain: Part) -> list[Part]:
     return [plain.weighted((1 - blend) * plain.weights), pushed]
 
 
-def _excess(plain: Part, system: System, point: int) -> tuple[FloatArray, FloatArray]:
+def _excess(plain: Part, system: System, seen: float) -> tuple[FloatArray, FloatArray]:
     """The values of ξ to solve for, and their weights. In a halved part each stands for −ξ too."""
     is_counted = plain.problem.task.labels.are_classes and not plain.problem.learner.bootstrap
-    seen = plain.rows[point, at.SAMPLE] * system.counts[:, 1].sum()
     xi, weights = class_excess(system, seen) if is_counted else normal_excess()
     if plain.is_halved:
         weights = weights * (1 + np.sign(xi))
@@ -81,11 +81,12 @@ def _use_of_bound(plain: Part) -> FloatArray:
     return np.asarray(plain.rows[:, at.D] / (least * (system.counts[:, 0] ** 2 @ system.counts[:, 1])))
 
 
-def _pushed(system: System, plain: FloatArray, xi: FloatArray, weights: FloatArray) -> FloatArray:
+def _pushed(
+    system: System, plain: FloatArray, seen: float, xi: FloatArray, weights: FloatArray
+) -> FloatArray:
     """The rows for the values of ξ on one side, outwards from the plain row."""
     # Beyond this |ξ| a class would be missing, and no constant answers the push.
     P = system.law.branches[0, MASS] if system.law.unit else 0.5
-    seen = plain[at.SAMPLE] * system.counts[:, 1].sum()
     ends = 0.8 * np.sqrt(seen * np.array([P / (1 - P), (1 - P) / P])) * [-1, 1]
     rows = at.blank_rows(np.full(len(xi), plain[at.SAMPLE]), len(system.law.beta) - 1)
     known = slice(at.LOG_SIGMA, at.FIELD + len(at.heads(plain)))

@@ -47,7 +47,7 @@ def _rows_for(problem: Problem, samples: FloatArray, index: int) -> FloatArray:
         at.mark(rows, samples < VANISHING, at.STAND_IN)
     if problem.is_ridgeless and problem.penalty.is_linear:
         # Least squares with as many examples as features has σ = ∞, and the mean field of any more.
-        peak = np.abs(samples - feature_count(system.levels) / system.counts[:, 1].sum()) < 1e-14 * samples
+        peak = np.abs(samples - feature_count(system.levels) / problem.seen_share) < 1e-14 * samples
         rows[peak, at.SAMPLE] *= 1 + 1e-6 if problem.is_finite_at_peak else 2
         at.mark(rows, peak, at.PEAK)
     return rows

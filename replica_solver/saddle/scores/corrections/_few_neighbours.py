@@ -249,11 +249,8 @@ def _compressed(B: FloatArray, counts: FloatArray, along: FloatArray, rest: floa
     """
     falling = np.argsort(-np.abs(B))
     logs, counts, along = np.log(np.abs(B[falling]) + 1e-300), counts[falling], np.abs(along[falling])
-    lift, mean, square = (
-        np.zeros(len(B)),
-        0.0,
-        0.0,
-    )  # of the smaller shells' sum, in units of the largest of them
+    lift = np.zeros(len(B))
+    mean = square = 0.0  # of the smaller shells' sum, in units of the largest of them
     for shell in range(len(B) - 1, 0, -1):
         mean, square = mean + counts[shell] * along[shell], square + counts[shell]
         needed = max(_LARGEST_RATIO, _OUTVOTED * (mean + math.sqrt(square)))

@@ -65,7 +65,7 @@ def auc_shifts(part: Part) -> FloatArray:
 def neighbour_counts(part: Part, ranks: bool = False) -> FloatArray:
     """For each row. What the sum leaves of the scatter is Gaussian, and counts as many. No constant `ranks` inputs."""
     counts, usable, shells = np.full(len(part.rows), math.inf), scattered_rows(part), _shells(part)
-    seen = part.rows[:, at.SAMPLE] * part.system.counts[:, 1].sum()
+    seen = part.seen_examples()
     for start in range(0, len(usable), _BLOCK):
         block = usable[start : start + _BLOCK]
         counts[block] = neighbours(shells, _free_kernel(part, block, ranks), seen[block])
@@ -121,7 +121,7 @@ def _terms(part: Part, row: FloatArray, shells: Shells, B: FloatArray, u: FloatA
     spread = spreads @ (c * h_bar * (2 - c * h_bar))
 
     # All that acts through other examples counts as far as they are in contact. An intercept needs none.
-    through = contact(shells, m * part.system.counts[:, 1].sum())
+    through = contact(shells, m * problem.seen_share)
     through_constant = 1.0 if problem.learner.intercept else through
     R = R * np.append(through_constant, np.full(len(R) - 1, through))
     others = max(math.exp(2 * row[at.LOG_SIGMA]) - constant, 0.0)
@@ -142,7 +142,7 @@ def _terms(part: Part, row: FloatArray, shells: Shells, B: FloatArray, u: FloatA
     polynomials, responses = shells.polynomials[1 : len(shares) + 1], h[1 : len(shares) + 1]
     excess = np.subtract.outer(responses, responses) @ shares / (responses.max() + 1e-300)
     counts = part.system.counts
-    unseen = max(1 - counts[:, 1].sum(), 0.0)
+    unseen = max(1 - problem.seen_share, 0.0)
     return Terms(
         m=m,
         B=through * B + (1 - through) * shells.kernel,
